@@ -1,0 +1,1 @@
+"""A gRPC expander for the Kubernetes cluster-autoscaler. Plugins import from `expander.api`."""
