@@ -1,0 +1,60 @@
+# Needs only Python 3.11+ and make. Choose the interpreter with `make PYTHON=python3.12 ...`.
+PYTHON ?= python3
+WORKERS ?= 4
+GRPC_PORT ?= 7000
+HTTP_PORT ?= 8080
+HEALTH_PORT ?= 8081
+BIN := .venv/bin
+
+.PHONY: help run test lint tools bench simulate fuzz soak
+
+help:
+	@sed -n 's/^\([a-z]*\):.*## /make \1|/p' Makefile | awk -F'|' '{ printf "%-15s %s\n", $$1, $$2 }'
+
+run: .venv/installed ## serve examples/eks.yaml and print a request to try
+	@echo "Status page: http://127.0.0.1:$(HTTP_PORT)/   Edits to examples/eks.yaml apply at once. Try:"
+	@echo
+	@echo "  curl -s http://127.0.0.1:$(HTTP_PORT)/v1/best-options -H 'Content-Type: application/json' -d '{\"options\": [{\"nodeGroupId\": \"eks-spot-a-5ec8f1d2-7b3a-4c19-9e04-2a6d8b1f3c57\", \"nodeCount\": 2}, {\"nodeGroupId\": \"eks-on-demand-a-a4c93b70-1d6e-48f2-b5a8-90e7c3d2f614\", \"nodeCount\": 2}]}'"
+	@echo
+	@exec $(BIN)/priority-expander serve --config examples/eks.yaml --shutdown-delay 0 \
+		--grpc-listen 127.0.0.1:$(GRPC_PORT) --http-listen 127.0.0.1:$(HTTP_PORT) \
+		--health-listen 127.0.0.1:$(HEALTH_PORT)
+
+test: tools lint ## install everything, lint, and run all tests
+	$(BIN)/pytest -n $(WORKERS) --dist worksteal
+
+lint: .venv/installed-dev ## check style, types and the direction of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+tools: .venv/installed-dev ## get the programs that the tests run
+	$(BIN)/python -m scripts.install_tools
+
+bench: .venv/installed-dev ## measure latency and memory
+	$(BIN)/python -m benchmarks.speed
+
+simulate: .venv/installed-dev ## compare with the built-in expander in simulated outages
+	$(BIN)/python -m benchmarks.simulation
+
+fuzz: .venv/installed-dev ## run the property tests at length, with fresh random input
+	HYPOTHESIS_PROFILE=long $(BIN)/pytest tests/fuzz
+
+soak: .venv/installed-dev ## look for leaks under steady load
+	$(BIN)/python -m benchmarks.soak
+
+# The target is pip, since a venv that failed half way already has its python.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+		echo "Python 3.11 or newer is needed, but '$(PYTHON) --version' says: $$($(PYTHON) --version 2>&1)" >&2; \
+		echo "Name another one, as in: make PYTHON=python3.12 $(MAKECMDGOALS)" >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch .venv/installed $@

@@ -1,0 +1,46 @@
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.certs import Certs
+from tests.support.cluster import Cluster
+from tests.support.server import Server
+
+settings.register_profile(
+    "quick", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.register_profile(
+    "long", settings.get_profile("quick"), derandomize=False, max_examples=20_000, print_blob=True
+)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
+    """Shared by all tests of a worker: work in a `cluster.namespace()` of your own."""
+    with Cluster(tmp_path_factory.mktemp("cluster")) as running:
+        yield running
+
+
+@pytest.fixture
+def certs(tmp_path: Path) -> Certs:
+    return Certs(tmp_path / "certs")
+
+
+@pytest.fixture
+def serve(certs: Certs) -> Iterator[Callable[..., Server]]:
+    """Starts servers that use `certs`, and stops them after the test. Takes the arguments of `Server`."""
+    servers: list[Server] = []
+
+    def start(*args: object, **options: Any) -> Server:
+        servers.append(Server(*args, **{"certs": certs, **options}))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        print(server.log()[-20_000:])  # pytest shows this when the test has failed.
+        server.close()
