@@ -1,0 +1,33 @@
+{{- /* Not toYaml of the whole map: that quotes the priorities, which the built-in expander rejects before 1.35. */}}
+{{- define "priority-expander.priorities" -}}
+{{- range $priority, $patterns := . -}}
+{{ $priority }}:
+  {{- toYaml $patterns | nindent 2 }}
+{{ end -}}
+{{- end -}}
+
+{{- $data := dict }}
+{{- with .Values.priorities }}
+{{- $_ := set $data "priorities" . }}
+{{- if kindIs "map" . }}
+{{- $_ := set $data "priorities" (include "priority-expander.priorities" .) }}
+{{- end }}
+{{- end }}
+{{- with .Values.policy }}
+{{- $_ := set $data "policy" (ternary (print (toYaml .) "\n") . (kindIs "map" .)) }}
+{{- end }}
+{{- if $data }}
+apiVersion: v1
+kind: ConfigMap
+data:
+  {{- toYaml $data | nindent 2 }}
+metadata:
+  name: {{ quote .Values.configMap.name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "priority-expander.labels" . | nindent 4 }}
+  {{- with .Values.configMap.annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end }}

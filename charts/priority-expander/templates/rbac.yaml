@@ -1,0 +1,58 @@
+{{- if .Values.rbac.create }}
+{{- $name := include "priority-expander.fullname" . }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "priority-expander.metadata" (list . "") | nindent 2 }}
+rules:
+  # The watch has no field selector, so resourceNames cannot narrow this.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "priority-expander.metadata" (list . "") | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ quote $name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "priority-expander.serviceAccountName" . | quote }}
+    namespace: {{ .Release.Namespace | quote }}
+{{- if .Values.watchNodes }}
+{{- /* Releases of one name can live in several namespaces. */}}
+{{- $clusterName := printf "%s:%s" .Release.Namespace $name }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ quote $clusterName }}
+  labels:
+    {{- include "priority-expander.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ quote $clusterName }}
+  labels:
+    {{- include "priority-expander.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ quote $clusterName }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "priority-expander.serviceAccountName" . | quote }}
+    namespace: {{ .Release.Namespace | quote }}
+{{- end }}
+{{- end }}

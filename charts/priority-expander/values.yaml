@@ -1,0 +1,173 @@
+# Install into the cluster-autoscaler's namespace: its ConfigMaps are there, and it mounts our root certificate.
+
+image:
+  # No image is published: build the Dockerfile, push it, and name it here.
+  repository: priority-expander
+  # Empty means the chart's appVersion.
+  tag: ""
+  # sha256:..., used in place of the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Set either of these and the chart creates the ConfigMap. Set neither and it reads the one that is there.
+# Each is a string or a map. Changing them restarts nothing.
+#
+# priorities:
+#   50: [".*-spot-.*"]
+#   10: [".*"]
+priorities: null
+# policy:
+#   version: 1
+#   failover: {}
+policy: null
+
+configMap:
+  # The built-in priority expander reads this name and no other.
+  name: cluster-autoscaler-priority-expander
+  # For a ConfigMap that the chart creates. `helm.sh/resource-policy: keep` lets it outlive the release.
+  annotations: {}
+# The autoscaler's --status-config-map-name.
+statusConfigMap: cluster-autoscaler-status
+
+# Decide and record, but reply with every option, so that the autoscaler acts as it did before.
+shadow: false
+# lazy: validate a revision at the first call after a change. eager: as soon as it arrives.
+validate: lazy
+# While the latest revision is invalid. keep: use the newest valid one. pass: reply with every option.
+onInvalid: keep
+# Cache Nodes, for least-reclaimed and plugins. Adds the chart's only ClusterRole.
+watchNodes: false
+# Larger requests are refused. The memory limit follows from this.
+maxRequestBytes: 268435456
+
+log:
+  # json or text.
+  format: json
+  # debug, info, warning or error.
+  level: info
+
+journal:
+  # Write decisions for `replay` to an emptyDir, which goes with the pod.
+  enabled: false
+  maxBytes: 67108864
+
+http:
+  # The API and status page listen on loopback, for `kubectl port-forward`.
+  # Name a Secret that holds a bearer token to put them on the Service too.
+  tokenSecret: ""
+  tokenKey: token
+
+# With neither existingSecret nor certManager, Helm generates a root and a certificate, and keeps them across
+# upgrades. That needs `lookup`, which Argo CD and `helm template` lack: there, use one of the other two.
+tls:
+  # A Secret with tls.crt, tls.key and ca.crt.
+  existingSecret: ""
+  certManager:
+    enabled: false
+    # Your own issuer ({name, kind, group}), which must fill ca.crt. Empty creates a ten-year root.
+    issuerRef: {}
+    duration: 2160h
+    renewBefore: 720h
+  # DNS names or IP addresses for the certificate, beside the Service's own.
+  extraNames: []
+
+service:
+  # The gRPC port.
+  port: 7000
+  # A fixed address, for an autoscaler that cannot resolve Services. It goes into the certificate.
+  clusterIP: ""
+  annotations: {}
+# "::" on an IPv6 cluster.
+listenAddress: 0.0.0.0
+
+# The autoscaler calls one replica; the other takes over when that one goes.
+replicaCount: 2
+podDisruptionBudget:
+  # Created only above one replica, where it cannot block a drain.
+  enabled: true
+# We are needed most when the cluster is full.
+priorityClassName: system-cluster-critical
+
+resources:
+  requests:
+    cpu: 100m
+    memory: 192Mi
+  # Without limits.memory the chart computes one from maxRequestBytes and watchNodes.
+  # A CPU limit would throttle the bursts that have to fit the autoscaler's five seconds.
+  limits: {}
+
+# Empty spreads replicas over nodes and zones where it can.
+topologySpreadConstraints: []
+nodeSelector: {}
+tolerations: []
+affinity: {}
+podLabels: {}
+podAnnotations:
+  # Else an emptyDir, or a lone replica in kube-system, would keep its node from being scaled down.
+  cluster-autoscaler.kubernetes.io/safe-to-evict: "true"
+
+# These two meet the restricted Pod Security profile.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+serviceAccount:
+  create: true
+  # Empty means the name of the chart's other objects.
+  name: ""
+  annotations: {}
+rbac:
+  create: true
+
+# More flags for `serve`. They come last, so they override the chart's.
+extraArgs: []
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+# The name of the chart's objects. Empty derives it from the release's.
+fullnameOverride: ""
+
+# Limits ingress only. Each list holds NetworkPolicy peers; an empty one admits nobody.
+networkPolicy:
+  enabled: false
+  # Any pod in this namespace. An autoscaler on the host network needs an ipBlock of the nodes.
+  grpcFrom:
+    - podSelector: {}
+  # Any pod in the cluster.
+  metricsFrom:
+    - namespaceSelector: {}
+  # Applies only with http.tokenSecret.
+  httpFrom:
+    - podSelector: {}
+
+# These two need the Prometheus Operator. `labels` are those that your Prometheus selects by.
+serviceMonitor:
+  enabled: false
+  labels: {}
+  interval: 30s
+prometheusRule:
+  enabled: false
+  labels: {}
+  # PromQL matchers for our series. Empty means those that the ServiceMonitor gives.
+  selector: ""
+  # PromQL matchers for the autoscaler's series. Empty means this namespace.
+  autoscalerSelector: ""
+  # Keep it below tls.certManager.renewBefore.
+  certificateWarningDays: 14
+
+# A ConfigMap for Grafana's dashboard sidecar.
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}
