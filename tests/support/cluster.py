@@ -3,6 +3,7 @@
 No controller and no kubelet runs: objects are admitted and stored, and no pod ever starts.
 """
 
+import contextlib
 import http.client
 import itertools
 import json
@@ -115,6 +116,13 @@ class Cluster:
 
     def kill_api_server(self) -> None:
         self._kill("kube-apiserver")
+
+    def compact(self, revision: str) -> None:
+        """Makes etcd forget the history before this resourceVersion."""
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.etcd_port, timeout=60)) as etcd:
+            etcd.request("POST", "/v3/kv/compaction", json.dumps({"revision": revision, "physical": True}))
+            response = etcd.getresponse()
+            assert response.status == 200, response.read()
 
     def _is_ready(self) -> bool:
         for name, process in self._processes.items():
