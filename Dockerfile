@@ -1,0 +1,22 @@
+ARG BASE=python:3.13-slim-trixie
+
+FROM ${BASE} AS build
+ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+WORKDIR /src
+RUN python -m venv /opt/venv
+COPY requirements.txt ./
+# With --no-deps nothing unpinned gets in, and `pip check` below fails the build if a pin is missing.
+RUN /opt/venv/bin/pip install --no-deps --only-binary=:all: --requirement requirements.txt
+COPY pyproject.toml README.md LICENSE ./
+COPY expander ./expander
+RUN /opt/venv/bin/pip install --no-deps . && /opt/venv/bin/pip check
+
+FROM ${BASE}
+LABEL org.opencontainers.image.title=priority-expander org.opencontainers.image.licenses=Apache-2.0
+COPY --from=build /opt/venv /opt/venv
+ENV PATH=/opt/venv/bin:$PATH PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1
+# Numeric, so that the kubelet can verify runAsNonRoot.
+USER 65532:65532
+EXPOSE 7000 8081
+ENTRYPOINT ["priority-expander"]
+CMD ["serve"]
