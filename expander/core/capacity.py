@@ -1,0 +1,31 @@
+"""Telling spot from on-demand by the labels that each provider uses."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+CapacityType = Literal["spot", "on-demand"]
+
+_ANY_VALUE = None
+_SPOT_VALUES: Mapping[str, tuple[str, ...] | None] = {
+    "eks.amazonaws.com/capacityType": ("spot",),
+    "capacityType": ("spot",),
+    "kubernetes.azure.com/scalesetpriority": ("spot",),
+    "karpenter.sh/capacity-type": ("spot",),
+    "cloud.google.com/gke-provisioning": ("spot", "preemptible"),
+    "cloud.google.com/gke-spot": ("true",),
+    "cloud.google.com/gke-preemptible": ("true",),
+    "node-role.kubernetes.io/spot-worker": ("true",),
+    "oci.oraclecloud.com/oke-is-preemptible": ("true",),
+    "aws.amazon.com/spot": ("true",),
+    "node.kubernetes.io/lifecycle": ("spot", "ec2spot"),
+    "lifecycle": ("spot", "ec2spot"),
+    "cluster.x-k8s.io/interruptible": _ANY_VALUE,
+}
+
+
+def spot_label(labels: Mapping[str, str]) -> str | None:
+    """The `key=value` that marks a node as spot, or None for on-demand."""
+    for key, spot_values in _SPOT_VALUES.items():
+        if key in labels and (spot_values is _ANY_VALUE or labels[key].lower() in spot_values):
+            return f"{key}={labels[key]}"
+    return None

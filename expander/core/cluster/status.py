@@ -1,0 +1,107 @@
+"""The autoscaler's status ConfigMap: YAML from 1.30, plain text before."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from expander.core.problems import InputError
+from expander.core.syntax.yaml_tree import List, Map, Tree, descend, documents, text_at
+from expander.core.text import shorten
+
+DEFAULT_STATUS_CONFIGMAP = "cluster-autoscaler-status"
+
+_TEXT_HEADER = "Cluster-autoscaler status at "
+_GO_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d(?:\.\d{1,9})?) ?(Z|[-+]\d\d:?\d\d)")
+_TEXT_FIELD = re.compile(r"^ *+(Name|Health|ScaleUp): ++(.*)", re.MULTILINE)
+_TEXT_COUNT = re.compile(r"\b(\w++)=(\d{1,9})\b")
+
+
+class GroupStatus(NamedTuple):
+    target: int = 0
+    max_size: int = 0
+    registered: int = 0
+    scale_up: str = "NoActivity"
+    healthy: bool = True
+    error: str = ""
+    """The cloud's own words, during a backoff."""
+
+    @property
+    def failure(self) -> str | None:
+        if self.scale_up == "Backoff":
+            return f"Backoff ({self.error})" if self.error else "Backoff"
+        return "Unhealthy" if self.scale_up == "Unhealthy" or not self.healthy else None
+
+    @property
+    def is_growing(self) -> bool:
+        return self.scale_up == "InProgress"
+
+
+@dataclass(frozen=True)
+class Status:
+    groups: Mapping[str, GroupStatus]
+    """Empty while the autoscaler is starting."""
+    time: float | None = None
+    """By the autoscaler's clock."""
+
+
+def parse_status(text: str) -> Status:
+    if text.lstrip().startswith(_TEXT_HEADER):
+        return _parse_text(text.lstrip())
+    tree = next(documents(text), None)
+    if not isinstance(tree, Map) or not any(map(tree.get, ("autoscalerStatus", "nodeGroups", "clusterWide"))):
+        raise InputError("this is not the status of a cluster-autoscaler")
+    listed = tree.get("nodeGroups")
+    items = listed.items if isinstance(listed, List) else []
+    groups = {name: _yaml_group(item) for item in items if (name := text_at(item, "name"))}
+    return Status(groups, _parse_time(text_at(tree, "time")))
+
+
+def _yaml_group(tree: Tree) -> GroupStatus:
+    health, scale_up = descend(tree, "health"), descend(tree, "scaleUp")
+    registered = descend(health, "nodeCounts", "registered")
+    error = (text_at(scale_up, "backoffInfo", key) for key in ("errorCode", "errorMessage"))
+    return GroupStatus(
+        target=_count(health, "cloudProviderTarget"),
+        max_size=_count(health, "maxSize"),
+        registered=max(_count(registered, "total"), _count(registered, "ready")),
+        scale_up=shorten(text_at(scale_up, "status"), 30) or "NoActivity",
+        healthy=text_at(health, "status") != "Unhealthy",
+        error=shorten(": ".join(filter(None, error)), 500),
+    )
+
+
+def _count(tree: Tree | None, key: str) -> int:
+    """The autoscaler leaves out what is zero."""
+    text = text_at(tree, key)
+    return int(text) if text.isdecimal() and len(text) < 10 else 0
+
+
+def _parse_text(text: str) -> Status:
+    groups: dict[str, GroupStatus] = {}
+    name = None
+    for field, value in _TEXT_FIELD.findall(text.partition("NodeGroups:")[2]):
+        word = shorten(value.partition(" ")[0].strip(), 30)
+        if field == "Name":
+            name = value.strip()
+            groups[name] = GroupStatus()
+        elif name is not None and field == "ScaleUp":
+            groups[name] = groups[name]._replace(scale_up=word)
+        elif name is not None:
+            counts = {key: int(number) for key, number in _TEXT_COUNT.findall(value)}
+            groups[name] = groups[name]._replace(
+                target=counts.get("cloudProviderTarget", 0),
+                max_size=counts.get("maxSize", 0),
+                registered=max(counts.get("registered", 0), counts.get("ready", 0)),
+                healthy=word != "Unhealthy",
+            )
+    return Status(groups, _parse_time(text.removeprefix(_TEXT_HEADER)))
+
+
+def _parse_time(text: str) -> float | None:
+    found = _GO_TIME.match(text)
+    try:
+        return datetime.fromisoformat(f"{found[1]}T{found[2]}{found[3]}").timestamp() if found else None
+    except ValueError:
+        return None

@@ -1,0 +1,51 @@
+"""Patterns that are valid but cannot mean what their author meant."""
+
+import re
+
+from expander.core.problems import InputError, Problems
+from expander.core.syntax.patterns import Pattern, PatternCompiler, PatternLimitError, operators_of
+from expander.core.text import quote
+
+_PLACEHOLDER = re.compile(r"\$[{(]?[A-Za-z_]|\{\{|%[{(]|(?<!\?)(?<!\?P)<[\w -]+>")
+_QUOTES = re.compile("[\u2018-\u201f\u00ab\u00bb\"'`]")
+_LOOK_ALIKE = re.compile("[\u2010-\u2015\u2212\u00ad\u200b-\u200d\u2060\ufeff]")
+_RUN_TOGETHER = re.compile(r"\s|[,;](?![0-9]*\})|\.\*-?\.\*\w|\$-?(?:\^|\.\*\w)")
+_INNER_GLOB = re.compile(r"[-_/]\*[-_/]")
+_EMPTY_ALTERNATIVE = re.compile(r"^\||\|\||\|$")
+
+
+def read_pattern(text: str, line: int, compiler: PatternCompiler, problems: Problems) -> Pattern | None:
+    try:
+        pattern = compiler.compile(text, line)
+    except PatternLimitError:
+        raise
+    except InputError as error:
+        problems.error(line, str(error))
+        return None
+    if advice := _advice(pattern):
+        problems.warn(line, advice)
+    return pattern
+
+
+def _advice(pattern: Pattern) -> str | None:
+    if not pattern.text:
+        return 'this pattern is empty, so it matches every group. Remove the stray "-", or write ".*" if you mean it.'
+    operators = operators_of(pattern.text)
+    subject = f"the pattern {quote(pattern.text)}"
+    if pattern.matches_everything and _EMPTY_ALTERNATIVE.search(operators):
+        return f'{subject} has an empty alternative, so it matches every group. Remove the stray "|".'
+    if _PLACEHOLDER.search(operators):
+        return f"{subject} holds a variable that was never filled in, so it never matches. Put in its value."
+    if found := _QUOTES.search(operators):
+        kind = "quotes" if found[0].isascii() else "typographic quotes"
+        return f"{subject} has {kind} as part of its text, so it never matches. Enclose it in plain ' quotes only."
+    if found := _LOOK_ALIKE.search(operators):
+        return f"{subject} has the look-alike or invisible character U+{ord(found[0]):04X}, so it never matches. Retype it."
+    if _RUN_TOGETHER.search(operators):
+        return (
+            f"{subject} looks like two patterns run together, or has a stray space, so it never matches as meant."
+            ' Give each its own line and "- ", in the same column.'
+        )
+    if _INNER_GLOB.search(operators):
+        return f'{subject} looks like a glob, but * only repeats the character before it. Write ".*" for any text.'
+    return None

@@ -1,0 +1,179 @@
+"""The `policy` key."""
+
+from collections.abc import Mapping
+
+from expander.core.classes import GroupClass
+from expander.core.config.class_reader import CONDITION_KEYS, ClassReader
+from expander.core.config.fields import Fields
+from expander.core.config.yaml_mistakes import read_document
+from expander.core.ladder import Tier
+from expander.core.policy import Failover, Level, PodRule, Policy, Price, StepFunction, TieBreaker, Workload
+from expander.core.problems import Problems
+from expander.core.syntax.durations import parse_duration
+from expander.core.syntax.patterns import PatternCompiler
+from expander.core.syntax.yaml_tree import Map, Scalar, Tree, is_null, text_at
+from expander.core.text import quote
+
+POLICY_KEYS = ("version", "classes", "never", "tiers", "workloads", "failover", "tieBreakers", "prices")
+TIER_KEYS = ("use", "split", "upTo")
+WORKLOAD_KEYS = ("name", "pods", "tiers", "otherwise")
+POD_KEYS = ("namespaces", "labels", "requests")
+FAILOVER_KEYS = ("for", "groups", "after")
+PRICE_KEYS = (*CONDITION_KEYS, "hourly")
+
+
+def read_policy(
+    text: str,
+    levels: tuple[Level, ...],
+    steps: Mapping[str, StepFunction],
+    compiler: PatternCompiler,
+    problems: Problems,
+) -> Policy:
+    tree = read_document(text, problems)
+    fields = Fields(problems)
+    if tree is None or is_null(tree):
+        problems.warn(
+            1, 'the policy is empty, so it is ignored. Start it with "version: 1", or remove the key.'
+        )
+        return Policy(levels=levels)
+    top = fields.record(tree, "the policy", POLICY_KEYS)
+    if "version" in top and text_at(top["version"]) != "1":
+        fields.wrong(top["version"], "version", "1, the only one that this release reads")
+    elif "version" not in top and isinstance(tree, Map):
+        problems.error(tree.line, 'the policy has no version. Add the line "version: 1".')
+
+    classes = ClassReader(top.get("classes"), (level.members for level in levels), fields, compiler)
+    sections = _Sections(fields, classes)
+    names = [fields.one_of(item, "tie-breaker", steps) for item in fields.items(top.get("tieBreakers"))]
+    return Policy(
+        levels=levels,
+        classes=classes.classes,
+        never=sections.never(top.get("never")),
+        tiers=sections.tiers(top.get("tiers")),
+        workloads=sections.workloads(top.get("workloads")),
+        failover=sections.failover(top["failover"]) if "failover" in top else None,
+        tie_breakers=tuple(TieBreaker(name, steps[name]) for name in names if name),
+        prices=tuple(filter(None, map(sections.price, fields.items(top.get("prices"))))),
+    )
+
+
+class _Sections:
+    def __init__(self, fields: Fields, classes: ClassReader) -> None:
+        self._fields = fields
+        self._problems = fields.problems
+        self._classes = classes
+
+    def never(self, tree: Tree | None) -> tuple[GroupClass, ...]:
+        never = self._classes.referred_to(self._fields.items(tree))
+        for group_class in never:
+            if tree and not self._problems.has_errors and _holds_every_group(group_class):
+                self._problems.warn(
+                    tree.line,
+                    f"never names {quote(group_class.name)}, which holds every group, so the cluster cannot grow.",
+                )
+        return never
+
+    def tiers(self, tree: Tree | None) -> tuple[Tier, ...]:
+        return tuple(self._tier(item) for item in self._fields.items(tree))
+
+    def _tier(self, tree: Tree) -> Tier:
+        fields = self._fields
+        if isinstance(tree, Scalar):
+            return Tier(self._classes.referred_to([tree]))
+        tier = fields.record(tree, "a tier", TIER_KEYS)
+        up_to = fields.whole_number(tier["upTo"], "upTo", least=0) if "upTo" in tier else None
+        if isinstance(tree, Map) and ("use" in tier) == ("split" in tier):
+            self._problems.error(tree.line, 'a tier needs exactly one of "use" and "split".')
+        if "split" not in tier:
+            used = fields.some_items(tier["use"], "use") if "use" in tier else []
+            return Tier(self._classes.referred_to(used), up_to)
+
+        shares = fields.entries(tier["split"], "split", "a map from class to weight")
+        weights = {
+            name: fields.number(value, f"the weight of {quote(name)}") for name, (_, value) in shares.items()
+        }
+        if isinstance(tier["split"], Map) and all(weight == 0 for weight in weights.values()):
+            self._problems.error(tier["split"].line, "split needs a class with a weight above 0.")
+        classes = self._classes.referred_to(key for key, _ in shares.values())
+        return Tier(classes, up_to, {name: float(weight or 0) for name, weight in weights.items()})
+
+    def workloads(self, tree: Tree | None) -> tuple[Workload, ...]:
+        fields = self._fields
+        workloads: dict[str, Workload] = {}
+        for item in fields.items(tree):
+            written = fields.record(item, "a workload", WORKLOAD_KEYS, required=("name", "pods", "tiers"))
+            name = fields.name(written["name"], "a workload's name") if "name" in written else None
+            if name in workloads:
+                self._problems.error(
+                    written["name"].line, f"two workloads are named {quote(name)}. Rename one."
+                )
+            pods = fields.some_items(written["pods"], "pods") if "pods" in written else []
+            tiers = fields.some_items(written["tiers"], "a workload's tiers") if "tiers" in written else []
+            otherwise = "default"
+            if "otherwise" in written:
+                otherwise = (
+                    fields.one_of(written["otherwise"], "value of otherwise", ("default", "wait")) or ""
+                )
+            workload = Workload(
+                name or "",
+                tuple(map(self._pod_rule, pods)),
+                tuple(map(self._tier, tiers)),
+                otherwise == "wait",
+            )
+            if name:
+                workloads[name] = workload
+        return tuple(workloads.values())
+
+    def _pod_rule(self, tree: Tree) -> PodRule:
+        written = self._fields.record(tree, "pods", POD_KEYS)
+        return PodRule(
+            frozenset(self._names(written["namespaces"], "namespaces")) if "namespaces" in written else None,
+            self._fields.selector(written["labels"]) if "labels" in written else None,
+            self._names(written["requests"], "requests") if "requests" in written else None,
+        )
+
+    def _names(self, tree: Tree, what: str) -> tuple[str, ...]:
+        names = []
+        for item in self._fields.some_items(tree, what):
+            name = self._fields.name(item, f"an item of {what}") or ""
+            if any(sign in name for sign in " ,*|^$"):
+                self._fields.wrong(item, f"an item of {what}", "one exact name, as in [a, b]")
+            names.append(name)
+        return tuple(names)
+
+    def failover(self, tree: Tree) -> Failover:
+        if not isinstance(tree, Map):
+            self._fields.wrong(tree, "failover", 'a map ("failover: {}" turns it on; leave it out for off)')
+            return Failover()
+        written = self._fields.record(tree, "failover", FAILOVER_KEYS)
+        groups = (
+            self._fields.whole_number(written["groups"], "groups", least=1) if "groups" in written else None
+        )
+        default = Failover()
+        return Failover(
+            self._duration(written.get("for"), "for") or default.hold,
+            groups or default.groups,
+            self._duration(written.get("after"), "after"),
+        )
+
+    def _duration(self, tree: Tree | None, what: str) -> float | None:
+        if tree is None:
+            return None
+        seconds = self._fields.parsed(tree, what, "a duration such as 30m", parse_duration)
+        if seconds is not None and seconds <= 0:
+            self._fields.wrong(tree, what, "longer than 0s")
+        return seconds
+
+    def price(self, tree: Tree) -> Price | None:
+        written = self._fields.record(tree, "a price", PRICE_KEYS, required=("hourly",))
+        applies_to = GroupClass("price", (self._classes.rule(written, tree.line),), tree.line)
+        hourly = self._fields.number(written["hourly"], "hourly") if "hourly" in written else None
+        return None if hourly is None else Price(applies_to, hourly)
+
+
+def _holds_every_group(group_class: GroupClass) -> bool:
+    return any(
+        not (rule.labels or rule.capacity_type or rule.excepted)
+        and (rule.patterns is None or any(pattern.matches_everything for pattern in rule.patterns.values()))
+        for rule in group_class.rules
+    )

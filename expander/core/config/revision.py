@@ -1,0 +1,108 @@
+"""One revision of the ConfigMap's data, which is valid or invalid as a whole."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from expander.core import limits
+from expander.core.config.policy_reader import read_policy
+from expander.core.config.priorities import read_priorities
+from expander.core.policy import Level, Policy, StepFunction
+from expander.core.problems import InputError, Problem, Problems
+from expander.core.steps import BUILT_IN_STEPS
+from expander.core.syntax.patterns import PatternCompiler
+from expander.core.text import quote, some_of
+
+KEYS = ("priorities", "policy")
+
+
+class Origin(NamedTuple):
+    """Where a key's value lies in the user's file."""
+
+    key_line: int
+    first_line: int | None
+    """None if the value's lines are not lines of the file, as in a JSON string."""
+
+
+@dataclass(frozen=True)
+class Validation:
+    problems: tuple[Problem, ...]
+    policy: Policy | None = None
+    """None if the revision is invalid."""
+    priorities_alone: Policy | None = None
+    """Of an invalid revision: its `priorities`, if they are valid."""
+    origins: Mapping[str, Origin] = field(default_factory=dict)
+
+    @property
+    def errors(self) -> tuple[Problem, ...]:
+        return tuple(problem for problem in self.problems if problem.severity == "error")
+
+    def locate(self, problem: Problem) -> Problem:
+        """The problem with its line counted in the user's file, if the revision came from one."""
+        origin = self.origins.get(problem.key)
+        if origin is None:
+            return problem
+        if problem.line is None:
+            return replace(problem, line=origin.key_line, key="")
+        if origin.first_line is None:
+            return Problem(problem.severity, str(problem), origin.key_line)
+        return replace(problem, line=origin.first_line + problem.line - 1, key="")
+
+
+def validate_data(data: Mapping[str, str], steps: Mapping[str, StepFunction] = BUILT_IN_STEPS) -> Validation:
+    compiler = PatternCompiler()
+    in_priorities, in_policy = Problems("priorities"), Problems("policy")
+    levels: tuple[Level, ...] = ()
+    if "priorities" in data:
+        try:
+            levels = read_priorities(_within_limit(data["priorities"]), compiler, in_priorities)
+        except InputError as error:
+            in_priorities.stopped_by(error)
+    policy = Policy(levels=levels)
+    if "policy" in data:
+        try:
+            policy = read_policy(_within_limit(data["policy"]), levels, steps, compiler, in_policy)
+        except InputError as error:
+            in_policy.stopped_by(error)
+
+    problems = (*_key_problems(data), *in_priorities.in_order(), *in_policy.in_order())
+    if all(problem.severity == "warning" for problem in problems):
+        return Validation(problems, replace(policy, patterns=compiler.finish()))
+    if levels and not in_priorities.has_errors:
+        return Validation(problems, priorities_alone=Policy(compiler.finish(), levels))
+    return Validation(problems)
+
+
+def key_meant_by(name: str) -> str | None:
+    stem = name.lower().strip().removesuffix(".yaml").removesuffix(".yml")[:40]
+    nearest = get_close_matches(stem, KEYS, n=1, cutoff=0.7)
+    return nearest[0] if nearest else None
+
+
+def _within_limit(text: str) -> str:
+    if len(text.encode("utf-8", "surrogatepass")) > limits.CONFIG_VALUE_BYTES:
+        raise InputError(
+            f"the value is larger than the limit of {limits.CONFIG_VALUE_BYTES // limits.MIB} MiB"
+        )
+    return text
+
+
+def _key_problems(data: Mapping[str, str]) -> list[Problem]:
+    usable = any(key in data for key in KEYS)
+    problems = [
+        Problem(
+            # The built-in ignores other keys, so beside a right one they must not invalidate the revision.
+            "warning" if usable else "error",
+            f"the key {quote(name)} is not read. Rename it to {quote(meant)}.",
+            key=name,
+        )
+        for name in list(data)[: limits.PROBLEMS]
+        if (meant := key_meant_by(name)) and meant not in data
+    ]
+    if not usable and not problems:
+        found = f"only {some_of([quote(name) for name in data])}" if data else "no data"
+        problems.append(
+            Problem("error", f'the ConfigMap has {found}. It needs the key "priorities" or "policy".')
+        )
+    return problems

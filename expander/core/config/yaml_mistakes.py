@@ -1,0 +1,100 @@
+"""Reading YAML that people typed: each syntax error is put in their terms, then stepped over to find more."""
+
+import re
+from itertools import islice
+
+from expander.core.problems import InputError, Problems
+from expander.core.syntax.patterns import glob_as_pattern
+from expander.core.syntax.yaml_tree import Tree, YamlSyntaxError, documents
+from expander.core.text import printable, quote
+
+_REPAIR_BUDGET_CHARS = 2_000_000  # each repair parses the text again
+_MOST_REPAIRS = 30
+_ITEM = re.compile(r"(\s*+(?:- ++|(?:- ++)?[\w.-]++: ++)\[?)(\S.*)")
+_GLOB = re.compile(r"(?<![^\s\[,])\*[^\s,\]]*")
+_ODD_INDENT = re.compile(r"^[ -]*[\t\u00a0][\s-]*")
+
+
+def read_documents(text: str, problems: Problems, most: int | None = None) -> list[Tree]:
+    """Raises InputError at a mistake that cannot be stepped over."""
+    lines = text.split("\n")
+    repairs_left = min(_MOST_REPAIRS, _REPAIR_BUDGET_CHARS // (len(text) + 1))
+    while True:
+        try:
+            return list(islice(documents("\n".join(lines)), most))
+        except YamlSyntaxError as error:
+            number, message, repaired = _diagnose(error, lines)
+            if repaired is None or repaired == lines[number - 1] or not repairs_left:
+                raise InputError(message, number) from None
+            problems.error(number, message)
+            lines[number - 1] = repaired
+            repairs_left -= 1
+
+
+def read_document(text: str, problems: Problems) -> Tree | None:
+    """The first document alone, as the autoscaler reads a value."""
+    trees = read_documents(text, problems, most=1)
+    if trees and not problems.has_errors and "---" in text and (line := _second_document_line(text)):
+        problems.warn(
+            line, 'only the first YAML document is read, so this is ignored. Remove the "---" above.'
+        )
+    return trees[0] if trees else None
+
+
+def _second_document_line(text: str) -> int | None:
+    try:
+        later = list(islice(documents(text), 1, 2))
+    except InputError as error:
+        return error.line
+    return later[0].line if later and getattr(later[0], "text", None) != "" else None
+
+
+def _diagnose(error: YamlSyntaxError, lines: list[str]) -> tuple[int, str, str | None]:
+    """The line at fault, what to tell the user, and a stand-in for that line if one is safe."""
+    problem = printable(str(error))
+    unfinished = any(sign in problem for sign in ("expected ':'", "end of stream", "expected ','"))
+    number = min(error.context_line if unfinished else error.line, len(lines))
+    line = lines[number - 1]
+
+    if indent := _ODD_INDENT.match(line):
+        culprit = "a tab" if "\t" in indent[0] else "a no-break space"
+        spaces = indent[0].replace("\t", "  ").replace("\u00a0", " ")
+        return number, f"this line is indented with {culprit}. Use spaces.", spaces + line[indent.end() :]
+    if (item := _ITEM.fullmatch(line.rstrip())) and (message := _value_mistake(item[2], problem)):
+        return number, message, item[1].rstrip("[") + "x"
+    if re.match(r"\s*+-[^\s-]", line):
+        return number, 'a list item needs a space after its "-".', line.replace("-", "- ", 1)
+    if "{{" in line:
+        return number, _template_mistake(line.strip()), None
+    if "expected ':'" in problem:
+        return number, f'{quote(line.strip())} needs a ":" after it, or a "- " before it.', ""
+    if unfinished:
+        return number, f"a quote or bracket opened here is not closed properly ({problem}).", None
+    return (
+        number,
+        f"{quote(line.strip())} does not fit here ({problem}). Check its indentation:"
+        " keys of one map, and items of one list, must start in the same column.",
+        None,
+    )
+
+
+def _value_mistake(value: str, problem: str) -> str | None:
+    value = value.split(" #")[0].rstrip()
+    if (glob := _GLOB.search(value)) and ("alias" in problem or "alphabetic" in problem):
+        return (
+            f"{quote(glob[0])} is a glob, but patterns are regular expressions, and YAML takes a leading * for"
+            f" an alias. Write {quote(glob_as_pattern(glob[0]))}."
+        )
+    if "escape" in problem or "hexdecimal" in problem:
+        return f"in double quotes YAML takes a backslash for an escape. Put {printable(value)[:200]} in single quotes."
+    if value.startswith("{{"):
+        return _template_mistake(value)
+    if value[:1] in ("@", "`", "%", "!", "&", "|", ">") and len(value) > 2:
+        return f"YAML gives a leading {value[0]} a meaning of its own. Put {quote(value)} in single quotes."
+    if re.search(r"\][^\s,\]}]", value) and "," not in value:
+        return "YAML takes a leading [ for a list. Put this pattern in single quotes."
+    return None
+
+
+def _template_mistake(text: str) -> str:
+    return f"{quote(text)} is a template that was never filled in. Render it first."

@@ -1,0 +1,21 @@
+"""Every fixed limit on input. docs/performance.md lists them for users."""
+
+MIB = 1 << 20
+
+FILE_BYTES = 8 * MIB
+CONFIG_VALUE_BYTES = MIB  # what a whole ConfigMap may hold
+YAML_DEPTH = 64
+YAML_VALUES = 400_000  # counted with aliases expanded
+PATTERNS = 10_000
+PATTERN_INSTRUCTIONS = 20_000
+TOTAL_PATTERN_INSTRUCTIONS = 1_000_000
+EXCEPT_DEPTH = 32
+PROBLEMS = 100
+
+REQUEST_BYTES = 256 * MIB  # the default of --max-request-bytes
+OPTIONS = 20_000
+GROUP_ID_BYTES = 4_096
+POD_ENTRIES = 2_000_000  # over all options
+DISTINCT_PODS = 150_000
+HTTP_BODY_BYTES = 32 * MIB
+JSON_VALUES = 2_000_000

@@ -1,0 +1,130 @@
+"""What the autoscaler asks: options, with their pods and nodes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from typing import NamedTuple, Protocol
+
+from expander.core.syntax.selectors import Selector
+
+Resources = Mapping[str, Decimal]
+"""Amounts by resource name: cores, bytes or pieces."""
+
+
+class PodsUnavailable(BaseException):
+    """Reading the pods would overrun the deadline or a limit, so the decision is made again without them.
+
+    Not an Exception, so that it passes through a step's own error handling.
+    """
+
+
+class Preference(NamedTuple):
+    """One term of a pod's preferred node affinity."""
+
+    weight: int
+    selector: Selector
+
+
+class Pod(Protocol):
+    """All that is ever read of a pending pod. Its env, arguments and annotations can hold secrets."""
+
+    @property
+    def namespace(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def uid(self) -> str: ...
+    @property
+    def labels(self) -> Mapping[str, str]: ...
+    @property
+    def requests(self) -> Resources: ...
+    @property
+    def preferences(self) -> tuple[Preference, ...]: ...
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class PlainPod:
+    namespace: str = "default"
+    name: str = ""
+    uid: str = ""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    requests: Resources = field(default_factory=dict)
+    preferences: tuple[Preference, ...] = ()
+
+
+class Taint(NamedTuple):
+    key: str
+    value: str = ""
+    effect: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    name: str = ""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    taints: tuple[Taint, ...] = ()
+    capacity: Resources = field(default_factory=dict)
+
+    @property
+    def zone(self) -> str | None:
+        return self._label("topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone")
+
+    @property
+    def instance_type(self) -> str | None:
+        return self._label("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
+
+    def _label(self, key: str, deprecated_key: str) -> str | None:
+        return self.labels.get(key) or self.labels.get(deprecated_key)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Option:
+    """One way to grow: add `node_count` nodes to a group, to make room for `pods`."""
+
+    node_group_id: str
+    node_count: int = 1
+    pods: Sequence[Pod] = field(default=(), repr=False)
+    _nodes: Mapping[str, Node] = field(default_factory=dict, repr=False)
+
+    @property
+    def node(self) -> Node | None:
+        """What a node of the group looks like, if the caller said so."""
+        return self._nodes.get(self.node_group_id)
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    options: tuple[Option, ...]
+    nodes: Mapping[str, Node] = field(default_factory=dict)
+    """By group id. The autoscaler includes the groups that it does not offer."""
+    flaws: Sequence[str] = ()
+    """What could not be decoded and was read as empty. Grows as pods and nodes are read."""
+
+    @classmethod
+    def of(
+        cls,
+        options: Iterable[tuple[str, int, Sequence[Pod]]],
+        nodes: Mapping[str, Node] | None = None,
+        flaws: Sequence[str] = (),
+    ) -> "Request":
+        nodes = {} if nodes is None else nodes
+        return cls(tuple(Option(group, count, pods, nodes) for group, count, pods in options), nodes, flaws)
+
+    @classmethod
+    def of_groups(cls, groups: Iterable[str]) -> "Request":
+        return cls.of((group, 1, ()) for group in groups)
+
+    def without_pods(self) -> "Request":
+        return replace(self, options=tuple(replace(option, pods=()) for option in self.options))
+
+
+def group_ids(options: Iterable[Option]) -> tuple[str, ...]:
+    return tuple([option.node_group_id for option in options])
+
+
+def distinct_pods(options: Iterable[Option]) -> list[Pod]:
+    """A pod that fits several options is one object in all of them."""
+    pods: dict[Pod, None] = {}
+    for option in options:
+        pods.update(dict.fromkeys(option.pods))
+    return list(pods)

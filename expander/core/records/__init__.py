@@ -1,0 +1,1 @@
+"""Requests and decisions as JSON: the HTTP API, the journal and its replay."""

@@ -1,0 +1,1 @@
+"""The small languages that a configuration is written in."""

@@ -1,0 +1,40 @@
+"""Durations as Go writes them: 90s, 1h30m."""
+
+import re
+
+from expander.core.problems import InputError
+from expander.core.text import quote
+
+_SECONDS = {
+    "h": 3600.0,
+    "m": 60.0,
+    "s": 1.0,
+    "ms": 1e-3,
+    "us": 1e-6,
+    "\u00b5s": 1e-6,
+    "\u03bcs": 1e-6,
+    "ns": 1e-9,
+}
+_PART = re.compile(r"([0-9]{1,19}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(ms|[nu\u00b5\u03bc]s|h|m|s)")
+_WHOLE = re.compile(rf"[-+]?(?:(?:{_PART.pattern})++|0)")
+_LONGEST = 2**63 / 1e9
+
+
+def parse_duration(text: str) -> float:
+    """In seconds."""
+    if not _WHOLE.fullmatch(text):
+        raise InputError(
+            f"{quote(text)} is not a duration. Write numbers with the units h, m or s, such as 90s, 30m or 1h30m."
+        )
+    seconds = sum(float(amount) * _SECONDS[unit] for amount, unit in _PART.findall(text))
+    if seconds > _LONGEST:
+        raise InputError(f"the duration {quote(text)} is too long.")
+    return -seconds if text.startswith("-") else seconds
+
+
+def format_duration(seconds: float) -> str:
+    if seconds < 10:
+        return f"{round(seconds, 1):g}s"
+    minutes, whole_seconds = divmod(round(seconds), 60)
+    parts = zip((*divmod(minutes, 60), whole_seconds), "hms", strict=True)
+    return "".join(f"{amount}{unit}" for amount, unit in parts if amount)

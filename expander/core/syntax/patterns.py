@@ -1,0 +1,143 @@
+"""Name patterns, in Go's dialect (RE2), searched for anywhere in a group's id."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import re2
+
+from expander.core import limits
+from expander.core.problems import InputError
+from expander.core.text import printable, quote, shorten
+
+_ESCAPE_OR_CLASS = re.compile(r"\\Q.*?(?:\\E|\Z)|\\.|\[\^?+\]?+(?:\[:\^?\w++:\]|\\.|[^\]])*+\]?", re.DOTALL)
+_GROUP_NAME = re.compile(r"\(\?P?<([^>]{0,200})>")
+_UNLIKE_IDS = ("a", "Z", "7", "-", "eks-q_1.x/Y:9z")
+_LONGEST_CACHED_ID = 512
+_TOO_LARGE_TOGETHER = (
+    f"together the patterns exceed the limit of {limits.TOTAL_PATTERN_INSTRUCTIONS:,} compiled instructions"
+)
+
+
+class Pattern(NamedTuple):
+    text: str
+    line: int
+    matches_everything: bool = False
+
+
+class PatternLimitError(InputError):
+    """A limit on all patterns together: reading further ones is pointless."""
+
+
+class PatternCompiler:
+    """Checks the patterns of one revision against the dialect and the limits."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._instructions = 0
+        self._texts: dict[str, None] = {}
+
+    def compile(self, text: str, line: int) -> Pattern:
+        self._count += 1
+        if self._count > limits.PATTERNS:
+            raise PatternLimitError(f"there are more patterns than the limit of {limits.PATTERNS:,}", line)
+        regex = self._compile(text)
+        if self._instructions > limits.TOTAL_PATTERN_INSTRUCTIONS:
+            raise PatternLimitError(_TOO_LARGE_TOGETHER, line)
+        self._texts[text] = None
+        return Pattern(text, line, all(regex.search(probe) for probe in _UNLIKE_IDS))
+
+    def finish(self) -> "PatternSet":
+        return PatternSet(self._texts)
+
+    def _compile(self, text: str) -> Any:
+        too_large = (
+            f"the pattern {quote(text)} is too large: the limit is"
+            f" {limits.PATTERN_INSTRUCTIONS:,} compiled instructions. Shorten it or lower its repeat counts."
+        )
+        if len(text) > limits.PATTERN_INSTRUCTIONS:
+            raise InputError(too_large)
+        if any(found[0] == r"\C" for found in _ESCAPE_OR_CLASS.finditer(text)):
+            raise InputError(_explain(text, r"invalid escape sequence: \C"))
+        if not all(name.isascii() for name in _GROUP_NAME.findall(operators_of(text))):
+            raise InputError(_explain(text, "a group's name must be ASCII"))
+        try:
+            regex = re2.compile(text, _options())
+        except re2.error as error:
+            cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
+            raise InputError(too_large if "too large" in cause else _explain(text, cause)) from None
+        finally:
+            re2.purge()  # its cache would keep the programs of rejected revisions alive
+        self._instructions += regex.programsize
+        if regex.programsize > limits.PATTERN_INSTRUCTIONS:
+            raise InputError(too_large)
+        return regex
+
+
+class PatternSet:
+    """Finds all patterns that match an id, trying only those whose literal parts occur in it."""
+
+    def __init__(self, texts: Iterable[str] = ()) -> None:
+        self._texts = tuple(texts)
+        self._filter = re2.Filter()
+        for text in self._texts:
+            self._filter.Add(text, _options())
+        try:
+            self._filtered = bool(self._texts) and self._filter.Compile() is None
+        except re2.error:
+            self._filtered = False
+        self._cached_search = lru_cache(maxsize=4096)(self._search)
+
+    def matching(self, group: str) -> tuple[str, ...]:
+        return self._cached_search(group) if len(group) <= _LONGEST_CACHED_ID else self._search(group)
+
+    def _search(self, group: str) -> tuple[str, ...]:
+        # The filter lower-cases its literals, which is exact only for ASCII.
+        if self._filtered and group.isascii():
+            return tuple([self._texts[index] for index in self._filter.Match(group) or ()])
+        content = group.encode("utf-8", "replace").decode()
+        return tuple(
+            [text for index, text in enumerate(self._texts) if self._filter.re(index).search(content)]
+        )
+
+
+def operators_of(text: str) -> str:
+    """The pattern with its escapes and character classes blanked out."""
+    return _ESCAPE_OR_CLASS.sub("x", text)
+
+
+def glob_as_pattern(glob: str) -> str:
+    return re.sub(r"\*\.|\.?\*+", ".*", glob).replace("?", ".").replace(".*.*", ".*")
+
+
+def _options() -> Any:
+    options = re2.Options()
+    options.log_errors = False
+    options.never_capture = True
+    options.max_mem = limits.MIB
+    return options
+
+
+def _explain(text: str, cause: str) -> str:
+    operators = operators_of(text)
+    if re.search(r"\(\?<?[=!]", operators):
+        return (
+            f"the pattern {quote(text)} has a look-ahead or look-behind, and this dialect (RE2) has neither."
+            " None is needed to keep levels apart, since the highest match wins: put the narrower pattern higher."
+        )
+    if text.startswith(("*", "?", "^*")) or "**" in operators:
+        return f"{quote(text)} is a glob, but patterns are regular expressions. Write {quote(glob_as_pattern(text))}."
+    if r"\Z" in cause:
+        fix = r"Write $ or \z for the end of the id."
+    elif re.search(r"escape sequence: \\[1-9k]", cause):
+        fix = "There are no back-references in this dialect."
+    elif "perl operator" in cause:
+        fix = "The only flags are i, m, s and U."
+    elif "repetition operator" in cause:
+        fix = "A repeat cannot be repeated or possessive: remove the extra sign."
+    elif "repetition size" in cause:
+        fix = "A repeat count may be at most 1000."
+    else:
+        fix = "Put a backslash before any of \\.+*?()|[]{}^$ that is meant literally."
+    return f"the pattern {quote(text)} is not valid RE2: {printable(shorten(cause, 120))}. {fix}"
