@@ -1,0 +1,3 @@
+from expander.cli import main
+
+main(prog_name="priority-expander")

@@ -1,0 +1,111 @@
+"""`check`: every problem of a configuration at once."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from expander import plugins
+from expander.cli.inputs import Cluster, problem_line, read_bytes
+from expander.cli.options import cluster_flags, format_flag, groups_flag
+from expander.core.config.audit import audit, classes_needing_labels
+from expander.core.config.files import validate_each
+from expander.core.config.revision import Validation
+from expander.core.problems import InputError, Problem
+from expander.core.text import plural, printable, some_of
+
+Finding = tuple[str, Problem]
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1)
+@groups_flag
+@click.option(
+    "--from-cluster", is_flag=True, help="Use the live node groups and, without FILE, the live ConfigMap."
+)
+@click.option("--strict", is_flag=True, help="Exit 1 on warnings too.")
+@format_flag("text", "json", "github")
+@cluster_flags
+def check(
+    files: tuple[str, ...],
+    groups: list[str] | None,
+    from_cluster: bool,
+    strict: bool,
+    output_format: str,
+    **flags: Any,
+) -> None:
+    """Report every problem of a configuration, with its line and its fix.
+
+    FILE is a ConfigMap manifest, a bare priorities map or a bare policy; - is standard input.
+    """
+    if not files and not from_cluster:
+        raise click.UsageError("name a FILE, or - for standard input, or give --from-cluster")
+    cluster = Cluster(**flags)
+    validations = list(_validations(files, cluster))
+    if from_cluster and groups is None:
+        try:
+            groups = list(cluster.status().groups)
+        except InputError as error:
+            message = f"the patterns were not tried on real groups: {error}"
+            validations.append(
+                (f"configmap/{cluster.status_configmap}", Validation((Problem("warning", message),)))
+            )
+
+    findings: list[Finding] = []
+    for name, validation in validations:
+        problems = list(validation.problems)
+        if groups and validation.policy:
+            problems += map(validation.locate, audit(validation.policy, groups))
+            if unknown := classes_needing_labels(validation.policy):
+                note = f"{name}: note: ids say nothing of labels, so the groups in {some_of(unknown)} are unknown"
+                click.echo(printable(note), err=output_format != "text")
+        findings += [(name, problem) for problem in problems]
+
+    {"text": _print_text, "json": _print_json, "github": _print_github}[output_format](findings)
+    if any(strict or problem.severity == "error" for _, problem in findings):
+        raise click.exceptions.Exit(1)
+
+
+def _validations(files: tuple[str, ...], cluster: Cluster) -> Iterator[tuple[str, Validation]]:
+    if not files:
+        live = cluster.config()
+        yield live.name, live.validation
+    steps = plugins.installed_steps()
+    for path in files:
+        try:
+            yield from ((path, each) for each in validate_each(read_bytes(path), steps, cluster.configmap))
+        except InputError as error:
+            yield path, Validation((Problem("error", str(error)),))
+
+
+def _print_text(findings: list[Finding]) -> None:
+    for file, problem in findings:
+        click.echo(problem_line(file, problem))
+    severities = [problem.severity for _, problem in findings]
+    counts = [plural(severities.count(each), each) for each in ("error", "warning") if each in severities]
+    click.echo(", ".join(counts) or "OK")
+
+
+def _print_json(findings: list[Finding]) -> None:
+    problems = [
+        {
+            "file": f"{file}:{problem.key}" if problem.key else file,
+            "line": problem.line or 1,
+            "severity": problem.severity,
+            "message": problem.message,
+        }
+        for file, problem in findings
+    ]
+    click.echo(json.dumps({"problems": problems}, indent=2))
+
+
+def _print_github(findings: list[Finding]) -> None:
+    for file, problem in findings:
+        name = _github_text(file).replace(":", "%3A").replace(",", "%2C")
+        message = _github_text(str(problem) if problem.key else problem.message)
+        click.echo(f"::{problem.severity} file={name},line={problem.line or 1}::{message}")
+
+
+def _github_text(text: str) -> str:
+    return printable(text).replace("%", "%25")

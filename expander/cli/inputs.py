@@ -1,0 +1,115 @@
+"""Reading what a command was pointed at: a file, standard input, or the live cluster."""
+
+import sys
+import threading
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+
+from expander import plugins
+from expander.core import limits
+from expander.core.cluster.status import Status, parse_status
+from expander.core.config.files import validate_file
+from expander.core.config.revision import Validation, validate_data
+from expander.core.policy import Policy
+from expander.core.problems import InputError, Problem
+from expander.core.snapshot import Snapshot
+from expander.core.syntax.encodings import decode_file
+from expander.core.syntax.yaml_tree import documents, text_at
+from expander.core.text import printable
+from expander.sources.file import file_revision
+
+
+class Config(NamedTuple):
+    name: str
+    revision: str
+    validation: Validation
+
+    def policy_or_exit(self) -> Policy:
+        """Problems go to standard error, which leaves the output to the command."""
+        for problem in self.validation.problems:
+            click.echo(problem_line(self.name, problem), err=True)
+        if self.validation.policy is None:
+            raise click.exceptions.Exit(1)
+        return self.validation.policy
+
+
+def read_bytes(path: str, most: int = limits.FILE_BYTES) -> bytes:
+    """One byte more than `most` if the file is too large, for its parser to refuse."""
+    try:
+        if path == "-":
+            return sys.stdin.buffer.read(most + 1)
+        with Path(path).open("rb") as file:
+            return file.read(most + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_config(path: str, configmap: str) -> Config:
+    content = read_bytes(path)
+    return Config(path, file_revision(content), validate_file(content, plugins.installed_steps(), configmap))
+
+
+def read_status(path: str) -> Status:
+    """The status text, or the ConfigMap that holds it."""
+    content = read_bytes(path)
+    try:
+        text = decode_file(content)
+        try:
+            return parse_status(text)
+        except InputError:
+            return parse_status(text_at(next(documents(text), None), "data", "status"))
+    except InputError as error:
+        raise in_file(path, error) from None
+
+
+def in_file(path: str, error: InputError) -> InputError:
+    return InputError(f"{path}:{error.line}: {error}" if error.line else f"{path}: {error}")
+
+
+def problem_line(file: str, problem: Problem) -> str:
+    place = ":".join(str(part) for part in (file, problem.key, problem.line) if part)
+    severity = click.style(problem.severity, fg="red" if problem.severity == "error" else "yellow", bold=True)
+    return f"{printable(place)}: {severity}: {printable(problem.message)}"
+
+
+class Cluster(NamedTuple):
+    """The values of `cluster_flags`."""
+
+    kubeconfig: str | None
+    context: str | None
+    namespace: str | None
+    configmap: str
+    status_configmap: str
+
+    def config(self) -> Config:
+        snapshot = self._read(self.configmap, "--configmap")
+        validation = validate_data(snapshot.data, plugins.installed_steps())
+        return Config(f"configmap/{self.configmap}", snapshot.revision, validation)
+
+    def status(self) -> Status:
+        snapshot = self._read(self.status_configmap, "--status-configmap")
+        try:
+            status = parse_status(snapshot.data.get("status", ""))
+        except InputError as error:
+            raise in_file(f"configmap/{self.status_configmap}", error) from None
+        if not status.groups:
+            raise InputError(
+                f"configmap/{self.status_configmap} lists no node groups yet. Give them with --groups."
+            )
+        return status
+
+    def _read(self, name: str, flag: str) -> Snapshot:
+        from expander.sources.kube.api import ApiError, KubeApi, retrying
+
+        api = KubeApi(self.kubeconfig, self.context, self.namespace)
+        try:
+            snapshot, _ = retrying(threading.Event(), lambda _: None, attempts=2)(api.read_configmap, name)
+        except ApiError as error:
+            raise InputError(f"cannot read ConfigMap {name} in namespace {api.namespace}: {error}") from None
+        if snapshot is None:
+            raise InputError(
+                f"there is no ConfigMap {name} in namespace {api.namespace}. See --namespace and {flag}."
+            )
+        return snapshot

@@ -1,0 +1,60 @@
+"""`replay`: which recorded decisions another configuration would change."""
+
+import json
+from collections.abc import Iterator
+from typing import IO, Any
+
+import click
+
+from expander.cli.inputs import read_config
+from expander.cli.options import format_flag
+from expander.core import limits
+from expander.core.config.files import DEFAULT_CONFIGMAP
+from expander.core.problems import InputError
+from expander.core.records import replay as replaying
+from expander.core.text import plural, printable, some_of
+
+_LONGEST_LINE = 64 * limits.MIB
+_MOST_SHOWN = 10
+
+
+@click.command()
+@click.argument("journal")
+@click.option("--config", "config_path", metavar="FILE", required=True, help="The configuration to try.")
+@format_flag("text", "json")
+def replay(journal: str, config_path: str, output_format: str) -> None:
+    """Decide the requests in JOURNAL again, and show which answers would change and why.
+
+    JOURNAL is a file written by `serve --journal`; - is standard input.
+    """
+    if journal == config_path == "-":
+        raise click.UsageError("only one input can come from standard input")
+    policy = read_config(config_path, DEFAULT_CONFIGMAP).policy_or_exit()
+    try:
+        with click.open_file(journal, "rb") as file:
+            result = replaying.replay(_lines(file), policy)
+    except OSError as error:
+        raise InputError(f"cannot read {journal}: {error.strerror}") from None
+
+    for skipped in result.skipped[:_MOST_SHOWN]:
+        click.echo(printable(f"{journal}:{skipped['line']}: skipped: {skipped['reason']}"), err=True)
+    if result.skipped and not result.total:
+        raise InputError(f"{journal} has no record that can be replayed")
+    if output_format == "json":
+        click.echo(json.dumps(result.as_json(), indent=2))
+        return
+    for change in result.changes:
+        before, after = (some_of(change[side]) or "nothing" for side in ("before", "after"))
+        click.echo(printable(f"{change['time']} (line {change['line']}): {before} -> {after}"))
+        for reason in change["why"][:_MOST_SHOWN]:
+            click.echo(printable(f"    {reason}"))
+    unread = f"; {plural(len(result.skipped), 'line')} skipped" if result.skipped else ""
+    click.echo(f"{len(result.changes)} of {plural(result.total, 'decision')} would change{unread}")
+
+
+def _lines(file: IO[Any]) -> Iterator[bytes]:
+    if getattr(file, "peek", bytes)(2)[:2] in (b"\xff\xfe", b"\xfe\xff"):  # as PowerShell's > saves it
+        yield from file.read().decode("utf-16", "replace").encode().splitlines()
+        return
+    while line := file.readline(_LONGEST_LINE):
+        yield line

@@ -1,0 +1,91 @@
+"""`serve`: the flags, and which of them go together."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from expander.cli.options import address, cluster_flags, setting
+from expander.core import limits
+
+_FILE: dict[str, Any] = {"type": click.Path(path_type=Path, readable=False), "metavar": "FILE"}
+_ADDRESS: dict[str, Any] = {"type": address, "metavar": "HOST:PORT"}
+
+
+@click.command()
+@setting("--config", **_FILE, help="Follow this file in place of a cluster.")
+@cluster_flags
+@setting("--grpc-listen", **_ADDRESS, default="127.0.0.1:7000", help="For the autoscaler.")
+@setting("--http-listen", **_ADDRESS, default="127.0.0.1:8080", help="For the API and the status page.")
+@setting("--health-listen", **_ADDRESS, default="127.0.0.1:8081", help="For /healthz, /readyz and /metrics.")
+@setting("--tls-cert", **_FILE, help="The gRPC certificate chain. Required off loopback.")
+@setting("--tls-key", **_FILE, help="Its private key.")
+@setting("--http-token-file", **_FILE, help="The API's bearer token. Required off loopback.")
+@setting(
+    "--validate", type=click.Choice(["lazy", "eager"]), default="lazy", help="At the first call, or at once."
+)
+@setting(
+    "--on-invalid",
+    type=click.Choice(["keep", "pass"]),
+    default="keep",
+    help="Keep the newest valid revision, or pass all options through.",
+)
+@setting("--shadow", is_flag=True, help="Decide and record, but reply with every option.")
+@setting("--journal", **_FILE, help="Append each decision as a line of JSON.")
+@setting(
+    "--journal-max-bytes",
+    type=click.IntRange(min=4096),
+    default=64 * limits.MIB,
+    metavar="BYTES",
+    help="Of FILE and FILE.1 together.",
+)
+@setting(
+    "--max-request-bytes",
+    type=click.IntRange(1, 2**31 - 1),
+    default=limits.REQUEST_BYTES,
+    metavar="BYTES",
+    help="Refuse larger gRPC requests.",
+)
+@setting("--watch-nodes", is_flag=True, help="Keep a cache of Nodes, for least-reclaimed and plugins.")
+@setting(
+    "--shutdown-delay",
+    type=click.FloatRange(0, 3600),
+    default=2.0,
+    metavar="SECONDS",
+    help="Go on answering, unready, this long after SIGTERM.",
+)
+@setting("--log-format", type=click.Choice(["text", "json"]), default="text")
+@setting(
+    "--log-level",
+    type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False),
+    default="info",
+)
+def serve(log_format: str, log_level: str, **flags: Any) -> None:
+    """Answer the autoscaler over gRPC, and people over HTTP.
+
+    Every flag is also an environment variable: --grpc-listen is PRIORITY_EXPANDER_GRPC_LISTEN.
+    """
+    from expander import app
+    from expander.observe.log_format import set_up_logging
+
+    settings = app.Settings(**flags)
+    if bool(settings.tls_cert) != bool(settings.tls_key):
+        raise click.UsageError("--tls-cert and --tls-key go together")
+    if not settings.tls_cert and not settings.grpc_listen.is_loopback:
+        raise click.UsageError(
+            "--grpc-listen is off loopback, where plaintext is refused: give --tls-cert and --tls-key"
+        )
+    if not settings.http_token_file and not settings.http_listen.is_loopback:
+        raise click.UsageError(
+            "--http-listen is off loopback, so the API needs a token: give --http-token-file"
+        )
+    if settings.config and settings.watch_nodes:
+        raise click.UsageError("--watch-nodes needs a cluster, and --config replaces it")
+    if settings.configmap == settings.status_configmap:
+        raise click.UsageError("--configmap and --status-configmap must differ")
+    if settings.config == Path("-"):
+        settings = replace(settings, config=Path("/dev/stdin"))
+
+    set_up_logging(log_format, log_level)
+    app.serve(settings)

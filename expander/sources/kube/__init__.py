@@ -1,0 +1,1 @@
+"""Reading a cluster through its API server."""

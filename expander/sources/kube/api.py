@@ -1,0 +1,190 @@
+"""Calls to the API server, with the kubernetes client's credentials and connections.
+
+Replies are used as plain JSON: the client's generated models are slow to import and to build.
+"""
+
+import json
+import logging
+import os
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import tenacity
+import urllib3
+from kubernetes import config as kube_config
+from kubernetes.client import Configuration
+from kubernetes.client.rest import RESTClientObject
+
+from expander.core.problems import InputError
+from expander.core.records.shapes import Json
+from expander.core.snapshot import Snapshot
+from expander.core.text import shorten
+
+log = logging.getLogger(__name__)
+
+_POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+_CONNECT_TIMEOUT = 3
+_READ_TIMEOUT = 6
+_LONGEST_RETRY_AFTER = 20
+_JITTERED_BACKOFF = tenacity.wait_random_exponential(multiplier=0.5, min=0.1, max=4)
+
+
+class ApiError(Exception):
+    def __init__(self, message: str, status: int | None = None, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.status = status
+        """None if the server did not answer."""
+        self.retry_after = retry_after
+
+
+class KubeApi:
+    def __init__(
+        self, kubeconfig: str | None = None, context: str | None = None, namespace: str | None = None
+    ) -> None:
+        self._kubeconfig = kubeconfig or os.environ.get("KUBECONFIG")
+        self._context = context
+        self._in_cluster = not self._kubeconfig and not context and "KUBERNETES_SERVICE_HOST" in os.environ
+        self._lock = threading.Lock()
+        try:
+            self._connect()
+            self.namespace = namespace or self._default_namespace()
+        except Exception as error:  # the loader raises whatever the file's contents lead to
+            source = "the pod's service account" if self._in_cluster else self._kubeconfig or "~/.kube/config"
+            raise InputError(
+                f"cannot load the cluster's address and credentials from {source}: {_first_line(error)}"
+                " Give --kubeconfig and --context, or work from a file."
+            ) from None
+
+    def log_in_again(self) -> Any:
+        """Reads the token, or runs the exec plugin, anew. Returns the client's configuration."""
+        with self._lock:
+            try:
+                self._connect()
+            except Exception as error:
+                log.warning("cannot reload the credentials, so the old ones stay: %s", _first_line(error))
+            return self._configuration
+
+    def authorization(self) -> str | None:
+        headers = (setting["value"] for setting in self._configuration.auth_settings().values())
+        return next(headers, None)
+
+    def read_configmap(self, name: str) -> tuple[Snapshot | None, int]:
+        """As a list, which unlike a get says as of which resourceVersion the ConfigMap is absent."""
+        listed = self.call("GET", self.namespaced("configmaps"), {"fieldSelector": f"metadata.name={name}"})
+        found = [Snapshot.of_configmap(item) for item in listed.get("items") or []]
+        return (found[0] if found else None), int(listed["metadata"]["resourceVersion"])
+
+    def namespaced(self, resource: str) -> str:
+        return f"/api/v1/namespaces/{quote(self.namespace, safe='')}/{resource}"
+
+    def call(
+        self, method: str, path: str, query: Mapping[str, str] | None = None, body: Json | None = None
+    ) -> Json:
+        response = self._open(method, path, query or {}, body, _READ_TIMEOUT)
+        try:
+            reply: Json = json.loads(response.read())
+        except (urllib3.exceptions.HTTPError, ValueError) as error:
+            raise ApiError(f"the API server's reply broke off: {error}") from None
+        return reply
+
+    def watch(self, path: str, version: str, seconds: int) -> Iterator[Json]:
+        query = {"watch": "true", "allowWatchBookmarks": "true", "resourceVersion": version}
+        response = self._open("GET", path, query | {"timeoutSeconds": str(seconds)}, None, seconds + 5)
+        try:
+            yield from map(json.loads, response)
+        except (urllib3.exceptions.HTTPError, ValueError) as error:
+            raise ApiError(f"the watch broke off: {error}") from None
+        finally:
+            response.close()
+
+    def _open(
+        self, method: str, path: str, query: Mapping[str, str], body: Json | None, timeout: float
+    ) -> Any:
+        content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        headers = {
+            "Accept": "application/json",
+            "Content-Type": content_type,
+            "User-Agent": "priority-expander",
+        }
+        host = self._configuration.host
+        try:
+            if authorization := self.authorization():
+                headers["Authorization"] = authorization
+            response = self._pool.request(
+                method,
+                host.rstrip("/") + path + (f"?{urlencode(query)}" if query else ""),
+                body=None if body is None else json.dumps(body),
+                headers=headers,
+                timeout=urllib3.Timeout(connect=_CONNECT_TIMEOUT, read=timeout),
+                retries=False,
+                preload_content=False,
+            )
+            if response.status < 300:
+                return response
+            failure = _failure(response)
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            raise ApiError(f"no answer from the API server at {host}: {error}") from None
+        if failure.status in (401, 403):  # an exec plugin that failed leaves us anonymous, which gives a 403
+            self.log_in_again()
+        raise failure
+
+    def _connect(self) -> None:
+        configuration = Configuration()
+        if self._in_cluster:
+            kube_config.load_incluster_config(configuration)
+        else:
+            kube_config.load_kube_config(self._kubeconfig, self._context, configuration, persist_config=False)
+        self._configuration, self._pool = configuration, RESTClientObject(configuration).pool_manager
+
+    def _default_namespace(self) -> str:
+        if _POD_NAMESPACE.is_file():
+            return _POD_NAMESPACE.read_text().strip()
+        contexts, current = kube_config.list_kube_config_contexts(self._kubeconfig)
+        chosen = next((each for each in contexts if each["name"] == self._context), current)
+        return str(chosen["context"].get("namespace") or "kube-system")
+
+
+def retrying(
+    stopped: threading.Event, on_failure: Callable[[BaseException], None], attempts: int | None = None
+) -> tenacity.Retrying:
+    """With jitter, and no sooner than the server asks. Without `attempts`, until `stopped` is set."""
+
+    def wait(state: tenacity.RetryCallState) -> float:
+        error = state.outcome.exception() if state.outcome else None
+        asked = min(error.retry_after, _LONGEST_RETRY_AFTER) if isinstance(error, ApiError) else 0
+        return asked + _JITTERED_BACKOFF(state)
+
+    def report(state: tenacity.RetryCallState) -> None:
+        if state.outcome and (error := state.outcome.exception()):
+            on_failure(error)
+
+    limit = tenacity.stop_after_attempt(attempts) if attempts else tenacity.stop_never
+    return tenacity.Retrying(
+        wait=wait,
+        stop=limit | tenacity.stop_when_event_set(stopped),
+        sleep=tenacity.sleep_using_event(stopped),
+        before_sleep=report,
+        reraise=True,
+    )
+
+
+def _failure(response: Any) -> ApiError:
+    content = response.read()
+    try:
+        message = str(json.loads(content)["message"])
+    except (ValueError, KeyError, TypeError):
+        message = content.decode(errors="replace")
+    retry_after = response.headers.get("Retry-After", "")
+    return ApiError(
+        f"{response.status} {response.reason}: {shorten(message.strip(), 400)}",
+        response.status,
+        float(retry_after) if retry_after.isdecimal() else 0,
+    )
+
+
+def _first_line(error: Exception) -> str:
+    """Later lines may quote the kubeconfig, with its secrets."""
+    return (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".") + "."

@@ -1,0 +1,66 @@
+"""Keeps the lister true: one watch for speed, and periodic reads for what a watch misses.
+
+A watch that was broken reports no deletions, and kopf cannot say when its first list has arrived.
+"""
+
+import logging
+import random
+import threading
+import time
+
+from expander.sources.kube.api import KubeApi, retrying
+from expander.sources.kube.complaints import Complaints
+from expander.sources.kube.operator import Operator
+from expander.sources.lister import Lister
+
+log = logging.getLogger(__name__)
+
+_READ_EVERY = (7, 10)
+_READS_TO_BELIEVE_A_RESTORE = 3
+
+
+class ConfigMapSource:
+    def __init__(self, api: KubeApi, lister: Lister) -> None:
+        self._api = api
+        self._lister = lister
+        self._operator = Operator(api, lister)
+        self._stopped = threading.Event()
+        self._reads_from_the_past = 0
+        self._complaints = Complaints(
+            "reading ConfigMaps", f"get, list and watch on configmaps in namespace {api.namespace}"
+        )
+        self.synced_at = 0.0
+
+    def start(self) -> None:
+        log.info(
+            "following the ConfigMaps %s in namespace %s",
+            " and ".join(self._lister.names),
+            self._api.namespace,
+        )
+        threading.Thread(target=self._read_forever, name="read", daemon=True).start()
+        self._operator.start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._operator.stop()
+
+    def _read_forever(self) -> None:
+        while not self._stopped.is_set():
+            try:
+                retrying(self._stopped, self._complaints.failed)(self._read_all)
+            except Exception:  # the retries end only when we stop
+                return
+            self._complaints.succeeded()
+            self.synced_at = time.time()
+            self._stopped.wait(random.uniform(*_READ_EVERY))
+
+    def _read_all(self) -> None:
+        for name in self._lister.names:
+            known = self._lister.version(name)
+            snapshot, version = self._api.read_configmap(name)
+            self._reads_from_the_past = self._reads_from_the_past + 1 if version < known else 0
+            if self._reads_from_the_past >= _READS_TO_BELIEVE_A_RESTORE * len(self._lister.names):
+                log.warning("the cluster's resourceVersions went back, as after a restore: starting afresh")
+                self._lister.forget_versions()
+                self._operator.restart()
+            self._lister.observe(name, snapshot, version)

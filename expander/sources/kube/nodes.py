@@ -1,0 +1,107 @@
+"""The one watch of Nodes, which feeds the shared cache.
+
+It lists and watches by itself, not through kopf: it must know where a list ends, to see what was
+deleted while the watch was down, and it slims each page at once, so a list is never whole in memory.
+"""
+
+import logging
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from types import MappingProxyType
+
+from expander.core.cluster.node_cache import IndexFunction, NodeCache, NodeView, Sighting
+from expander.core.records.kube_json import read_node
+from expander.core.records.shapes import Json
+from expander.sources.kube.api import ApiError, KubeApi, retrying
+from expander.sources.kube.complaints import Complaints
+
+log = logging.getLogger(__name__)
+
+_PATH = "/api/v1/nodes"
+_PAGE_SIZE = 100
+_WATCH_SECONDS = 20
+_SHORTEST_PAUSE = 0.25
+
+
+class NodeSource:
+    def __init__(
+        self, api: KubeApi, indexes: Mapping[str, IndexFunction], on_view: Callable[[NodeView], None]
+    ) -> None:
+        self._api = api
+        self._on_view = on_view
+        self._cache = NodeCache(indexes)
+        self._writing = threading.Lock()
+        self._changed = threading.Event()
+        self._stopped = threading.Event()
+        self._version: str | None = None  # None: list first
+        self._complaints = Complaints("watching Nodes", "list and watch on nodes, in a ClusterRole")
+
+    def start(self) -> None:
+        threading.Thread(target=self._follow_forever, name="nodes", daemon=True).start()
+        threading.Thread(target=self._publish_forever, name="node-views", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def _follow_forever(self) -> None:
+        while not self._stopped.wait(_SHORTEST_PAUSE):
+            with suppress(Exception):  # the retries end only when we stop
+                retrying(self._stopped, self._complaints.failed)(self._follow)
+
+    def _publish_forever(self) -> None:
+        """A view copies the cache, so a burst of events shares one."""
+        while self._changed.wait() and not self._stopped.is_set():
+            self._changed.clear()
+            with self._writing:
+                view = self._cache.view(time.time())
+            self._on_view(view)
+            self._stopped.wait(_SHORTEST_PAUSE)
+
+    def _follow(self) -> None:
+        try:
+            self._watch(self._version or self._list())
+        except ApiError as error:
+            if error.status in (410, 504):  # our version is too old, or after a restore too new
+                self._version = None
+            raise
+        self._complaints.succeeded()
+
+    def _list(self) -> str:
+        sightings: list[Sighting] = []
+        query = {"limit": str(_PAGE_SIZE)}
+        while True:
+            page = self._api.call("GET", _PATH, query)
+            sightings += map(_sighting, page.get("items") or [])
+            if not (token := page["metadata"].get("continue")):
+                break
+            query["continue"] = token
+        version = self._version = str(page["metadata"]["resourceVersion"])
+        with self._writing:
+            self._cache.listed(sightings, int(version), time.time())
+        self._changed.set()
+        log.info("the node cache has synced: %d nodes", len(sightings))
+        return version
+
+    def _watch(self, version: str) -> None:
+        for event in self._api.watch(_PATH, version, _WATCH_SECONDS):
+            kind, written = event["type"], event["object"]
+            if kind == "ERROR":
+                raise ApiError(str(written.get("message")), written.get("code"))
+            if kind != "BOOKMARK":
+                with self._writing:
+                    apply = self._cache.deleted if kind == "DELETED" else self._cache.changed
+                    apply(_sighting(written), time.time())
+                self._changed.set()
+            self._version = written["metadata"]["resourceVersion"]
+
+
+def _sighting(written: Json) -> Sighting:
+    node = read_node(written | {"status": None})
+    labels = {sys.intern(key): sys.intern(value) for key, value in node.labels.items()}
+    metadata = written["metadata"]
+    slim = replace(node, labels=MappingProxyType(labels), capacity=MappingProxyType({}))
+    return Sighting(slim, metadata["uid"], int(metadata["resourceVersion"]))

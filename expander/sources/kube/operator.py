@@ -1,0 +1,138 @@
+"""The kopf operator that watches the namespace's ConfigMaps for the lister.
+
+kopf takes over signals and cancels every task of its loop when it exits, so it gets a thread and a
+loop of its own, and is started again whenever it ends.
+"""
+
+import asyncio
+import logging
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import kopf
+
+from expander.core.snapshot import Snapshot
+from expander.sources.kube.api import KubeApi
+from expander.sources.kube.complaints import Complaints
+from expander.sources.lister import Lister
+
+
+class Operator:
+    def __init__(self, api: KubeApi, lister: Lister) -> None:
+        self._api = api
+        self._lister = lister
+        self._stopped = threading.Event()
+        self._end_run: Callable[[], object] = lambda: None
+        self._thread = threading.Thread(target=self._run_forever, name="kopf", daemon=True)
+        self._complaints = Complaints(
+            "watching ConfigMaps", f"list and watch on configmaps in {api.namespace}"
+        )
+
+    def start(self) -> None:
+        _quieten_kopf()
+        self._thread.start()
+
+    def restart(self) -> None:
+        with suppress(RuntimeError):  # that run's loop has closed already
+            self._end_run()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self.restart()
+        self._thread.join(timeout=1)
+
+    def _run_forever(self) -> None:
+        while not self._stopped.is_set():
+            try:
+                asyncio.run(self._run())
+            except (Exception, asyncio.CancelledError) as error:
+                self._complaints.failed(error)
+            self._stopped.wait(random.uniform(1, 3))
+
+    async def _run(self) -> None:
+        stop_flag, loop = asyncio.Event(), asyncio.get_running_loop()
+        self._end_run = lambda: loop.call_soon_threadsafe(stop_flag.set)
+        registry = kopf.OperatorRegistry()
+        kopf.on.login(registry=registry)(self._log_in)
+        # Only an event handler leaves the object alone: all others write annotations or finalizers.
+        kopf.on.event("v1", "configmaps", registry=registry)(self._on_event)
+        await kopf.operator(
+            registry=registry,
+            settings=_settings(),
+            standalone=True,
+            namespaces=[self._api.namespace],
+            stop_flag=stop_flag,
+        )
+
+    async def _log_in(self, **_: Any) -> kopf.ConnectionInfo:
+        """kopf's own logins ignore either exec plugins or the choice of context."""
+        configuration = self._api.log_in_again()
+        scheme, _space, token = (self._api.authorization() or "").partition(" ")
+        return kopf.ConnectionInfo(
+            server=configuration.host,
+            ca_path=configuration.ssl_ca_cert,
+            insecure=not configuration.verify_ssl,
+            scheme=scheme or None,
+            token=token or None,
+            certificate_path=configuration.cert_file,
+            private_key_path=configuration.key_file,
+            proxy_url=configuration.proxy,
+        )
+
+    async def _on_event(self, **arguments: Any) -> None:
+        self._complaints.succeeded()
+        event = arguments["event"]
+        if event["object"]["metadata"].get("name") in self._lister.names:
+            snapshot = Snapshot.of_configmap(event["object"])
+            self._lister.observe(
+                snapshot.name, None if event["type"] == "DELETED" else snapshot, int(snapshot.revision)
+            )
+
+
+class _EndlessBackoffs:
+    """With kopf's finite default, a minute without the API server ends the operator."""
+
+    def __iter__(self) -> Iterator[float]:
+        while True:
+            yield random.uniform(1, 4)
+
+
+def _settings() -> kopf.OperatorSettings:
+    settings = kopf.OperatorSettings()
+    settings.process.ultimate_exiting_timeout = None  # else a failure schedules a SIGKILL of the process
+    settings.scanning.disabled = True
+    settings.posting.enabled = False
+    settings.networking.error_backoffs = _EndlessBackoffs()
+    # Without these a connection that hangs is never noticed.
+    settings.networking.connect_timeout = settings.watching.connect_timeout = 5
+    settings.networking.request_timeout = 15
+    settings.watching.server_timeout = 20
+    settings.watching.client_timeout = 25
+    settings.watching.reconnect_backoff = 0.5
+    settings.watching.chunk_size = 50  # the namespace's other ConfigMaps pass through, and can be large
+    return settings
+
+
+class _KopfDigest(logging.Handler):
+    """kopf logs a line for each event and an error for each retry. This passes on one error a minute."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.ERROR)
+        self._quiet_until = 0.0
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if time.monotonic() >= self._quiet_until:
+            self._quiet_until = time.monotonic() + 60
+            logging.getLogger(__name__).warning("the watch reports: %s", record.getMessage()[:600])
+
+
+def _quieten_kopf() -> None:
+    if not logging.getLogger().isEnabledFor(logging.DEBUG):
+        kopf_log = logging.getLogger("kopf")
+        kopf_log.setLevel(logging.ERROR)
+        kopf_log.propagate = False
+        kopf_log.handlers = [_KopfDigest()]

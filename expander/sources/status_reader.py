@@ -1,0 +1,53 @@
+"""Parses the status ConfigMap in a thread of its own, since a large one takes a while."""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable
+
+from expander.core.cluster.status import Status, parse_status
+from expander.core.problems import InputError
+from expander.core.snapshot import Snapshot
+
+log = logging.getLogger(__name__)
+
+_MOST_WAITING = 8
+
+
+class StatusReader:
+    def __init__(self, on_status: Callable[[Status | None], None]) -> None:
+        self._on_status = on_status
+        self._waiting: deque[Snapshot | None] = deque(maxlen=_MOST_WAITING)
+        self._arrived = threading.Event()
+        self._last_text: str | None = None
+        self._was_readable = True
+
+    def start(self) -> None:
+        threading.Thread(target=self._run, name="status", daemon=True).start()
+
+    def offer(self, snapshot: Snapshot | None) -> None:
+        self._waiting.append(snapshot)
+        self._arrived.set()
+
+    def _run(self) -> None:
+        while self._arrived.wait():
+            self._arrived.clear()
+            while self._waiting:
+                try:
+                    self._read(self._waiting.popleft())
+                except Exception:
+                    log.exception("reading the autoscaler's status failed")
+
+    def _read(self, snapshot: Snapshot | None) -> None:
+        text = snapshot.data.get("status", "") if snapshot else None
+        if text is not None and text == self._last_text:
+            return  # only its metadata changed, which is no sign of life
+        self._last_text = text
+        try:
+            status = None if text is None else parse_status(text)
+            self._was_readable = True
+        except InputError as error:
+            if self._was_readable:
+                log.warning("the autoscaler's status cannot be read, and counts as missing: %s", error)
+            status, self._was_readable = None, False
+        self._on_status(status)

@@ -1,0 +1,1 @@
+"""How calls reach us: gRPC from the autoscaler, HTTP from people and probes."""

@@ -1,0 +1,139 @@
+"""The gRPC server that the autoscaler calls, with health and reflection."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NoReturn
+
+import grpc
+from google.protobuf import descriptor_pb2
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection, reflection_pb2
+
+from expander.core.problems import InputError
+from expander.service.answer import Answer
+from expander.service.expander import Expander
+from expander.transport.address import Address
+from expander.transport.proto import METHOD, POOL, SERVICE
+from expander.transport.wire.messages import read_request, write_reply
+from expander.transport.wire.pods import Decoder
+
+log = logging.getLogger(__name__)
+
+# A request takes several times its size while it is received, and none is received until a worker is
+# free. So the number of workers bounds memory, and further calls queue instead of being refused.
+_WORKERS = 2
+_SECONDS_TO_ANSWER_WITHOUT_PODS = 0.3
+
+for _module in (health_pb2, reflection_pb2):
+    POOL.Add(descriptor_pb2.FileDescriptorProto.FromString(_module.DESCRIPTOR.serialized_pb))
+
+
+class _BestOptions:
+    def __init__(
+        self,
+        expander: Expander,
+        most_bytes: int,
+        on_answer: Callable[[Answer, int, threading.Event], None],
+        on_refusal: Callable[[str], None],
+    ) -> None:
+        self._expander = expander
+        self._most_bytes = most_bytes
+        self._on_answer = on_answer
+        self._on_refusal = on_refusal
+        # grpcio runs a handler in this pool, which leaves the server's own free for health checks.
+        self.experimental_thread_pool = ThreadPoolExecutor(_WORKERS, "grpc")
+
+    def __call__(self, messages: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
+        data = self._receive(messages, context)
+        decoder = Decoder(time.monotonic() + context.time_remaining() - _SECONDS_TO_ANSWER_WITHOUT_PODS)
+        try:
+            request = read_request(data, decoder)
+        except InputError as error:
+            self._on_refusal("malformed")
+            log.warning("refused a request of %d bytes: %s", len(data), error)
+            context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
+        if not request.options:
+            return b""  # a probe: the autoscaler asks only when it has options
+
+        answer = self._expander.answer(request, "grpc")
+        decoder.give_up_at = None  # the observers have no deadline
+        replied = threading.Event()
+        if not context.add_callback(replied.set):
+            replied.set()
+        self._on_answer(answer, len(data), replied)
+        return write_reply(answer.reply)
+
+    def _receive(self, messages: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
+        """The method is served as a stream of one message, as a unary handler never hears of an oversized one."""
+        try:
+            return next(messages)
+        except (StopIteration, grpc.RpcError):
+            self._refuse_unreceived(context)
+
+    def _refuse_unreceived(self, context: grpc.ServicerContext) -> NoReturn:
+        if context.time_remaining() > _SECONDS_TO_ANSWER_WITHOUT_PODS:
+            self._on_refusal("too-large")
+            log.error(
+                "a request was refused as too large (--max-request-bytes is %d), unless its caller hung up."
+                " The autoscaler goes on with all options.",
+                self._most_bytes,
+            )
+        else:
+            self._on_refusal("timed-out")
+            log.warning("a call's deadline passed before its request had arrived")
+        context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "no request was received")
+
+
+class GrpcServer:
+    def __init__(
+        self,
+        expander: Expander,
+        address: Address,
+        credentials: grpc.ServerCredentials | None,
+        most_request_bytes: int,
+        on_answer: Callable[[Answer, int, threading.Event], None],
+        on_refusal: Callable[[str], None],
+    ) -> None:
+        options = {
+            "grpc.max_receive_message_length": most_request_bytes,
+            "grpc.so_reuseport": 0,  # else a second server on the port would silently share the calls
+            # A caller that vanished in mid-request must not keep a worker.
+            "grpc.keepalive_time_ms": 30_000,
+            "grpc.keepalive_timeout_ms": 10_000,
+        }
+        self._server = grpc.server(ThreadPoolExecutor(4, "grpc-health"), options=list(options.items()))
+        handler: Any = grpc.stream_unary_rpc_method_handler(
+            _BestOptions(expander, most_request_bytes, on_answer, on_refusal)
+        )
+        self._server.add_generic_rpc_handlers(
+            [grpc.method_handlers_generic_handler(SERVICE, {METHOD: handler})]
+        )
+        self._health = health.HealthServicer()
+        self.set_ready(False)
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+        reflection.enable_server_reflection(
+            [SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server, POOL
+        )
+        try:
+            if credentials:
+                port = self._server.add_secure_port(str(address), credentials)
+            else:
+                port = self._server.add_insecure_port(str(address))
+        except RuntimeError:
+            raise InputError(f"cannot listen on {address} (--grpc-listen): is the port in use?") from None
+        self.address = address._replace(port=port)
+
+    def start(self) -> None:
+        self._server.start()
+
+    def set_ready(self, ready: bool) -> None:
+        states = health_pb2.HealthCheckResponse
+        for service in ("", SERVICE):
+            self._health.set(service, states.SERVING if ready else states.NOT_SERVING)
+
+    def stop(self, grace: float) -> None:
+        """Refuses new calls, and waits for those in flight."""
+        self._server.stop(grace).wait()
