@@ -13,6 +13,7 @@ from expander.core.model import Option, Pod, Request, distinct_pods, group_ids
 
 STALE_AFTER = 5 * 60
 FORGET_AFTER = 7 * 24 * 3600
+_STILL_DELIVERING = 5 * 60  # a group that gained a node this recently may lose one and not have failed
 _MOST_FAILURES = 16
 _MOST_STALLS = 4
 _MOST_VANISHED_GROUPS = 1_000
@@ -147,9 +148,13 @@ def _advance(
 ) -> History:
     failures, stalls, last_new_node = past
     gained = before is not None and group.registered > before.registered
+    delivering = gained or (last_new_node is not None and now - last_new_node < _STILL_DELIVERING)
     if cause := group.failure:
         ongoing = continuous and before is not None and before.failure is not None
         failures = _extend(failures, ongoing, now, cause)[-_MOST_FAILURES:]
+    elif before is not None and group.long_unregistered > before.long_unregistered and not delivering:
+        # Each scale-up restarts the group's timeout, so one that keeps being chosen never reaches Backoff.
+        failures = _extend(failures, False, now, "instances timed out without registering")[-_MOST_FAILURES:]
     if group.is_growing:
         stalls = _extend(stalls, continuous and before is not None and before.is_growing and not gained, now)
         if len(stalls) > _MOST_STALLS:

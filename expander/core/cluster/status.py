@@ -26,6 +26,8 @@ class GroupStatus(NamedTuple):
     healthy: bool = True
     error: str = ""
     """The cloud's own words, during a backoff."""
+    long_unregistered: int = 0
+    """Instances that outlasted the autoscaler's timeout without becoming nodes."""
 
     @property
     def failure(self) -> str | None:
@@ -69,12 +71,13 @@ def _yaml_group(tree: Tree) -> GroupStatus:
         scale_up=shorten(text_at(scale_up, "status"), 30) or "NoActivity",
         healthy=text_at(health, "status") != "Unhealthy",
         error=shorten(": ".join(filter(None, error)), 500),
+        long_unregistered=_count(health, "nodeCounts", "longUnregistered"),
     )
 
 
-def _count(tree: Tree | None, key: str) -> int:
+def _count(tree: Tree | None, *keys: str) -> int:
     """The autoscaler leaves out what is zero."""
-    text = text_at(tree, key)
+    text = text_at(tree, *keys)
     return int(text) if text.isdecimal() and len(text) < 10 else 0
 
 
@@ -95,6 +98,7 @@ def _parse_text(text: str) -> Status:
                 max_size=counts.get("maxSize", 0),
                 registered=max(counts.get("registered", 0), counts.get("ready", 0)),
                 healthy=word != "Unhealthy",
+                long_unregistered=counts.get("longUnregistered", 0),
             )
     return Status(groups, _parse_time(text.removeprefix(_TEXT_HEADER)))
 
