@@ -1,0 +1,1 @@
+"""Measurements and models behind the figures in docs/."""

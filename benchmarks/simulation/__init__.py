@@ -1,0 +1,7 @@
+"""A seeded model of the autoscaler's loop that drives the real core. docs/simulation.md has the method.
+
+Time is in whole seconds from the start of a run.
+"""
+
+MINUTE = 60
+HOUR = 60 * MINUTE

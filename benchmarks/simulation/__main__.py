@@ -1,0 +1,25 @@
+"""Print the comparison, and bring the picture and the tables in docs/ up to date."""
+
+from pathlib import Path
+
+from .picture import draw
+from .tables import TABLES, with_table
+
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = DOCS / "simulation.md"
+PICTURE = DOCS / "images" / "failover.svg"
+
+
+def main() -> None:
+    page = PAGE.read_text(encoding="utf-8")
+    for name, build in TABLES.items():
+        table = build()
+        print(f"{name.capitalize()}\n\n{table}\n", flush=True)
+        page = with_table(page, name, table)
+    PAGE.write_text(page, encoding="utf-8")
+    PICTURE.write_text(draw(), encoding="utf-8")
+    print(f"Wrote {PAGE} and {PICTURE}")
+
+
+if __name__ == "__main__":
+    main()
