@@ -82,7 +82,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Calls were refused as {{ $labels.reason }}, so the autoscaler chose without us.
-          description: For too-large, raise maxRequestBytes. For malformed, find out who is calling.
+          description: For too-large, raise maxRequestBytes. Otherwise read the replica's log.
 
       - alert: PriorityExpanderDown
         expr: |
