@@ -37,6 +37,7 @@ def status_json(overview: Overview, replica: str) -> Json:
         "latest": _revision_json(in_force.latest, overview) if in_force.latest else None,
         "active": _revision_json(in_force.active, overview) if in_force.active else None,
         "autoscalerStatus": "current" if expander.memory.groups_at(now) is not None else "missing-or-stale",
+        "needsStatus": in_force.policy is not None and in_force.policy.needs_status,
         "never": [],
         "ladders": [],
     }
@@ -102,6 +103,7 @@ def _ladder_json(
             _tier_json(tier, survey) | {"groups": by_rank.get(rank, [])} for rank, tier in enumerate(tiers)
         ],
         "otherGroups": by_rank.get(len(tiers), []),
+        "groupsLackingLabels": sum(bool(survey.standing(group).unknown) for group in groups),
     }
 
 
@@ -126,6 +128,7 @@ def _group_json(group: str, placement: Placement, survey: Survey, validation: Va
         "target": status.target if status else None,
         "maxSize": status.max_size if status else None,
         "scaleUp": status.scale_up if status else None,
+        "failure": status.failure if status else None,
         "hold": _hold_json(survey.group_holds.get(group)),
     }
 

@@ -1,0 +1,26 @@
+// Small pieces that several sections share. A tone is "good", "warn", "bad", "info" or "plain".
+
+import { el } from "./dom.js";
+import { shortenIds } from "./words.js";
+
+export const badge = (tone, ...content) => el(`span.badge.${tone}`, ...content);
+
+export function notice(tone, title, ...explanation) {
+  return el(`p.notice.${tone}`, { "data-key": title }, el("strong", title), " ", ...explanation);
+}
+
+export function empty(title, ...advice) {
+  return el("div.empty", el("p", el("strong", title)), el("p.muted", ...advice));
+}
+
+export const groupName = (id) => el("code.name", { title: id }, shortenIds(id));
+
+export function problemNote({ severity, message }, ...place) {
+  const [tone, label] = severity === "error" ? ["bad", "Error"] : ["warn", "Warning"];
+  return el(`p.problem.${tone}`, el("strong", label, ...place, ": "), message);
+}
+
+/** A list of terms, from pairs. A pair without a value is left out. */
+export function facts(pairs) {
+  return el("dl.facts", pairs.filter(([, value]) => value).map(([term, value]) => [el("dt", term), el("dd", value)]));
+}

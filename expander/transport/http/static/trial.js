@@ -1,0 +1,84 @@
+// "Try a change": replays the recent decisions under the edited configuration, and shows what differs.
+
+import { age } from "./clock.js";
+import { byId, el, render } from "./dom.js";
+import { boxOf, configuration, discardEdits, selectLine } from "./editors.js";
+import { Folds } from "./folds.js";
+import { notice, problemNote } from "./parts.js";
+import { postReplay } from "./server.js";
+import { stepList } from "./steps.js";
+import { count, number, place, shortenIds, someOf } from "./words.js";
+
+const form = byId("trial-form");
+const folds = new Folds(draw);
+let trial = null; // {tried, result, error}; running while it has neither of the last two
+
+export function enableTrial() {
+  form.addEventListener("submit", run);
+  form.addEventListener("input", draw);
+  form.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) run(event);
+  });
+  byId("trial-reset").addEventListener("click", () => {
+    discardEdits();
+    trial = null;
+    draw();
+  });
+}
+
+async function run(event) {
+  event.preventDefault();
+  if (trial && !trial.result && !trial.error) return;
+  const started = (trial = { tried: configuration() });
+  draw();
+  try {
+    started.result = await postReplay(started.tried);
+  } catch (error) {
+    started.error = error;
+  }
+  draw();
+}
+
+function draw() {
+  const result = trial?.result;
+  const isOutdated = Boolean(result) && JSON.stringify(trial.tried) !== JSON.stringify(configuration());
+  render(byId("trial-verdict"), trial && verdict(trial), isOutdated && el("p.muted", "You have edited it since. Try again."));
+  render(
+    byId("trial-details"),
+    result?.problems.map(problemWithLink),
+    result && folds.list("ol.decisions", "changes", result.changes, changeRow),
+  );
+}
+
+function verdict({ result, error }) {
+  if (error) return notice("bad", "It could not be tried:", `${error.message}.`);
+  if (!result) return notice("plain", "Trying…");
+  if (!result.valid) return notice("bad", "This configuration is invalid.", "It would be rejected.");
+  const { total, changed, skipped } = result;
+  const left = skipped.length > 0 && `${count(skipped.length, "decision")} could not be replayed: ${skipped[0].reason}.`;
+  if (!total) return notice("good", "Valid.", left || "There are no decisions to try it on yet.");
+  const recent = count(total, "recent decision");
+  return changed
+    ? notice("info", `Valid. ${number(changed)} of ${recent} would change.`, left)
+    : notice("good", `Valid. None of ${recent} would change.`, left);
+}
+
+function problemWithLink(problem) {
+  const where = place(problem);
+  if (!problem.line || !boxOf(problem.key)) return problemNote(problem, where && ` in ${where}`);
+  const onclick = () => selectLine(problem.key, problem.line);
+  return problemNote(problem, " in ", el("button.link", { type: "button", onclick }, where));
+}
+
+function changeRow({ id, time, before, after, why, steps }) {
+  const key = `${id} ${time}`;
+  const named = (ids) => (ids.length ? el("code", someOf(ids)) : "no group");
+  const summary = [el("span.choice", named(before), el("span.muted", " becomes "), named(after)), age(Date.parse(time) / 1000)];
+  const body = () =>
+    el(
+      "div.explanation",
+      folds.list("ul.reasons", `${key} why`, why, (reason) => el("li", shortenIds(reason)), { first: 4 }),
+      stepList(folds, key, steps),
+    );
+  return el("li.decision", { "data-key": key }, folds.disclosure(key, summary, body));
+}
