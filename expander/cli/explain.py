@@ -118,7 +118,10 @@ def _print_table(reply: Json, request: Request) -> None:
             *(Text(printable(cell)) for cell in cells), style=None if group in dropped else "bold green"
         )
     # In a pipe nothing is folded, so that grep finds whole ids.
-    Console(width=None if sys.stdout.isatty() else 100_000).print(table)
+    console = Console(width=None if sys.stdout.isatty() else 100_000)
+    with console.capture() as captured:
+        console.print(table)
+    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
     click.echo()
     for step in reply["steps"]:

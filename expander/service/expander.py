@@ -101,10 +101,13 @@ class Expander:
             self.memory = step(self.memory)
 
     def _put_in_force(self, before: InForce, after: InForce) -> None:
-        old, new = (each.policy.failover if each.policy else None for each in (before, after))
-        if old is not None and new != old:
-            edited_at = after.active.seen_at if after.active else self.clock()
-            self._fold(lambda memory: after_failover_edit(memory, edited_at))
+        if after.active and self.memory.histories:
+            edited_at = self.revisions.failover_edited_at(after.active)
+            old, new = (each.policy.failover if each.policy else None for each in (before, after))
+            if edited_at is None and old is not None and new != old:  # its past is gone, as after a re-create
+                edited_at = after.active.seen_at
+            if edited_at is not None:
+                self._fold(lambda memory: after_failover_edit(memory, edited_at))
         if after.latest:
             self._on_validated(after)
 

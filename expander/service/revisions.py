@@ -119,6 +119,21 @@ class Revisions:
         same_object = in_force.latest is not None and in_force.latest.snapshot.uid == latest.snapshot.uid
         return Standing("unchecked", latest.snapshot, in_force if same_object else InForce())
 
+    def failover_edited_at(self, active: Revision) -> float | None:
+        """When `failover` was last changed, even if no call saw the revisions around that edit."""
+        chain, policy = self._chain, active.validation().policy
+        newer = active
+        for older in reversed(chain[: chain.index(active)] if active in chain else ()):
+            if older.snapshot.file is None and older.snapshot.data.get("policy") == newer.snapshot.data.get(
+                "policy"
+            ):
+                newer = older
+            elif earlier := older.validation().policy:
+                if earlier.failover != (policy.failover if policy else None):
+                    return newer.seen_at if earlier.failover else None
+                newer = older
+        return None
+
     def _latest(self) -> Revision | None:
         chain = self._chain
         return chain[-1] if chain else None

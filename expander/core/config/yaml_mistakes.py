@@ -61,7 +61,8 @@ def _diagnose(error: YamlSyntaxError, lines: list[str]) -> tuple[int, str, str |
         spaces = indent[0].replace("\t", "  ").replace("\u00a0", " ")
         return number, f"this line is indented with {culprit}. Use spaces.", spaces + line[indent.end() :]
     if (item := _ITEM.fullmatch(line.rstrip())) and (message := _value_mistake(item[2], problem)):
-        return number, message, item[1].rstrip("[") + "x"
+        in_a_list = item[1].endswith("[") and _GLOB.search(item[2])
+        return number, message, _GLOB.sub("x", line, count=1) if in_a_list else item[1].rstrip("[") + "x"
     if re.match(r"\s*+-[^\s-]", line):
         return number, 'a list item needs a space after its "-".', line.replace("-", "- ", 1)
     if "{{" in line:

@@ -58,7 +58,7 @@ def resolve(scalar: Scalar) -> Value:
 def _resolve_plain(text: str) -> Value:
     if text in _WORDS:
         return _WORDS[text]
-    if text[0] not in "+-.0123456789":
+    if text[0] not in "+-.0123456789" or text.startswith("._"):
         return text
     digits = text.replace("_", "")
     if found := _INTEGER.fullmatch(digits):
@@ -68,6 +68,13 @@ def _resolve_plain(text: str) -> Value:
     if _FLOAT.fullmatch(digits) and math.isfinite(float(digits)):
         return float(digits)
     return text
+
+
+def refused_by_go(scalar: Scalar, source: str, *, in_brackets: bool) -> bool:
+    """Go's YAML is a port of an older libyaml, which lacked two things that ours reads."""
+    if scalar.style == '"':
+        return "\\/" in source[slice(*scalar.span)].replace("\\\\", "")
+    return in_brackets and not scalar.style and "?" in scalar.text
 
 
 def priority_to_1_34(value: Value) -> int | None:

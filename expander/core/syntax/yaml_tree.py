@@ -14,6 +14,8 @@ import yaml
 from expander.core import limits
 from expander.core.problems import InputError
 
+_TOO_DEEP = f"the YAML is nested deeper than the limit of {limits.YAML_DEPTH} levels"
+
 
 @dataclass(slots=True, eq=False)
 class Scalar:
@@ -22,6 +24,8 @@ class Scalar:
     style: str = ""
     """Empty for a plain scalar; else its quote or block sign."""
     tag: str | None = None
+    span: tuple[int, int] = (0, 0)
+    """Where it is written in the text, in characters."""
 
     @property
     def is_null(self) -> bool:
@@ -32,6 +36,7 @@ class Scalar:
 class List:
     line: int
     items: list["Tree"]
+    in_brackets: bool = False
 
 
 @dataclass(slots=True, eq=False)
@@ -96,6 +101,8 @@ def documents(text: str) -> Iterator[Tree]:
         line, began = (
             min(m.line + 1, last_line) if m else None for m in (error.problem_mark, error.context_mark)
         )
+        if "nesting depth" in str(error.problem):  # libyaml reads ahead, and may meet its own limit first
+            raise InputError(_TOO_DEEP, line) from None
         raise YamlSyntaxError(error.problem or "not valid YAML", line or 1, began) from None
     except yaml.reader.ReaderError as error:
         line = content.count(b"\n", 0, error.position) + 1
@@ -140,13 +147,14 @@ class _Builder:
     def _value(self, event: Any, depth: int, line: int) -> Tree:
         if type(event) is yaml.ScalarEvent:
             self._grow(1 + len(event.value) // 64, depth, line)
-            return Scalar(line, event.value, event.style or "", None if event.tag == "!" else event.tag)
+            span = event.start_mark.index, event.end_mark.index
+            return Scalar(line, event.value, event.style or "", None if event.tag == "!" else event.tag, span)
         self._grow(1, depth, line)
         children = []
         while not isinstance(child := self._next_event(), yaml.CollectionEndEvent):
             children.append(self._tree(child, depth + 1))
         if type(event) is yaml.SequenceStartEvent:
-            return List(line, children)
+            return List(line, children, bool(event.flow_style))
         return Map(line, list(zip(children[::2], children[1::2], strict=True)))
 
     def _grow(self, size: int, depth: int, line: int) -> None:
@@ -159,6 +167,4 @@ class _Builder:
         if depth > self._deepest:
             self._deepest = depth
             if depth > limits.YAML_DEPTH:
-                raise InputError(
-                    f"the YAML is nested deeper than the limit of {limits.YAML_DEPTH} levels", line
-                )
+                raise InputError(_TOO_DEEP, line)
