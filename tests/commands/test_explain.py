@@ -1,0 +1,63 @@
+import json
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from tests.support.files import SPOT_FIRST, manifest, write
+from tests.support.messages import node, request
+from tests.support.status import Group, text_status, yaml_status
+
+
+def rows(result):
+    return [re.split(r" {2,}", line) for line in result.stdout.split("\n\n")[0].splitlines()]
+
+
+def test_the_table_has_tier_rule_line_and_step(run):
+    result = run(
+        "explain", "--config", "-", "--groups", "spot,[bold]od", input=manifest(priorities=SPOT_FIRST)
+    )
+    assert rows(result)[1:] == [
+        ["spot", "50", 'name "spot"', "8", "chosen"],
+        ["[bold]od", "10", 'name ".*"', "10", "dropped by priority: priority 10 is below 50"],
+    ]
+
+
+def test_it_names_the_label_that_decided_or_says_that_there_was_none(run):
+    nodes = {"a": node(labels={"lifecycle": "Ec2Spot"}), "b": node()}
+    Path("request.json").write_text(json.dumps(request("abc", nodes=nodes)), encoding="utf-16")
+    result = run("explain", "--config", "-", "--request", "request.json", input=SPOT_FIRST)
+    assert [row[4] for row in rows(result)[1:]] == [
+        "spot (lifecycle=Ec2Spot)",
+        "on-demand (no spot label)",
+        "unknown",
+    ]
+
+
+@pytest.mark.parametrize("form", [yaml_status, text_status, lambda *a: manifest("s", status=yaml_status(*a))])
+def test_a_saved_status_counts_as_of_its_own_time(run, form):
+    groups = [Group("spot-0", "Backoff"), Group("spot-1"), Group("od")]
+    write(Path("status"), form(groups, datetime(2020, 1, 1, tzinfo=UTC)))
+    config = manifest(priorities=SPOT_FIRST, policy="version: 1\nfailover: {}")
+    result = run("explain", "--config", "-", "--status", "status", "--format", "json", input=config)
+    assert json.loads(result.stdout)["options"] == [{"nodeGroupId": "od", "nodeCount": 1}]
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "words"),
+    [
+        (["--config", "good"], 2, "--groups"),
+        (["--groups", "a"], 2, "--config"),
+        (["--config", "bad", "--groups", "a"], 1, "bad:1: error"),
+        (["--config", "absent", "--groups", "a"], 1, "cannot read absent"),
+        (["--config", "good", "--request", "bad"], 1, "bad:1: the request is not JSON"),
+        (["--config", "good", "--status", "bad"], 1, "not the status"),
+    ],
+)
+def test_mistakes(run, flags, status, words):
+    write(Path("good"), SPOT_FIRST)
+    write(Path("bad"), "1: ['(']")
+    result = run("explain", *flags)
+    assert (result.exit_code, result.stdout) == (status, "")
+    assert words in result.stderr

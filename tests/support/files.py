@@ -1,0 +1,26 @@
+"""The project's own files, and configuration files made for a test."""
+
+import json
+from pathlib import Path
+from textwrap import dedent, indent
+
+ROOT = Path(__file__).parents[2]
+DATA = ROOT / "tests" / "data"
+SPOT_FIRST = "50:\n  - spot\n10:\n  - .*\n"
+
+
+def json_lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def manifest(name="cluster-autoscaler-priority-expander", **data):
+    """The first line of the first value is line 7."""
+    values = "".join(
+        f"  {key}: |\n{indent(dedent(text).strip(chr(10)), '    ')}\n" for key, text in data.items()
+    )
+    return f"apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\ndata:\n{values}"
+
+
+def write(path, text):
+    path.write_text(text)
+    return path
