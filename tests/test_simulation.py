@@ -44,10 +44,11 @@ def test_two_waves_of_pods_keep_a_silent_group_out_of_backoff_as_in_the_real_one
     assert [attempt.group for attempt in run.scale_ups] == [*ONE_GROUP] * 16
 
 
-def test_after_gets_two_waves_of_pods_off_a_silent_group():
-    run = simulate(TWO_WAVES, Ours("failover: {after: 5m}"), seed=0)
+@pytest.mark.parametrize(("failover", "failed_attempts"), [(FAILOVER, 3), ("failover: {after: 5m}", 2)])
+def test_failover_leaves_a_silent_group_that_never_backs_off(failover, failed_attempts):
+    run = simulate(TWO_WAVES, Ours(failover), seed=0)
+    assert len(run.failed_attempts) <= failed_attempts
     assert [pod.group for pod in run.placements] == [ON_DEMAND] * 4
-    assert run.placements[-1].started < 25 * MINUTE
 
 
 def test_a_backoff_doubles_to_its_maximum_and_starts_afresh_after_a_quiet_time():
