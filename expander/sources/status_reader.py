@@ -21,13 +21,18 @@ class StatusReader:
         self._arrived = threading.Event()
         self._last_text: str | None = None
         self._was_readable = True
+        self._is_first = True
 
     def start(self) -> None:
         threading.Thread(target=self._run, name="status", daemon=True).start()
 
     def offer(self, snapshot: Snapshot | None) -> None:
-        self._waiting.append(snapshot)
-        self._arrived.set()
+        if self._is_first:  # readiness waits for this one, so that a replica's first call knows of an outage
+            self._is_first = False
+            self._read(snapshot)
+        else:
+            self._waiting.append(snapshot)
+            self._arrived.set()
 
     def _run(self) -> None:
         while self._arrived.wait():

@@ -8,6 +8,7 @@ import http.client
 import itertools
 import json
 import secrets
+import shutil
 import ssl
 import subprocess
 from collections.abc import Mapping
@@ -104,6 +105,7 @@ class Cluster:
             f"--etcd-servers=http://127.0.0.1:{self.etcd_port}",
             "--endpoint-reconciler-type=none",
             f"--token-auth-file={self.folder / 'tokens.csv'}",
+            f"--client-ca-file={self.certs.ca}",
             "--authorization-mode=RBAC",
             "--service-cluster-ip-range=10.0.0.0/16",
             f"--service-account-key-file={self.folder / 'signing.key'}",
@@ -116,6 +118,12 @@ class Cluster:
 
     def kill_api_server(self) -> None:
         self._kill("kube-apiserver")
+
+    def wipe(self) -> None:
+        """Starts again from an empty etcd, so that resourceVersions go back, as after a restore."""
+        self.__exit__()
+        shutil.rmtree(self.folder / "etcd")
+        self.__enter__()
 
     def compact(self, revision: str) -> None:
         """Makes etcd forget the history before this resourceVersion."""

@@ -8,6 +8,7 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -22,6 +23,7 @@ from expander.core.problems import InputError
 from expander.core.records.shapes import Json
 from expander.core.snapshot import Snapshot
 from expander.core.text import shorten
+from expander.sources.kube.tls import client_tls
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +42,18 @@ class ApiError(Exception):
         self.retry_after = retry_after
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Login:
+    """The address and credentials, as they were loaded at one time."""
+
+    configuration: Any
+    pool: Any
+
+    def authorization(self) -> str | None:
+        headers = (setting["value"] for setting in self.configuration.auth_settings().values())
+        return next(headers, None)
+
+
 class KubeApi:
     def __init__(
         self, kubeconfig: str | None = None, context: str | None = None, namespace: str | None = None
@@ -49,7 +63,7 @@ class KubeApi:
         self._in_cluster = not self._kubeconfig and not context and "KUBERNETES_SERVICE_HOST" in os.environ
         self._lock = threading.Lock()
         try:
-            self._connect()
+            self.login = self._log_in()
             self.namespace = namespace or self._default_namespace()
         except Exception as error:  # the loader raises whatever the file's contents lead to
             source = "the pod's service account" if self._in_cluster else self._kubeconfig or "~/.kube/config"
@@ -58,18 +72,14 @@ class KubeApi:
                 " Give --kubeconfig and --context, or work from a file."
             ) from None
 
-    def log_in_again(self) -> Any:
-        """Reads the token, or runs the exec plugin, anew. Returns the client's configuration."""
+    def log_in_again(self) -> Login:
+        """Reads the certificates and the token, or runs the exec plugin, anew."""
         with self._lock:
             try:
-                self._connect()
+                self.login = self._log_in()
             except Exception as error:
                 log.warning("cannot reload the credentials, so the old ones stay: %s", _first_line(error))
-            return self._configuration
-
-    def authorization(self) -> str | None:
-        headers = (setting["value"] for setting in self._configuration.auth_settings().values())
-        return next(headers, None)
+            return self.login
 
     def read_configmap(self, name: str) -> tuple[Snapshot | None, int]:
         """As a list, which unlike a get says as of which resourceVersion the ConfigMap is absent."""
@@ -109,11 +119,12 @@ class KubeApi:
             "Content-Type": content_type,
             "User-Agent": "priority-expander",
         }
-        host = self._configuration.host
+        login = self.login
+        host = login.configuration.host
         try:
-            if authorization := self.authorization():
+            if authorization := login.authorization():
                 headers["Authorization"] = authorization
-            response = self._pool.request(
+            response = login.pool.request(
                 method,
                 host.rstrip("/") + path + (f"?{urlencode(query)}" if query else ""),
                 body=None if body is None else json.dumps(body),
@@ -126,18 +137,24 @@ class KubeApi:
                 return response
             failure = _failure(response)
         except (urllib3.exceptions.HTTPError, OSError) as error:
+            if isinstance(error, urllib3.exceptions.SSLError):  # the cluster's CA may have been rotated
+                self.log_in_again()
             raise ApiError(f"no answer from the API server at {host}: {error}") from None
-        if failure.status in (401, 403):  # an exec plugin that failed leaves us anonymous, which gives a 403
+        is_anonymous = not authorization and not login.configuration.cert_file  # an exec plugin failed
+        if failure.status == 401 or (failure.status == 403 and is_anonymous):
             self.log_in_again()
         raise failure
 
-    def _connect(self) -> None:
+    def _log_in(self) -> Login:
         configuration = Configuration()
         if self._in_cluster:
             kube_config.load_incluster_config(configuration)
         else:
             kube_config.load_kube_config(self._kubeconfig, self._context, configuration, persist_config=False)
-        self._configuration, self._pool = configuration, RESTClientObject(configuration).pool_manager
+        pool = RESTClientObject(configuration).pool_manager
+        tls = client_tls(configuration)
+        pool.connection_pool_kw.update(ssl_context=tls, ca_certs=None, cert_file=None, key_file=None)
+        return Login(configuration, pool)
 
     def _default_namespace(self) -> str:
         if _POD_NAMESPACE.is_file():

@@ -22,7 +22,7 @@ class Complaints:
             return
         self._logged_at[status] = time.monotonic()
         advice = f" The missing permission is: {self._permission}." if status == 403 else ""
-        log.warning("%s failed, and is being retried: %s.%s", self._activity, error, advice)
+        log.warning("%s failed, and is being retried: %s.%s", self._activity, str(error).rstrip("."), advice)
 
     def succeeded(self) -> None:
         if self._logged_at:

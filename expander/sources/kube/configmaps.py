@@ -51,6 +51,7 @@ class ConfigMapSource:
             except Exception:  # the retries end only when we stop
                 return
             self._complaints.succeeded()
+            self._operator.adopt_newer_login()
             self.synced_at = time.time()
             self._stopped.wait(random.uniform(*_READ_EVERY))
 

@@ -97,6 +97,11 @@ class NodeSource:
                     apply(_sighting(written), time.time())
                 self._changed.set()
             self._version = written["metadata"]["resourceVersion"]
+        if self._version == version and self._current_version() < int(version):
+            self._version = None  # after a restore, a watch from the future is silent rather than refused
+
+    def _current_version(self) -> int:
+        return int(self._api.call("GET", _PATH, {"limit": "1"})["metadata"]["resourceVersion"])
 
 
 def _sighting(written: Json) -> Sighting:

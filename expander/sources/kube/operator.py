@@ -7,18 +7,29 @@ loop of its own, and is started again whenever it ends.
 import asyncio
 import logging
 import random
+import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
 import kopf
 
 from expander.core.snapshot import Snapshot
-from expander.sources.kube.api import KubeApi
+from expander.sources.kube.api import KubeApi, Login
 from expander.sources.kube.complaints import Complaints
+from expander.sources.kube.tls import client_tls
 from expander.sources.lister import Lister
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Connection(kopf.ConnectionInfo):
+    tls: ssl.SSLContext = field(compare=False)  # or kopf would take refused credentials for new ones
+
+    def as_ssl_context(self) -> ssl.SSLContext:
+        return self.tls
 
 
 class Operator:
@@ -26,6 +37,7 @@ class Operator:
         self._api = api
         self._lister = lister
         self._stopped = threading.Event()
+        self._login: Login | None = None
         self._end_run: Callable[[], object] = lambda: None
         self._thread = threading.Thread(target=self._run_forever, name="kopf", daemon=True)
         self._complaints = Complaints(
@@ -39,6 +51,12 @@ class Operator:
     def restart(self) -> None:
         with suppress(RuntimeError):  # that run's loop has closed already
             self._end_run()
+
+    def adopt_newer_login(self) -> None:
+        """kopf logs in again only after a 401, and would retry an old CA or an anonymous 403 for ever."""
+        if self._login not in (None, self._api.login):
+            self._login = None
+            self.restart()
 
     def stop(self) -> None:
         self._stopped.set()
@@ -70,17 +88,14 @@ class Operator:
 
     async def _log_in(self, **_: Any) -> kopf.ConnectionInfo:
         """kopf's own logins ignore either exec plugins or the choice of context."""
-        configuration = self._api.log_in_again()
-        scheme, _space, token = (self._api.authorization() or "").partition(" ")
-        return kopf.ConnectionInfo(
-            server=configuration.host,
-            ca_path=configuration.ssl_ca_cert,
-            insecure=not configuration.verify_ssl,
+        login = self._login = self._api.log_in_again()
+        scheme, _space, token = (login.authorization() or "").partition(" ")
+        return _Connection(
+            server=login.configuration.host,
+            tls=client_tls(login.configuration),
             scheme=scheme or None,
             token=token or None,
-            certificate_path=configuration.cert_file,
-            private_key_path=configuration.key_file,
-            proxy_url=configuration.proxy,
+            proxy_url=login.configuration.proxy,
         )
 
     async def _on_event(self, **arguments: Any) -> None:
