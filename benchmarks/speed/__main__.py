@@ -1,0 +1,13 @@
+"""`python -m benchmarks.speed [PART...]`. Exits 1 if a figure is past its limit."""
+
+import sys
+
+from benchmarks.speed import in_cluster, latency, memory, scaling
+
+PARTS = {"latency": latency, "scaling": scaling, "memory": memory, "cluster": in_cluster}
+
+chosen = sys.argv[1:] or list(PARTS)
+if not set(chosen) <= set(PARTS):
+    sys.exit(f"the parts are: {', '.join(PARTS)}")
+if misses := [miss for name in chosen for miss in PARTS[name].report()]:
+    sys.exit("\nPast the limit: " + "; ".join(misses))
