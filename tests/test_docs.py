@@ -1,0 +1,48 @@
+"""The manual's links, transcripts and lists match the product."""
+
+import re
+import shlex
+
+import pytest
+
+from expander.cli.serve import serve
+from expander.core.config.files import validate_file
+from tests.support.files import ROOT
+from tests.support.server import run_cli
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README = PAGES[0].read_text()
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_page_is_listed_and_its_links_lead_somewhere(page):
+    assert page == PAGES[0] or f"(docs/{page.name})" in README
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), anchor
+
+
+def test_the_readmes_examples_are_real():
+    assert validate_file(re.search(r"```yaml\n(.*?)```", README, re.DOTALL)[1].encode()).problems == ()
+    _, *runs = re.search(r"```console\n(.*?)```", README, re.DOTALL)[1].split("$ priority-expander ")
+    assert runs
+    for run in runs:
+        command, _, output = run.partition("\n")
+        assert run_cli(*shlex.split(command), cwd=ROOT).stdout == output
+
+
+def test_every_flag_of_serve_is_documented():
+    page = (ROOT / "docs" / "serve.md").read_text()
+    assert [flag.opts[0] for flag in serve.params if f"`{flag.opts[0]}" not in page] == []
+
+
+def test_the_plugin_shown_is_the_example():
+    assert (ROOT / "examples" / "plugin" / "rack_spread.py").read_text() in (
+        ROOT / "docs" / "plugins.md"
+    ).read_text()
