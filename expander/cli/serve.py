@@ -1,5 +1,6 @@
 """`serve`: the flags, and which of them go together."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -66,6 +67,9 @@ def serve(log_format: str, log_level: str, **flags: Any) -> None:
 
     Every flag is also an environment variable: --grpc-listen is PRIORITY_EXPANDER_GRPC_LISTEN.
     """
+    if log_format == "json":
+        os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # gRPC's C core logs past Python, and not in JSON
+
     from expander import app
     from expander.observe.log_format import set_up_logging
 

@@ -55,7 +55,7 @@ class Expander:
     def config_changed(self, snapshot: Snapshot | None) -> None:
         self.revisions.offer(snapshot, self.clock())
         if self._eager:
-            self.revisions.in_force(self._put_in_force)
+            self.in_force()
 
     def status_changed(self, status: Status | None) -> None:
         self._fold(lambda memory: after_status(memory, status, self.clock()))
@@ -63,11 +63,15 @@ class Expander:
     def nodes_changed(self, nodes: NodeView) -> None:
         self._nodes = nodes
 
+    def in_force(self) -> InForce:
+        """Validates the latest revision, if nothing has yet."""
+        return self.revisions.in_force(self._put_in_force)
+
     def answer(self, request: Request, source: Source) -> Answer:
         started, now = time.perf_counter(), self.clock()
         in_force, inputs, hurried = InForce(), None, False
         try:
-            in_force = self.revisions.in_force(self._put_in_force)
+            in_force = self.in_force()
             remembers = (
                 source == "grpc" and in_force.policy is not None and in_force.policy.failover is not None
             )

@@ -56,7 +56,8 @@ class _BestOptions:
             log.warning("refused a request of %d bytes: %s", len(data), error)
             context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
         if not request.options:
-            return b""  # a probe: the autoscaler asks only when it has options
+            self._expander.in_force()
+            return b""  # a probe, and no decision: the autoscaler asks only when it has options
 
         answer = self._expander.answer(request, "grpc")
         decoder.give_up_at = None  # the observers have no deadline

@@ -99,6 +99,9 @@ def _data_sections(trees: list[Tree], name: str) -> list[tuple[Tree | None, int]
     )
     if chosen:
         return [(descend(tree, "data"), tree.line) for tree in chosen[:20]]
+    for tree in objects:
+        if (kind := descend(tree, "kind")) and any(descend(tree, "data", key) for key in KEYS):
+            raise InputError(f'the kind is {quote(text_at(kind))}, but must be "ConfigMap".', kind.line)
     if bare := [tree for tree in objects if _is_bare_data(tree) and not _has_manifest_key(tree)]:
         return [(bare[0], bare[0].line)]
     raise InputError(

@@ -15,7 +15,7 @@ _NAMES: dict[type, str] = {
     list: "a list",
     str: "a string",
     int: "a whole number",
-    float: "a number",
+    float: "a fraction",
     bool: "true or false",
     type(None): "null",
 }
@@ -34,6 +34,8 @@ def parse_json(content: bytes, what: str) -> object:
 
 
 def expect(value: object, kind: type[T], path: str) -> T:
+    if kind is int and isinstance(value, float) and value.is_integer():
+        value = int(value)
     if type(value) is not kind:
         raise InputError(f"{path} must be {_NAMES[kind]}, not {_NAMES.get(type(value), 'that')}")
     return value
