@@ -3,7 +3,7 @@
 import { byId, el, render } from "./dom.js";
 import { linesOf } from "./words.js";
 
-const PLACEHOLDERS = { priorities: "50:\n  - .*spot.*\n10:\n  - .*", policy: "version: 1\nfailover: {}" };
+const KEYS = ["priorities", "policy"];
 
 const boxes = new Map(); // by ConfigMap key; "" is a whole file
 let latest;
@@ -28,11 +28,11 @@ export function follow(revision) {
 export function discardEdits() {
   base = latest;
   const texts = new Map(base?.documents.map(({ key, text }) => [key, text]));
-  const keys = texts.has("") ? [""] : Object.keys(PLACEHOLDERS);
+  const keys = texts.has("") ? [""] : KEYS;
   if (keys.join() !== [...boxes.keys()].join() || !boxes.size) createBoxes(keys);
   for (const [key, box] of boxes) {
     box.value = texts.get(key) ?? "";
-    box.rows = Math.min(Math.max(linesOf(box.value).length + 1, 5), 24);
+    box.rows = Math.min(linesOf(box.value).length + 3, 24);
   }
   untouched = JSON.stringify(configuration());
   describeBase();
@@ -50,9 +50,9 @@ export function selectLine(key, line) {
 const hasMovedOn = () => latest?.revision !== base?.revision;
 
 function createBoxes(keys) {
-  const plain = { spellcheck: "false", autocapitalize: "off", wrap: "off" };
+  const plain = { placeholder: "Not set", spellcheck: "false", autocapitalize: "off", wrap: "off" };
   boxes.clear();
-  for (const key of keys) boxes.set(key, el("textarea", { id: `edit-${key}`, placeholder: PLACEHOLDERS[key], ...plain }));
+  for (const key of keys) boxes.set(key, el("textarea", { id: `edit-${key}`, ...plain }));
   const labelled = ([key, box]) => [el("label", { for: box.id }, key || "Configuration file"), box];
   byId("editors").replaceChildren(...[...boxes].flatMap(labelled));
 }

@@ -42,7 +42,7 @@ export class Folds {
       const item = list.children[Math.min(length, list.children.length - 1)];
       (item.querySelector("summary, button") ?? list).focus({ preventScroll: true });
     };
-    const label = hidden > MORE_AT_ONCE ? `${MORE_AT_ONCE} more of ${number(hidden)}` : `${hidden} more`;
+    const label = hidden > MORE_AT_ONCE ? `${MORE_AT_ONCE} of ${number(hidden)} more` : `${hidden} more`;
     return [
       el(selector, { tabindex: this.#lengths.has(key) && -1 }, shown.map(draw)),
       hidden > 0 && el("button.link.more", { type: "button", onclick }, `Show ${label}`),

@@ -17,12 +17,13 @@ export function canGrow(group, classes) {
 
 export function groupRow(folds, key, group, classes) {
   const trouble = group.hold?.cause ?? group.failure;
-  const summary = [groupName(group.id), state(group, classes), size(group), trouble && el("span.cause", trouble)];
+  const cause = trouble && el("span.cause", trouble);
+  const summary = [groupName(group.id), state(group, classes), size(group), cause];
   return el("li.group", { "data-key": key }, folds.disclosure(key, summary, () => details(group, classes)));
 }
 
 function state(group, classes) {
-  if (group.hold) return badge("warn", "Failed · held for ", countdown(group.hold.until));
+  if (group.hold) return badge("warn", "Failed · ", countdown(group.hold.until), " left");
   if (group.failure) return badge("warn", "Failing");
   if (group.scaleUp === "InProgress") return badge("info", "Growing");
   if (classHold(group, classes)) return badge("plain", "Held with its class");

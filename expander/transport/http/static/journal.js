@@ -25,19 +25,22 @@ export class Journal {
   async refresh() {
     const wanted = this.#wanted;
     const extended = wanted === this.#fetchedFor && (await this.#withNewer());
-    this.#records = (extended || (await getDecisions(wanted + 1))).slice(0, wanted + 1);
+    const records = extended || (await getDecisions(wanted + 1));
+    if (wanted < this.#fetchedFor) return; // overtaken by a request for older ones
+    this.#records = records.slice(0, wanted + 1);
     this.#fetchedFor = wanted;
   }
 
   /** Null if what the server has does not lead on from what we have. */
   async #withNewer() {
-    const [known] = this.#records;
+    const older = this.#records;
+    const [known] = older;
     if (!known) return null;
     let newest = await getDecisions(1);
     const gap = (newest[0]?.id ?? 0) - known.id;
     if (gap < 0 || gap >= this.#wanted) return null;
     if (gap > 0) newest = await getDecisions(gap + 1);
     const index = newest.findIndex((record) => recordKey(record) === recordKey(known));
-    return index < 0 ? null : [...newest.slice(0, index), ...this.#records];
+    return index < 0 ? null : [...newest.slice(0, index), ...older];
   }
 }

@@ -10,6 +10,7 @@ import { count, number, shortenIds } from "./words.js";
 const filter = byId("group-filter");
 const folds = new Folds(draw);
 let status;
+let sought = "";
 
 filter.addEventListener("input", draw);
 
@@ -25,6 +26,7 @@ function draw() {
   const groups = main ? [...groupsOf(main), ...status.never] : [];
   filter.hidden = !groups.length;
   if (!groups.length) filter.value = "";
+  sought = filter.value.trim().toLowerCase();
   if (!main) {
     render(byId("ladders"), empty("No tiers", "They appear once a valid configuration is in force."));
     return;
@@ -32,15 +34,16 @@ function draw() {
   const found = groups.filter(isSought).length;
   render(
     byId("ladders"),
-    el("div.hints", hints(groups.length), sought() && el("p", `${number(found)} of ${count(groups.length, "group")} found.`)),
-    el("div.ladder", workloads.length > 0 && el("h3", "Pods of no workload"), rungs(main)),
+    el("div.hints", hints(groups.length), sought && el("p", `${number(found)} of ${count(groups.length, "group")} found.`)),
+    el("div.ladder", workloads.length > 0 && el("h3", "Default ", el("span.muted", "for pods of no workload")), rungs(main)),
     folds.list("ul.workloads", "workloads", workloads, workloadLadder),
     status.never.some(isSought) && el("div.never", el("h3", "Never used"), groupList("never", status.never, [])),
   );
 }
 
-const sought = () => filter.value.trim().toLowerCase();
-const isSought = ({ id }) => [id, shortenIds(id)].some((name) => name.toLowerCase().includes(sought()));
+function isSought({ id }) {
+  return !sought || id.toLowerCase().includes(sought) || shortenIds(id).toLowerCase().includes(sought);
+}
 
 function hints(groupCount) {
   const unsure = Math.max(...status.ladders.map((ladder) => ladder.groupsLackingLabels));
@@ -77,7 +80,7 @@ function rungs(ladder) {
   const key = (name) => JSON.stringify([ladder.workload, name]);
   const numbered = ladder.tiers
     .map((tier, index) => ({ tier, position: index + 1 }))
-    .filter(({ tier }) => !sought() || tier.groups.some(isSought));
+    .filter(({ tier }) => !sought || tier.groups.some(isSought));
   const drawRung = ({ tier, position }) => rung(key(position), tier, position, tier === choice);
   const pinned = ({ tier }) => tier === choice;
   return [
@@ -89,8 +92,7 @@ function rungs(ladder) {
 
 function rung(key, tier, position, isChoice) {
   const isHeld = tier.classes.every((each) => each.hold);
-  const size = tier.upTo === null ? count(targetOf(tier), "node") : `${number(targetOf(tier))} of ${count(tier.upTo, "node")}`;
-  const limit = tier.upTo !== null && `up to ${count(tier.upTo, "node")}`;
+  const size = [knowsSizes(tier) && count(targetOf(tier), "node"), tier.upTo !== null && `upTo ${number(tier.upTo)}`];
   return el(
     `li.rung.${isChoice ? "good" : isHeld ? "warn" : "plain"}`,
     { "data-key": key },
@@ -101,7 +103,7 @@ function rung(key, tier, position, isChoice) {
       isChoice && badge("good", "First choice"),
       isFull(tier) && badge("plain", "Full"),
       tier.classes.filter((each) => each.hold).map((each) => classHold(each, tier)),
-      el("span.muted.total", knowsSizes(tier) ? size : limit),
+      el("span.muted.total", size.filter(Boolean).join(", ")),
     ),
     tier.classes.some((each) => each.weight !== null) && split(tier),
     tier.groups.length ? groupList(key, tier.groups, tier.classes) : el("p.muted", "No known group is in this tier."),
@@ -109,7 +111,7 @@ function rung(key, tier, position, isChoice) {
 }
 
 function classHold({ name, hold }, tier) {
-  return badge("warn", tier.classes.length > 1 ? `${name} held out for ` : "Held out for ", countdown(hold.until));
+  return badge("warn", tier.classes.length > 1 ? `${name} held out · ` : "Held out · ", countdown(hold.until), " left");
 }
 
 function split({ classes }) {
@@ -120,11 +122,11 @@ function split({ classes }) {
 }
 
 function otherGroups(key, ladder) {
-  const use = ladder.waits ? "not used for this workload" : "used last";
+  if (ladder.waits) return el("p.muted", `Not used for it: ${count(ladder.otherGroups.length, "other group")}.`);
   return el(
     "div.rung.plain.others",
     el("span.marker", { "aria-hidden": "true" }, "–"),
-    el("div.heading", el("strong", "In no tier"), ladder.tiers.length > 0 && el("span.muted", use)),
+    el("div.heading", el("strong", "In no tier"), ladder.tiers.length > 0 && el("span.muted", "used last")),
     groupList(key, ladder.otherGroups, []),
   );
 }

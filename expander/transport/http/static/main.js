@@ -7,16 +7,18 @@ import { follow } from "./editors.js";
 import { showLadders } from "./ladders.js";
 import { showNotices } from "./notices.js";
 import { notice } from "./parts.js";
-import { Unauthorized, getStatus, hasToken, setToken } from "./server.js";
+import { CallFailed, Unauthorized, getStatus, hasToken, setToken } from "./server.js";
 import { refreshTimeline } from "./timeline.js";
 import { enableTrial } from "./trial.js";
 
-const REFRESH_MS = 3000;
+const SHORTEST_PAUSE_MS = 3000;
+const LONGEST_PAUSE_MS = 15000;
 const TICK_MS = 500;
 
 const signIn = byId("sign-in");
 let lastHeard = null;
 let isRefreshing = false;
+let pause = SHORTEST_PAUSE_MS;
 let timer;
 
 async function refresh() {
@@ -28,15 +30,19 @@ async function refresh() {
     render(byId("connection"));
   } catch (error) {
     if (error instanceof Unauthorized) return askForToken();
-    showUnreachable(error);
+    if (error instanceof CallFailed) showUnreachable(error);
+    else showFault(error);
   } finally {
     isRefreshing = false;
   }
-  timer = setTimeout(() => document.hidden || refresh(), REFRESH_MS);
+  timer = setTimeout(() => document.hidden || refresh(), pause);
 }
 
 async function load() {
+  const asked = performance.now();
   const status = await getStatus();
+  // In a large cluster the status takes a while, and one tab should not take over a tenth of the replica's time.
+  pause = Math.min(Math.max(10 * (performance.now() - asked), SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS);
   lastHeard = status.now;
   setServerTime(status.now);
   showNotices(status);
@@ -50,6 +56,11 @@ async function load() {
 function showUnreachable(error) {
   const shown = lastHeard ? `This is how things stood at ${utc(lastHeard)}. ` : "";
   render(byId("connection"), notice("bad", `Cannot reach the server: ${error.message}.`, shown, "Still trying."));
+}
+
+function showFault(error) {
+  reportError(error);
+  render(byId("connection"), notice("bad", "The page could not show the server's answer.", "After an upgrade, reload it."));
 }
 
 function setSignedIn(isSignedIn) {

@@ -4,7 +4,8 @@ const TOKEN_KEY = `priority-expander token ${location.pathname}`;
 const READ_TIMEOUT_SECONDS = 10;
 const REPLAY_TIMEOUT_SECONDS = 120;
 
-export class Unauthorized extends Error {}
+export class CallFailed extends Error {}
+export class Unauthorized extends CallFailed {}
 
 let token = withStorage((storage) => storage.getItem(TOKEN_KEY)) ?? "";
 
@@ -35,12 +36,13 @@ async function call(path, timeoutSeconds, body) {
     cache: "no-store",
     signal: AbortSignal.timeout(timeoutSeconds * 1000),
   }).catch((error) => {
-    throw new Error(error.name === "TimeoutError" ? `no answer in ${timeoutSeconds} s` : "the connection failed");
+    const isLate = error.name === "TimeoutError";
+    throw new CallFailed(isLate ? `no answer in ${timeoutSeconds} s` : "the connection failed");
   });
   if (response.status === 401) throw new Unauthorized("the token was not accepted");
   const reply = await response.json().catch(() => null);
-  if (!response.ok) throw new Error(reply?.error ?? `HTTP ${response.status}`);
-  if (reply === null) throw new Error("the answer was not JSON");
+  if (!response.ok) throw new CallFailed(reply?.error ?? `HTTP ${response.status}`);
+  if (reply === null) throw new CallFailed("the answer was not JSON");
   return reply;
 }
 

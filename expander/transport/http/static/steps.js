@@ -10,7 +10,7 @@ export function stepList(folds, key, steps) {
 }
 
 export function nameList(folds, key, ids) {
-  return folds.list("ul.names", key, ids, (id) => el("li", groupName(id)), { first: 5 });
+  return folds.list("ul.names", key, ids, (id) => el("li", groupName(id)), { first: 3 });
 }
 
 function stepItem(folds, key, { step, kept, dropped, note }) {
@@ -21,7 +21,7 @@ function stepItem(folds, key, { step, kept, dropped, note }) {
   }
   const lost = Object.keys(dropped).length;
   const drawReason = ([reason, ids]) =>
-    el("li", nameList(folds, `${key} ${reason}`, ids), el("p.muted", shortenIds(reason)));
+    el("li", el("p.muted", shortenIds(reason)), nameList(folds, `${key} ${reason}`, ids));
   return el(
     "li",
     el("p", el("strong", step), " ", el("span.muted", `kept ${number(kept.length)}`, lost > 0 && `, dropped ${number(lost)}`)),

@@ -1,0 +1,65 @@
+import socket
+
+from playwright.sync_api import expect
+
+from tests.page.replicas import PRIORITIES
+
+GLOB = "50:\n  - spot\n10:\n  - '*demand*'\n"
+
+
+def test_an_idle_replica_names_itself_and_explains_what_is_missing(from_file, visit):
+    page = visit(from_file(None).url)
+
+    expect(page.locator("#replica")).to_have_text(f"Replica {socket.gethostname()}")
+    expect(page.locator("#notices")).to_contain_text("There is no configuration. Every option passes through")
+    expect(page.locator(".empty strong")).to_have_text(["No tiers", "No decisions yet", "No configuration"])
+
+
+def test_a_rejected_revision_is_shown_with_the_one_that_stays_in_force(from_file, visit):
+    replica = from_file(PRIORITIES + "010:\n  - other\n")
+    page, good = visit(replica.url), replica.revision()
+    expect(page.locator("#notices")).to_have_text(
+        f"Revision {good} is in force. Nothing is held out. See 1 warning"
+    )
+    assert replica.server.get_json("/v1/config")["state"] == "unchecked", "looking put it in force"
+
+    bad = replica.rewrite(GLOB)
+
+    expect(page.locator("#notices")).to_contain_text(f"Revision {bad} is invalid. Revision {good} stays in")
+    expect(page.locator(".rejected .heading")).to_have_text(f"Revision {bad}Rejected1 error")
+    expect(page.locator(".rejected [data-line='4'] code")).to_have_text("- '*demand*'")
+    expect(page.locator(".rejected [data-line='4'] .problem")).to_contain_text(".*demand.*")
+    expect(page.locator(".active .heading")).to_have_text(f"Revision {good}In force1 warning")
+    expect(page.locator(".active [data-line='5'] .problem")).to_contain_text("read as 8")
+
+
+def test_an_invalid_first_revision_leaves_nothing_in_force(from_file, visit):
+    page = visit(from_file(GLOB).url)
+
+    expect(page.locator("#notices")).to_contain_text("No configuration is in force")
+    expect(page.locator(".revision .badge")).to_have_text(["Rejected"])
+
+
+def test_problems_stand_in_their_own_key_or_above_if_they_have_no_line(in_cluster, visit):
+    in_cluster.configure(priorities=PRIORITIES, policy="version: 1\ntiers: [absent]\n")
+    page = visit(in_cluster.url)
+
+    expect(page.locator("#notices")).to_contain_text("Only its priorities are in force")
+    policy = page.locator("figure", has=page.locator("figcaption", has_text="policy"))
+    expect(policy.locator("[data-line='2'] .problem")).to_contain_text("absent")
+    expect(page.locator("#revisions .problem")).to_have_count(1)
+
+    in_cluster.configure(priority=PRIORITIES)
+
+    expect(page.locator(".rejected > .problem")).to_contain_text('Rename it to "priorities"')
+
+
+def test_a_long_text_is_folded_but_never_around_a_problem(from_file, visit):
+    patterns = "".join(f"  - group-{number}$\n" for number in range(300))
+    page = visit(from_file(f"50:\n{patterns}010:\n  - other\n").url)
+    expect(page.locator("[data-line='302'] .problem")).to_be_visible()
+    expect(page.locator("[data-line='200']")).to_have_count(0)
+
+    page.get_by_role("button", name="lines 31 to 298").click()
+
+    expect(page.locator("[data-line='200']")).to_have_text("- group-198$")

@@ -1,0 +1,132 @@
+import re
+from datetime import UTC, datetime
+
+from playwright.sync_api import Locator, Page, expect
+
+from tests.page import failover_story
+from tests.page.replicas import GROUPS, PRIORITIES
+from tests.support import messages
+from tests.support.status import Group
+from tests.support.waiting import wait_until
+
+SPLIT = """\
+version: 1
+classes:
+  spot: {capacityType: spot}
+  on-demand: {name: [on-demand]}
+tiers:
+  - split: {spot: 3, on-demand: 1}
+"""
+
+
+def rung(page: Page, name: str) -> Locator:
+    return page.locator(".rung", has=page.locator(".heading strong").get_by_text(name, exact=True))
+
+
+def seconds_left(timer: Locator) -> int:
+    minutes, seconds = re.fullmatch(r"(\d+)m (\d\d)s", timer.inner_text()).groups()
+    return 60 * int(minutes) + int(seconds)
+
+
+def test_a_failover_shows_its_cause_and_where_growth_goes_now(in_cluster, visit):
+    failover_story.play(in_cluster)
+    page = visit(in_cluster.url)
+
+    expect(page.locator("#notices")).to_contain_text("Failover: spot is held out. eks-spot-1a failed")
+    expect(rung(page, "reserved").locator(".heading")).to_have_text("reservedFull12 nodes, upTo 12")
+    expect(rung(page, "spot").locator(".group .badge")).to_contain_text(["Failed", "Held with its class"])
+    expect(rung(page, "spot").locator(".cause")).to_contain_text(failover_story.CLOUD_ERROR)
+    expect(page.locator(".rung.good > .heading")).to_have_text("on-demandFirst choice7 nodes")
+    expect(rung(page, "on-demand").locator("summary").first).to_have_text("eks-on-demand-1bGrowing4 / 30")
+    expect(page.locator(".never .name")).to_have_text(["eks-m4-1a"])
+    expect(page.locator("#timeline summary").first).to_contain_text("eks-on-demand-1bFailover")
+
+    page.get_by_text("Workload training").click()
+    expect(rung(page, "gpu").locator(".name")).to_have_text(["eks-gpu-1a"])
+    page.get_by_text("eks-reserved-1a").first.click()
+    expect(rung(page, "reserved").locator(".facts")).to_contain_text('name "-reserved-" (policy line 3)')
+
+
+def test_a_countdown_ticks_between_refreshes_whatever_the_browsers_clock_says(in_cluster, visit):
+    in_cluster.configure(priorities=PRIORITIES, policy="version: 1\nfailover: {for: 20m}\n")
+    in_cluster.report([Group("spot-a", "Backoff"), Group("on-demand-a")])
+    page = visit(in_cluster.url, lambda page: page.clock.set_system_time(datetime(2001, 1, 1, tzinfo=UTC)))
+    timer = page.get_by_role("timer").first
+    expect(timer).to_be_visible()
+
+    page.route("**/v1/status", lambda route: route.abort())
+    expect(page.locator("#connection")).to_contain_text("Cannot reach the server")
+
+    first = seconds_left(timer)
+    assert 18 * 60 < first < 20 * 60
+    wait_until(lambda: seconds_left(timer) < first, "the countdown to tick", timeout=20)
+
+
+def test_a_hold_that_runs_out_gives_the_tier_back(in_cluster, visit):
+    in_cluster.configure(priorities=PRIORITIES, policy="version: 1\nfailover: {for: 20s}\n")
+    page = visit(in_cluster.url)
+    expect(page.locator("#notices")).to_contain_text("The autoscaler's status is missing or stale")
+
+    in_cluster.report([Group("spot-a", "Backoff"), Group("on-demand-a")])
+    in_cluster.report([Group("spot-a"), Group("on-demand-a")])
+
+    expect(page.locator(".rung.good strong")).to_have_text("priority 10")
+    expect(page.locator(".rung.good strong")).to_have_text("priority 50", timeout=60_000)
+    expect(page.get_by_role("timer")).to_have_count(0)
+    expect(page.locator("#notices")).to_contain_text("Nothing is held out")
+
+
+def test_a_backoff_shows_even_without_failover(in_cluster, visit):
+    in_cluster.configure(priorities=PRIORITIES)
+    in_cluster.report([Group("spot-a", "Backoff", error_message="out of stock"), Group("on-demand-a")])
+    page = visit(in_cluster.url)
+
+    expect(rung(page, "priority 50").locator(".cause")).to_have_text("Backoff (out of stock)")
+    expect(page.locator(".rung.good strong")).to_have_text("priority 10")
+
+
+def test_groups_move_to_their_tier_once_a_call_brings_their_labels(in_cluster, visit):
+    in_cluster.configure(policy=SPLIT)
+    in_cluster.report([Group("cheap", target=5), Group("on-demand-a", target=1)])
+    page = visit(in_cluster.url)
+    expect(page.locator(".hints")).to_contain_text("2 groups may belong higher")
+    expect(page.locator(".others .name")).to_have_text(["cheap"])
+
+    nodes = {"cheap": messages.node(labels={"lifecycle": "spot"}), "on-demand-a": messages.node()}
+    in_cluster.server.best_options(messages.request(nodes, nodes=nodes))
+
+    expect(page.locator(".rung")).to_have_count(1)
+    expect(page.locator(".rung")).to_contain_text("Split: spot 75% (5 nodes), on-demand 25% (1 node)")
+    expect(page.locator(".hints")).to_be_empty()
+
+
+def test_without_a_status_the_groups_come_from_calls_and_have_no_size(from_file, visit):
+    replica = from_file()
+    page = visit(replica.url)
+    expect(page.locator(".hints")).to_contain_text("No node groups are known yet")
+
+    replica.server.best_options(GROUPS)
+
+    expect(page.locator("#ladders summary")).to_have_text(GROUPS)
+    expect(page.locator(".hints")).to_contain_text("the autoscaler's status is missing")
+
+
+def test_among_a_thousand_groups_the_failed_one_is_first_and_any_can_be_found(in_cluster, visit):
+    names = [f"spot-{number:04}" for number in range(1000)]
+    in_cluster.configure(priorities=PRIORITIES, policy="version: 1\nfailover: {}\n")
+    in_cluster.report(Group(name, "Backoff" if name == "spot-0700" else "NoActivity") for name in names)
+    in_cluster.server.best_options(names)
+    page = visit(in_cluster.url)
+    shown = page.locator("#ladders .name")
+    expect(shown).to_have_text(["spot-0700", *names[:7]])
+    page.locator("#timeline summary").click()
+    expect(page.locator(".explanation")).to_contain_text("offered 1,000 groups")
+    assert page.locator("*").count() < 1000
+
+    page.locator("#ladders").get_by_role("button", name="Show 100 of 992 more").click()
+    expect(shown).to_have_count(108)
+    expect(page.locator(":focus .name")).to_have_text("spot-0007")
+
+    page.get_by_label("Find a group").fill("SPOT-0999")
+    expect(shown).to_have_text(["spot-0999"])
+    expect(page.locator(".hints")).to_have_text("1 of 1,000 groups found.")

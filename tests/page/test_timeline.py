@@ -1,0 +1,48 @@
+from playwright.sync_api import expect
+
+from tests.page.replicas import GROUPS, PRIORITIES
+from tests.support import messages
+
+
+def test_decisions_come_newest_first_and_open_to_their_steps(from_file, visit):
+    replica = from_file()
+    replica.server.best_options(GROUPS)
+    replica.server.post_json("/v1/best-options", messages.request(["other"]))
+    rows = visit(replica.url).locator("#timeline .decision")
+
+    expect(rows).to_contain_text(["otherNo tier matchedWhat-if", "spot-a, spot-b"])
+    rows.last.locator("summary").click()
+
+    expect(rows.last.locator(".steps > li")).to_contain_text(["priority kept 2, dropped 1"])
+    expect(rows.last.locator(".dropped")).to_have_text("priority 10 is below 50on-demand-a")
+    expect(rows.last.locator(".facts")).to_contain_text(replica.revision())
+
+
+def test_shadow_mode_says_that_nothing_was_steered(from_file, visit):
+    replica = from_file(PRIORITIES, "--shadow")
+    replica.server.best_options(GROUPS)
+    page = visit(replica.url)
+
+    expect(page.locator("#notices")).to_contain_text("The autoscaler gets every option back")
+    page.locator("#timeline summary").click()
+    expect(page.locator("#timeline .facts")).to_contain_text("Would choosespot-aspot-bRevision")
+
+
+def test_older_decisions_are_a_click_away_and_are_not_fetched_twice(from_file, visit):
+    replica, names = from_file(), [f"spot-{number}" for number in range(17)]
+    for name in names[:15]:
+        replica.server.best_options([name])
+    page = visit(replica.url)
+    choices = page.locator("#timeline .choice")
+    expect(choices).to_have_text(names[14:4:-1])
+
+    page.get_by_role("button", name="Show older decisions").click()
+    expect(choices).to_have_text(names[14::-1])
+    expect(page.locator(":focus .choice")).to_have_text("spot-4")
+
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
+    for name in names[15:]:
+        replica.server.best_options([name])
+    expect(choices).to_have_text(names[::-1])
+    assert max(int(url.rpartition("limit=")[2]) for url in asked if "limit=" in url) <= 3
