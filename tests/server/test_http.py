@@ -60,8 +60,9 @@ def test_other_refusals_are_json_too(spot_first):
         "POST", "/v1/best-options", None, {"Content-Length": str(limits.HTTP_BODY_BYTES + 1)}
     )
     responses = [too_large, spot_first.get("/v1/best-options"), spot_first.get("/v1/nothing")]
+    responses += [spot_first.post("/v1/best-options", request("a"), {"Sec-Fetch-Site": "cross-site"})]
     assert [(each.status, list(each.json())) for each in responses] == [
-        (s, ["error"]) for s in (413, 405, 404)
+        (s, ["error"]) for s in (413, 405, 404, 403)
     ]
 
 

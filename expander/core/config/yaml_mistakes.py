@@ -64,8 +64,8 @@ def _diagnose(error: YamlSyntaxError, lines: list[str]) -> tuple[int, str, str |
         return number, "this is a Markdown code fence, which is not YAML. Remove the line.", ""
     for suspect in (number, number - 1):  # a key that it spoils runs on into the next line
         if suspect and "\u00a0" in lines[suspect - 1].partition("#")[0]:
-            message = "this line has a no-break space, as pasting from a web page leaves. Retype its spaces."
-            return suspect, message, lines[suspect - 1].replace("\u00a0", " ")
+            advice = "this line has a no-break space, as pasting from a web page leaves. Retype its spaces."
+            return suspect, advice, lines[suspect - 1].replace("\u00a0", " ")
     if (item := _ITEM.fullmatch(line.rstrip())) and (message := _value_mistake(item[2], problem)):
         in_a_list = item[1].endswith("[") and _GLOB.search(item[2])
         return number, message, _GLOB.sub("x", line, count=1) if in_a_list else item[1].rstrip("[") + "x"

@@ -145,9 +145,9 @@ class _Builder:
         return tree
 
     def _value(self, event: Any, depth: int, line: int) -> Tree:
+        span = event.start_mark.index, event.end_mark.index
         if type(event) is yaml.ScalarEvent:
             self._grow(1 + len(event.value) // 64, depth, line)
-            span = event.start_mark.index, event.end_mark.index
             return Scalar(line, event.value, event.style or "", None if event.tag == "!" else event.tag, span)
         self._grow(1, depth, line)
         children = []

@@ -71,6 +71,11 @@ class Api:
 
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        # During a port-forward, any page that the user has open could otherwise post what-ifs.
+        if request.method == "POST" and request.headers.get("Sec-Fetch-Site") == "cross-site":
+            return web.json_response(
+                {"error": "Sec-Fetch-Site shows that another site sent this"}, status=403
+            )
         is_open = request.path in ("/healthz", "/readyz", *OPEN_PATHS)
         if self.token is None or is_open or self.token.admits(request.headers.get("Authorization", "")):
             return await handler(request)
@@ -138,7 +143,7 @@ class Api:
         def work() -> str:
             return json.dumps(status_json(self.overview, self.replica))
 
-        return web.json_response(text=await asyncio.get_running_loop().run_in_executor(self._worker, work))
+        return web.json_response(text=await asyncio.to_thread(work))
 
     async def _decisions(self, request: web.Request) -> web.Response:
         limit, brief = request.query.get("limit"), request.query.get("brief", "false")
