@@ -17,8 +17,6 @@ COPY --from=build /opt/venv /opt/venv
 ENV PATH=/opt/venv/bin:$PATH PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1
 # Numeric, so that the kubelet can verify runAsNonRoot.
 USER 65532:65532
-# The id has no entry in /etc/passwd, and without one getpass.getuser(), which kopf calls, needs this.
-ENV USER=priority-expander
 EXPOSE 7000 8081
 ENTRYPOINT ["priority-expander"]
 CMD ["serve"]

@@ -101,10 +101,6 @@ def test_image_holds_the_pinned_packages_and_serves_without_writing(tmp_path, cl
     pinned = [line for line in (ROOT / "requirements.txt").read_text().splitlines() if line[:1] != "#"]
     assert sorted(frozen.split()) == sorted(pinned)
 
-    # As under the image's user, whose id is not in the password database.
-    nameless = "import getpass, os; os.getuid = lambda: 2**31 - 7; getpass.getuser()"
-    assert subprocess.run(image.command("python", "-c", nameless)).returncode == 0
-
     namespace = cluster.namespace()
     cluster.kubectl(
         *("create", "configmap", "cluster-autoscaler-priority-expander", "--namespace", namespace),

@@ -141,3 +141,10 @@ def test_an_exec_plugin_that_fails_at_first(installation, proxy, serve, tmp_path
     with_exec_plugin(installation, tmp_path, token)
     server.wait_ready()
     installation.wait_until_watched_by(server)
+
+
+def test_the_watch_runs_under_a_user_without_a_name(installation, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import os\nos.getuid = lambda: 2**31 - 7")
+    nameless = {"PYTHONPATH": tmp_path, **dict.fromkeys(("USER", "LOGNAME", "LNAME", "USERNAME"), "")}
+
+    installation.wait_until_watched_by(installation.serve(env=nameless))

@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import kopf
 
@@ -82,6 +82,9 @@ class Operator:
             registry=registry,
             settings=_settings(),
             standalone=True,
+            identity=cast(
+                "Any", "priority-expander"
+            ),  # else kopf looks up a user name, which a container lacks
             namespaces=[self._api.namespace],
             stop_flag=stop_flag,
         )
