@@ -36,7 +36,11 @@ class Standing(NamedTuple):
 class Ladder:
     def __init__(self, tiers: Iterable[Tier]) -> None:
         self.tiers = tuple(tiers)
-        self._rungs = [(rank, member) for rank, tier in enumerate(self.tiers) for member in tier.classes]
+        ranks: dict[GroupClass, int] = {}
+        for rank, tier in enumerate(self.tiers):
+            for member in tier.classes:
+                ranks.setdefault(member, rank)
+        self._rungs = [(rank, member) for member, rank in ranks.items()]
         # Indexed by pattern, so that placing a group does not walk a thousand levels.
         self._by_pattern: dict[str, list[int]] = {}
         self._open_to_any_name: list[int] = []

@@ -10,6 +10,7 @@ PATTERNS = 10_000
 PATTERN_INSTRUCTIONS = 20_000
 TOTAL_PATTERN_INSTRUCTIONS = 1_000_000
 EXCEPT_DEPTH = 32
+LADDER_RULES = 1_000_000  # each workload has a ladder of its own over the same tiers and patterns
 PROBLEMS = 100
 
 REQUEST_BYTES = 256 * MIB  # the default of --max-request-bytes

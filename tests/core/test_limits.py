@@ -26,6 +26,13 @@ PAST_A_LIMIT = {
     "all patterns": ("1:\n" + "".join(f"- {n}{'[a-z]{1000}' * 15}\n" for n in range(100)), "together"),
     "except, forwards": (chain(range(1, 2000)), "limit of 32"),
     "except, backwards": (chain(range(2000, 0, -1)), "limit of 32"),
+    "workloads": (
+        "version: 1\nclasses:\n"
+        + "".join(f"  c{n}: {{name: p{n}}}\n" for n in range(1000))
+        + "workloads:\n"
+        + "".join(f"- {{name: w{n}, pods: {{}}, tiers: c0}}\n" for n in range(501)),
+        "limit of 1,000,000",
+    ),
     "errors": ("1:\n" + "- (\n" * 5000, "after 100 errors"),
 }
 

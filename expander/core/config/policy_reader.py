@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from expander.core import limits
 from expander.core.classes import GroupClass
 from expander.core.config.class_reader import CONDITION_KEYS, ClassReader
 from expander.core.config.fields import Fields
@@ -45,7 +46,7 @@ def read_policy(
     classes = ClassReader(top.get("classes"), (level.members for level in levels), fields, compiler)
     sections = _Sections(fields, classes)
     names = [fields.one_of(item, "tie-breaker", steps) for item in fields.items(top.get("tieBreakers"))]
-    return Policy(
+    policy = Policy(
         levels=levels,
         classes=classes.classes,
         never=sections.never(top.get("never")),
@@ -55,6 +56,14 @@ def read_policy(
         tie_breakers=tuple(TieBreaker(name, steps[name]) for name in names if name),
         prices=tuple(filter(None, map(sections.price, fields.items(top.get("prices"))))),
     )
+    rules = len(levels) + len(policy.tiers) + len(policy.classes) + compiler.count
+    if len(policy.workloads) * rules > limits.LADDER_RULES:
+        problems.error(
+            top["workloads"].line,
+            f"{len(policy.workloads):,} workloads times {rules:,} tiers, classes and patterns exceed the limit"
+            f" of {limits.LADDER_RULES:,}. Join workloads that have the same tiers.",
+        )
+    return policy
 
 
 class _Sections:

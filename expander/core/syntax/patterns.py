@@ -34,13 +34,13 @@ class PatternCompiler:
     """Checks the patterns of one revision against the dialect and the limits."""
 
     def __init__(self) -> None:
-        self._count = 0
+        self.count = 0
         self._instructions = 0
         self._texts: dict[str, None] = {}
 
     def compile(self, text: str, line: int) -> Pattern:
-        self._count += 1
-        if self._count > limits.PATTERNS:
+        self.count += 1
+        if self.count > limits.PATTERNS:
             raise PatternLimitError(f"there are more patterns than the limit of {limits.PATTERNS:,}", line)
         regex = self._compile(text)
         if self._instructions > limits.TOTAL_PATTERN_INSTRUCTIONS:
