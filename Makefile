@@ -6,7 +6,7 @@ HTTP_PORT ?= 8080
 HEALTH_PORT ?= 8081
 BIN := .venv/bin
 
-.PHONY: help run test lint tools bench simulate fuzz soak
+.PHONY: help run test lint tools bench simulate fuzz soak proto
 
 help:
 	@sed -n 's/^\([a-z]*\):.*## /make \1|/p' Makefile | awk -F'|' '{ printf "%-15s %s\n", $$1, $$2 }'
@@ -39,10 +39,14 @@ simulate: .venv/installed-dev ## compare with the built-in expander in simulated
 	$(BIN)/python -m benchmarks.simulation
 
 fuzz: .venv/installed-dev ## run the property tests at length, with fresh random input
-	HYPOTHESIS_PROFILE=long $(BIN)/pytest tests/fuzz
+	HYPOTHESIS_PROFILE=long $(BIN)/pytest -n $(WORKERS) tests/fuzz
 
 soak: .venv/installed-dev ## look for leaks under steady load
 	$(BIN)/python -m benchmarks.soak
+
+proto: .venv/installed-dev ## compile the .proto files
+	cd expander/transport/proto && $(CURDIR)/$(BIN)/python -m grpc_tools.protoc -I. \
+		--descriptor_set_out=descriptors.binpb expander.proto views.proto
 
 # The target is pip, since a venv that failed half way already has its python.
 $(BIN)/pip:

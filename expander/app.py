@@ -42,6 +42,7 @@ _DRAIN_SECONDS = 10
 # A call gives up the interpreter lock many times, and each time waits this long behind a busy
 # background thread, such as the one that parses the status. The default is 5 ms.
 _SWITCH_INTERVAL = 0.0005
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000  # a large request makes many objects, and no cycles
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,7 @@ P = TypeVar("P", bound=_Part)
 def serve(settings: Settings) -> None:
     """Until SIGTERM or SIGINT. Raises InputError if the settings cannot work."""
     sys.setswitchinterval(_SWITCH_INTERVAL)
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # until there is something to drain
     asyncio.run(_App(settings).run())
 
@@ -97,6 +99,7 @@ class _App:
         self._stopping = False
         self._recorder: EventRecorder | None = None
 
+        self._heap = HeapTrimmer()  # before any thread starts
         self._metrics = Metrics()
         self._dispatcher = Dispatcher(self._metrics.observations_dropped.inc)
         self._indexes = plugins.installed_indexes()
@@ -234,7 +237,7 @@ class _App:
     def _add_observers(self) -> None:
         metrics, holds = self._metrics, HoldWatch(self._overview, self._post)
         notices = Notices(self._overview, self._post)
-        self._dispatcher.observers += [metrics, DecisionLog(), notices, holds, self._journal, HeapTrimmer()]
+        self._dispatcher.observers += [metrics, DecisionLog(), notices, holds, self._journal, self._heap]
 
         standing, certificate = self._expander.revisions.standing, self._certificate
         metrics.gauge(

@@ -51,7 +51,7 @@ def pending_pod(number: int, *, unique_labels: bool = False) -> Json:
         namespace="batch" if app % 4 == 0 else f"team-{app}",
         labels=labels | ({"statefulset.kubernetes.io/pod-name": name} if unique_labels else {}),
         annotations={f"example.com/note-{n}": "a" * 50 for n in range(6)},
-        env={f"SERVICE_SETTING_{n}": f"https://backend-{n}.example.com:8443" for n in range(30)},
+        env={f"SERVICE_SETTING_{n}": f"https://backend-{n}.example.com:8443" for n in range(33)},
         cpu=f"{100 + 50 * app}m",
         memory=f"{256 + 64 * app}Mi",
         prefers=[(50, "kubernetes.io/arch", "amd64"), (10 + app, ZONE, "zone-a")],

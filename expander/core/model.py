@@ -1,11 +1,14 @@
 """What the autoscaler asks: options, with their pods and nodes."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from expander.core.syntax.selectors import Selector
+
+T = TypeVar("T")
 
 Resources = Mapping[str, Decimal]
 """Amounts by resource name: cores, bytes or pieces."""
@@ -120,6 +123,17 @@ class Request:
 
 def group_ids(options: Iterable[Option]) -> tuple[str, ...]:
     return tuple([option.node_group_id for option in options])
+
+
+def tally(parts: Iterable[T]) -> list[tuple[T, int]]:
+    """Each part of some pods, with the number of pods that have it.
+
+    Like pods share one object for a part, and counting by identity is far cheaper than comparing.
+    """
+    listed = list(parts)
+    identities = list(map(id, listed))
+    by_identity = dict(zip(identities, listed, strict=True))
+    return [(by_identity[identity], count) for identity, count in Counter(identities).items()]
 
 
 def distinct_pods(options: Iterable[Option]) -> list[Pod]:

@@ -1,4 +1,7 @@
-"""Gives memory back after large requests. glibc keeps what they used unless it is asked."""
+"""When memory goes back to the system: not between the calls of a run, and soon after the last.
+
+Most of the time spent on a large request goes into faulting in fresh pages. Without glibc this does nothing.
+"""
 
 import ctypes
 import gc
@@ -8,29 +11,40 @@ from expander.core import limits
 from expander.observe.dispatcher import Observer
 from expander.service.answer import Answer
 
-_QUIET_SECONDS = 1.5  # in a run of calls the next one would only have to fault the pages in again
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+_QUIET_SECONDS = 2
+_IDLE_SHARE_OF_A_CORE = 0.2
 _BYTES_WORTH_A_TRIM = 4 * limits.MIB
 _TRIM_ANYWAY_SECONDS = 10  # refused requests and lists of nodes leave garbage too
 
 
 class HeapTrimmer(Observer):
     def __init__(self) -> None:
-        self._trim = getattr(ctypes.CDLL(None), "malloc_trim", lambda _: 0)
+        libc = ctypes.CDLL(None)
+        self._trim = getattr(libc, "malloc_trim", lambda _: 0)
+        if hasattr(libc, "malloc_trim"):
+            # One heap for all threads and sizes, so that what one request frees the next can use.
+            for setting, value in ((_M_ARENA_MAX, 1), (_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, 2**31 - 1)):
+                libc.mallopt(setting, value)
         self._large_at: float | None = None
-        self._trimmed_at = time.monotonic()
+        self._trimmed_at = self._ticked_at = time.monotonic()
+        self._cpu_seconds = time.process_time()
 
     def answered(self, answer: Answer, request_bytes: int) -> None:
         if request_bytes >= _BYTES_WORTH_A_TRIM:
             self._large_at = time.monotonic()
 
     def tick(self) -> None:
-        now = time.monotonic()
+        now, cpu_seconds = time.monotonic(), time.process_time()
+        # A busy process may be receiving the next request.
+        is_idle = cpu_seconds - self._cpu_seconds < _IDLE_SHARE_OF_A_CORE * (now - self._ticked_at)
+        self._ticked_at, self._cpu_seconds = now, cpu_seconds
         if self._large_at is None:
-            if now - self._trimmed_at < _TRIM_ANYWAY_SECONDS:
-                return
-        elif now - self._large_at < _QUIET_SECONDS:
-            return
+            due = now - self._trimmed_at >= _TRIM_ANYWAY_SECONDS
         else:
-            gc.collect()
-        self._large_at, self._trimmed_at = None, now
-        self._trim(0)
+            due = now - self._large_at >= (_QUIET_SECONDS if is_idle else 2 * _QUIET_SECONDS)
+            if due:
+                gc.collect()
+        if due:
+            self._large_at, self._trimmed_at = None, now
+            self._trim(0)

@@ -55,7 +55,7 @@ labels:
 {{/* docs/performance.md explains the sum. Helm reads numbers as floats; sprig's arithmetic returns integers. */}}
 {{- define "priority-expander.memoryLimit" -}}
 {{- $baseMi := 256 -}}
-{{- $bytesPerRequestByte := 7 -}}
+{{- $bytesPerRequestByte := 8 -}}
 {{- $nodeCacheMi := ternary 128 0 .Values.watchNodes -}}
 {{- $requestsMi := div (add (mul $bytesPerRequestByte .Values.maxRequestBytes) 1048575) 1048576 -}}
 {{- add $baseMi $requestsMi $nodeCacheMi }}Mi

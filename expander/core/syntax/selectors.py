@@ -54,7 +54,10 @@ class Selector(NamedTuple):
     text: str = ""
 
     def matches(self, labels: Mapping[str, str]) -> bool:
-        return all(requirement.met_by(labels) for requirement in self.requirements)
+        for requirement in self.requirements:  # noqa: SIM110 - twice as fast as all(), and run for every pod
+            if not requirement.met_by(labels):
+                return False
+        return True
 
 
 def parse_selector(text: str) -> Selector:

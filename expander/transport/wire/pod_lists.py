@@ -19,49 +19,55 @@ class PodFinder:
         self._data = data
         self._view = memoryview(data)
         self._decoder = decoder
-        self._by_prefix: dict[bytes, WirePod] = {}
+        self._by_prefix: dict[
+            bytes, tuple[WirePod, memoryview, int]
+        ] = {}  # with its whole field and that size
         self._by_content: dict[memoryview, WirePod] = {}
         self._fields_read = 0
 
     def pods_between(self, position: int, end: int) -> list[Pod]:
-        """The hot loop: a large request passes through it some 30,000 times."""
-        data, by_prefix = self._data, self._by_prefix
         pods: list[Pod] = []
-        wanted = data[position] if position < end else 0  # 1.34 sends each pod in both forms: take the first
+        start = position
         try:
             while position < end:
                 self._check_limits()
-                for _ in range(_FIELDS_BETWEEN_CHECKS):
-                    if (
-                        position + 2 < end
-                        and data[position + 1] > 0x7F >= data[position + 2]
-                        and data[position] in POD_TAGS
-                    ):
-                        field_tag, start = data[position], position + 3
-                        size = (data[position + 1] & 0x7F) | data[position + 2] << 7
-                        position = start + size
-                        if position > end:
-                            raise InputError("a pod is cut off")
-                    elif position < end:
-                        field_tag, start, position = read_field(data, position, end)
-                        size = position - start
-                    else:
-                        break
-                    self._fields_read += 1
-                    if field_tag == wanted:
-                        prefix = data[start : start + _PREFIX_BYTES if size > _PREFIX_BYTES else position]
-                        pod = by_prefix.get(prefix)
-                        if pod is None:
-                            pod = by_prefix[prefix] = WirePod(self._view[start:position], self._decoder)
-                        elif len(pod.content) != size or not data.startswith(pod.content, start):
-                            pod = self._by_whole_content(self._view[start:position])
-                        pods.append(pod)
+                position = self._known_pods(position, end, pods, form=self._data[start])
+                if position == end:
+                    break
+                field_tag, content_start, stop = read_field(self._data, position, end)
+                self._fields_read += 1
+                if field_tag == self._data[start]:
+                    pods.append(self._new_pod(position, content_start, stop))
+                elif field_tag in POD_TAGS and position - start == end - position:
+                    break  # 1.34 sends the same pods again in the other form
+                position = stop
         except InputError:
             self._decoder.note_flaw("the rest of an option's pods")
         return pods
 
-    def _by_whole_content(self, content: memoryview) -> WirePod:
-        return self._by_content.setdefault(content, WirePod(content, self._decoder))
+    def _known_pods(self, position: int, end: int, pods: list[Pod], form: int) -> int:
+        """The hot loop: steps over a run of pods seen before, with one look-up and one comparison for each."""
+        data, look_up, found = self._data, self._by_prefix.get, len(pods)
+        for _ in range(_FIELDS_BETWEEN_CHECKS):
+            known = look_up(data[position : position + _PREFIX_BYTES])
+            if known is None:
+                break
+            pod, field, size = known
+            if data[position] != form or not data.startswith(field, position, end):
+                break
+            pods.append(pod)
+            position += size
+        self._fields_read += len(pods) - found
+        return position
+
+    def _new_pod(self, position: int, content_start: int, stop: int) -> WirePod:
+        field, pod = self._view[position:stop], WirePod(self._view[content_start:stop], self._decoder)
+        if len(field) >= _PREFIX_BYTES:
+            entry = (pod, field, len(field))
+            known = self._by_prefix.setdefault(self._data[position : position + _PREFIX_BYTES], entry)
+            if known is entry or self._data.startswith(known[1], position, stop):
+                return known[0]
+        return self._by_content.setdefault(field, pod)
 
     def _check_limits(self) -> None:
         self._decoder.check_time()

@@ -1,8 +1,9 @@
 """Pods that decode each of their parts when it is first read."""
 
 import time
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from itertools import repeat
+from typing import Any
 
 from google.protobuf.message import DecodeError
 
@@ -12,19 +13,23 @@ from expander.transport.proto import message_class
 from expander.transport.wire import views
 
 _MOST_FLAWS = 10
-_parse_identity = message_class("views.PodIdentity").FromString
-
-
-class _Part(NamedTuple):
-    parse: Callable[[memoryview], Any]
-    convert: Callable[[Any], object]
-
-
-_PARTS = {
-    "labels": _Part(message_class("views.PodLabels").FromString, views.labels_of),
-    "requests": _Part(message_class("views.PodRequests").FromString, views.requests_of),
-    "preferences": _Part(message_class("views.PodPreferences").FromString, views.preferences_of),
+_PARSES_PER_MESSAGE = 256
+_IDENTITY = message_class("views.PodIdentity")
+_PARTS: dict[str, tuple[Any, Callable[[Any], object]]] = {
+    "labels": (message_class("views.PodLabels"), views.labels_of),
+    "requests": (message_class("views.PodRequests"), views.requests_of),
+    "preferences": (message_class("views.PodPreferences"), views.preferences_of),
 }
+
+
+def _reused(message_type: Any) -> Iterator[Any]:
+    """Messages to parse into.
+
+    protobuf trims the whole heap every few thousand messages, and the next large request must then
+    fault its pages in again. A reused message keeps all that it ever parsed, so it is replaced now and then.
+    """
+    while True:
+        yield from repeat(message_type(), _PARSES_PER_MESSAGE)
 
 
 class Decoder:
@@ -34,7 +39,10 @@ class Decoder:
         self.give_up_at = give_up_at
         """By `time.monotonic`."""
         self.flaws: list[str] = []
-        self._converted: dict[str, dict[bytes, object]] = {name: {} for name in _PARTS}
+        self._identities = _reused(_IDENTITY)
+        self._parts: dict[str, tuple[Iterator[Any], dict[bytes, object]]] = {
+            name: (_reused(message_type), {}) for name, (message_type, _) in _PARTS.items()
+        }
 
     def check_time(self) -> None:
         if self.give_up_at is not None and time.monotonic() > self.give_up_at:
@@ -46,21 +54,24 @@ class Decoder:
 
     def identity(self, content: memoryview) -> tuple[str, str, str]:
         self.check_time()
+        view = next(self._identities)
         try:
-            metadata = _parse_identity(content).metadata
+            view.ParseFromString(content)
         except DecodeError:
             self.note_flaw("a pod's name")
             return "", "", ""
+        metadata = view.metadata
         return metadata.namespace or "default", metadata.name, metadata.uid
 
     def part(self, name: str, content: memoryview) -> object:
         self.check_time()
-        parse, convert = _PARTS[name]
-        converted = self._converted[name]
+        message_type, convert = _PARTS[name]
+        messages, converted = self._parts[name]
+        view = next(messages)
         try:
             # Replicas differ in little but their names. With the rest cut away, in C, equal bytes find
             # the part that an earlier pod has already turned into Python objects.
-            view = parse(content)
+            view.ParseFromString(content)
             view.DiscardUnknownFields()
             key = view.SerializeToString()
             if key not in converted:
@@ -68,7 +79,7 @@ class Decoder:
             return converted[key]
         except (DecodeError, InputError):
             self.note_flaw(f"a pod's {name}")
-            return convert(parse(memoryview(b"")))
+            return convert(message_type())
 
 
 class WirePod:
