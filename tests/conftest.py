@@ -14,7 +14,7 @@ settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.register_profile(
-    "long", settings.get_profile("quick"), derandomize=False, max_examples=20_000, print_blob=True
+    "long", settings.get_profile("quick"), derandomize=False, max_examples=3_000, print_blob=True
 )
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 

@@ -72,7 +72,7 @@ def report() -> list[str]:
                 cluster.api("PATCH", f"{configmaps}/cluster-autoscaler-status", {"data": {"status": status}})
                 times += _calls_until(server, _after(1))
             assert server.get_json("/v1/status")["autoscalerStatus"] == "current"
-            row(f"Just after each write of a {len(status) / 1e6:.1f} MB status", server, times)
+            with_status = row(f"Just after each write of a {len(status) / 1e6:.1f} MB status", server, times)
 
         cluster.api("DELETE", f"{configmaps}/cluster-autoscaler-status")
         with ThreadPoolExecutor(8) as pool:
@@ -81,5 +81,8 @@ def report() -> list[str]:
             times = _calls_until(server, lambda: _SYNCED in server.log())
             wait_until(lambda: f"{_SYNCED}: {_NODES} nodes" in server.log())
             with_nodes = row(f"While listing {_NODES:,} nodes", server, times)
-    checks = {"idle memory": idle > _MOST_IDLE_MB, "memory for nodes": with_nodes - idle > _MOST_MB_FOR_NODES}
+    checks = {
+        "idle memory": max(idle, with_status) > _MOST_IDLE_MB,
+        "memory for nodes": with_nodes - idle > _MOST_MB_FOR_NODES,
+    }
     return [name for name, missed in checks.items() if missed]

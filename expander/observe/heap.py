@@ -43,8 +43,7 @@ class HeapTrimmer(Observer):
             due = now - self._trimmed_at >= _TRIM_ANYWAY_SECONDS
         else:
             due = now - self._large_at >= (_QUIET_SECONDS if is_idle else 2 * _QUIET_SECONDS)
-            if due:
-                gc.collect()
         if due:
+            gc.collect()
             self._large_at, self._trimmed_at = None, now
             self._trim(0)

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from expander.core.problems import InputError
-from expander.core.syntax.yaml_tree import List, Map, Tree, descend, documents, text_at
+from expander.core.syntax.yaml_tree import Map, Tree, descend, documents, text_at
 from expander.core.text import shorten
 
 DEFAULT_STATUS_CONFIGMAP = "cluster-autoscaler-status"
@@ -51,12 +51,15 @@ class Status:
 def parse_status(text: str) -> Status:
     if text.lstrip().startswith(_TEXT_HEADER):
         return _parse_text(text.lstrip())
-    tree = next(documents(text), None)
+    groups: dict[str, GroupStatus] = {}
+
+    def take_group(item: Tree) -> None:  # nodeGroups is the only list
+        if name := text_at(item, "name"):
+            groups[name] = _yaml_group(item)
+
+    tree = next(documents(text, take_group), None)
     if not isinstance(tree, Map) or not any(map(tree.get, ("autoscalerStatus", "nodeGroups", "clusterWide"))):
         raise InputError("this is not the status of a cluster-autoscaler")
-    listed = tree.get("nodeGroups")
-    items = listed.items if isinstance(listed, List) else []
-    groups = {name: _yaml_group(item) for item in items if (name := text_at(item, "name"))}
     return Status(groups, _parse_time(text_at(tree, "time")))
 
 

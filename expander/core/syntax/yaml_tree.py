@@ -5,7 +5,7 @@ the process and a large document holds the interpreter lock; it also refuses a r
 which Go accepts.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -90,10 +90,13 @@ def merged_pairs(tree: Map) -> Iterator[tuple[Tree, Tree, bool]]:
                 yield merged_key, merged_value, True
 
 
-def documents(text: str) -> Iterator[Tree]:
-    """Lazily, so that a mistake in a later document does not spoil an earlier one."""
+def documents(text: str, take_item: Callable[[Tree], None] | None = None) -> Iterator[Tree]:
+    """Lazily, so that a mistake in a later document does not spoil an earlier one.
+
+    `take_item` gets the items of lists under top-level keys, in place of the tree, which then stays small.
+    """
     content = text.removeprefix("\ufeff").encode("utf-8", "surrogatepass")
-    builder = _Builder(yaml.CSafeLoader(content))
+    builder = _Builder(yaml.CSafeLoader(content), take_item)
     try:
         yield from builder.documents()
     except yaml.MarkedYAMLError as error:
@@ -112,7 +115,8 @@ def documents(text: str) -> Iterator[Tree]:
 
 
 class _Builder:
-    def __init__(self, parser: Any) -> None:
+    def __init__(self, parser: Any, take_item: Callable[[Tree], None] | None) -> None:
+        self._take_item = take_item
         self._next_event = parser.get_event
         self._anchors: dict[str, tuple[Tree, int, int]] = {}  # with its expanded size and its height
         self._size = 0
@@ -150,10 +154,12 @@ class _Builder:
             self._grow(1 + len(event.value) // 64, depth, line)
             return Scalar(line, event.value, event.style or "", None if event.tag == "!" else event.tag, span)
         self._grow(1, depth, line)
-        children = []
+        children: list[Tree] = []
+        is_list = type(event) is yaml.SequenceStartEvent
+        take = self._take_item if self._take_item and is_list and depth == 1 else children.append
         while not isinstance(child := self._next_event(), yaml.CollectionEndEvent):
-            children.append(self._tree(child, depth + 1))
-        if type(event) is yaml.SequenceStartEvent:
+            take(self._tree(child, depth + 1))
+        if is_list:
             return List(line, children, bool(event.flow_style))
         return Map(line, list(zip(children[::2], children[1::2], strict=True)))
 
