@@ -79,6 +79,12 @@ def test_preferred_affinity_sums_over_pods():
     assert by("preferred-affinity").chooses("abc", pods=pods[:3], nodes=nodes) == ["a"]
 
 
+def test_a_weight_out_of_range_spoils_only_its_own_pod():
+    pods = [pod("x", prefers=[(10**400, ZONE, "a")]), pod("y", prefers=[(1, ZONE, "b")])]
+    nodes = {zone: node(labels={ZONE: zone}) for zone in "ab"}
+    assert by("preferred-affinity").chooses("ab", pods=pods, nodes=nodes) == ["b"]
+
+
 def test_smallest_group():
     replica = by("smallest-group")
     replica.sees({"a": group(target=3), "b": group(target=1), "c": group(target=1)})

@@ -10,7 +10,7 @@ from expander.core.cluster.state import ClusterState, Pool
 from expander.core.cluster.status import GroupStatus, Status
 from expander.core.model import Node, PlainPod, Pod, Preference, Request, Resources, distinct_pods
 from expander.core.problems import InputError
-from expander.core.records.kube_json import read_node, read_requirement, read_resources
+from expander.core.records.kube_json import read_node, read_requirement, read_resources, read_weight
 from expander.core.records.shapes import Json, expect, objects, optional, required, strings
 from expander.core.syntax.selectors import Selector
 
@@ -120,7 +120,7 @@ def _pod_json(pod: Pod) -> Json:
 def _read_pod(written: Json) -> Pod:
     preferences = [
         Preference(
-            required(term, "weight", int),
+            read_weight(term),
             Selector(tuple(map(read_requirement, objects(term, "matchExpressions")))),
         )
         for term in objects(written, "preferences")

@@ -1,6 +1,7 @@
 """Pods and nodes from ordinary Kubernetes JSON. Raises InputError for a part of the wrong shape."""
 
 from expander.core.model import Node, Preference, Resources, Taint
+from expander.core.problems import InputError
 from expander.core.records.shapes import Json, expect, objects, optional, strings
 from expander.core.resources import InitContainer, container_requests, pod_requests
 from expander.core.syntax.quantities import parse_quantity
@@ -35,8 +36,15 @@ def read_preferences(spec: Json) -> tuple[Preference, ...]:
         requirements = tuple(map(read_requirement, objects(preference, "matchExpressions")))
         # An empty term matches no node, and matchFields names one that exists already.
         if requirements and not preference.get("matchFields"):
-            preferences.append(Preference(optional(term, "weight", int), Selector(requirements)))
+            preferences.append(Preference(read_weight(term), Selector(requirements)))
     return tuple(preferences)
+
+
+def read_weight(term: Json) -> int:
+    weight = optional(term, "weight", int)
+    if not -(2**31) <= weight < 2**31:
+        raise InputError("weight does not fit in 32 bits")
+    return weight
 
 
 def read_requirement(written: Json) -> Requirement:
