@@ -105,11 +105,10 @@ class _Call:
         policy = self._policy
         groups = group_ids(self._request.options)
         placements = {group: self._barred.get(group) or survey.placement(group) for group in groups}
-        ranks_groups = bool(policy.levels or policy.tiers)
         unmatched = [
             group
             for group, placement in placements.items()
-            if ranks_groups
+            if policy.ranks_groups
             and placement.tier is None
             and policy.mentioned.standing(group, self._classifier).group_class is None
         ]
@@ -123,6 +122,6 @@ class _Call:
             tuple(unmatched),
             nothing_matched=outcome == "no-match"
             and bool(groups)
-            and (ranks_groups or policy.is_priorities_alone),
+            and (policy.ranks_groups or policy.is_priorities_alone),
             waiting=tuple(demand.as_waiting() for demand in waiting),
         )

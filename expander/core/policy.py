@@ -117,5 +117,10 @@ class Policy:
         return self.failover is not None or any(tier.up_to is not None or tier.split for tier in tiers)
 
     @property
+    def ranks_groups(self) -> bool:
+        """Without top-level tiers of either kind, a group that nothing matches is at no disadvantage."""
+        return bool(self.levels or self.tiers)
+
+    @property
     def is_priorities_alone(self) -> bool:
         return not (self.tiers or self.never or self.workloads or self.tie_breakers or self.failover)

@@ -60,6 +60,11 @@ def test_a_catch_all_at_the_bottom_and_unknown_labels_are_no_problem(run):
     assert (result.exit_code, "gpu are unknown" in result.stdout) == (0, True)
 
 
+def test_without_tiers_an_unmatched_group_is_no_problem(run):
+    policy = "version: 1\nclasses: {old: {name: m4}}\nnever: [old]"
+    assert run("check", "-", "--strict", "--groups", "m4,m5", input=policy).exit_code == 0
+
+
 def test_the_pre_commit_hook_checks_the_files_that_it_selects(run):
     (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
     selected = [name for name in ("deploy.yaml", "priority-expander.yaml") if re.search(hook["files"], name)]

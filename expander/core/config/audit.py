@@ -13,7 +13,7 @@ def audit(policy: Policy, groups: Collection[str]) -> list[Problem]:
     """From ids alone. Whatever labels could change is left unsaid."""
     classifier = Classifier(policy.patterns, {})
     problems = [*_idle_patterns(policy, groups), *outranked_rules(policy, groups, {})]
-    if policy.levels or policy.classes:
+    if policy.ranks_groups:
         for group in groups:
             standing = policy.mentioned.standing(group, classifier)
             if standing.group_class is None and not standing.unknown:

@@ -12,10 +12,10 @@ from expander.core.records.shapes import Json
 from expander.core.survey import Survey
 from expander.core.syntax.encodings import decode_file
 from expander.service.overview import Overview
-from expander.service.revisions import Revision, Standing
+from expander.service.revisions import ConfigStanding, Revision
 
 
-def config_json(standing: Standing) -> Json:
+def config_json(standing: ConfigStanding) -> Json:
     return {
         "state": standing.state,
         "revision": standing.latest.revision if standing.latest else None,
