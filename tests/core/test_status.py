@@ -27,6 +27,12 @@ def test_the_clouds_error_in_a_recording():
     assert status.groups["spot-0"].failure == "Backoff (InsufficientInstanceCapacity: no spot capacity)"
 
 
+def test_the_largest_status_that_a_configmap_can_hold():
+    text = yaml_status([Group(f"g{number}") for number in range(5600)])
+    assert len(text) > 2**20
+    assert len(parse_status(text).groups) == 5600
+
+
 def test_time_in_another_zone():
     assert parse_status("time: 1970-01-01 01:00:07.5 +0100 CET\nautoscalerStatus: Running").time == 7.5
 

@@ -2,6 +2,7 @@
 
 import re
 
+from expander.core import limits
 from expander.core.classes import GroupClass, Rule
 from expander.core.config.level_patterns import ALL_REJECT, SHAPE, level_patterns
 from expander.core.config.yaml_mistakes import read_document
@@ -35,6 +36,8 @@ def read_priorities(text: str, compiler: PatternCompiler, problems: Problems) ->
                     f" {written[priority][0]} are ignored. Join the two lists.",
                 )
             written[priority] = key.line, value
+            if len(written) > limits.LEVELS:
+                raise InputError(f"there are more priorities than the limit of {limits.LEVELS:,}", key.line)
 
     levels = []
     for priority, (line, value) in sorted(written.items(), reverse=True):
