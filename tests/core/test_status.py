@@ -28,9 +28,9 @@ def test_the_clouds_error_in_a_recording():
 
 
 def test_the_largest_status_that_a_configmap_can_hold():
-    text = yaml_status([Group(f"g{number}") for number in range(5600)])
+    text = yaml_status([Group(f"g{number}") for number in range(6100)])
     assert len(text) > 2**20
-    assert len(parse_status(text).groups) == 5600
+    assert len(parse_status(text).groups) == 6100
 
 
 def test_time_in_another_zone():
