@@ -29,7 +29,7 @@ def decide(policy: Policy, request: Request, cluster: ClusterState, now: float, 
     for demand in pending_demands(policy.workloads, allowed.options):
         survey, candidates = call.survey(demand), demand.candidates(allowed)
         best = first_open_tier(candidates, survey, rng, only_listed_tiers=demand.waits)
-        if not best and not demand.waits and candidates:
+        if not best and not demand.waits:
             best = last_resort(candidates, survey)
         if best:
             return call.reply(best, candidates, survey)

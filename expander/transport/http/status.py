@@ -29,13 +29,15 @@ def status_json(overview: Overview, replica: str) -> Json:
     expander = overview.expander
     now, in_force = expander.clock(), expander.revisions.preview()
     groups = overview.known_groups()
+    # Usually they are one revision, which need not be audited twice.
+    shown = {each: _revision_json(each, overview) for each in {in_force.latest, in_force.active} if each}
     status = {
         "replica": replica,
         "shadow": expander.shadow,
         "now": now,
         "state": expander.revisions.standing().state,
-        "latest": _revision_json(in_force.latest, overview) if in_force.latest else None,
-        "active": _revision_json(in_force.active, overview) if in_force.active else None,
+        "latest": shown[in_force.latest] if in_force.latest else None,
+        "active": shown[in_force.active] if in_force.active else None,
         "autoscalerStatus": "current" if expander.memory.groups_at(now) is not None else "missing-or-stale",
         "needsStatus": in_force.policy is not None and in_force.policy.needs_status,
         "never": [],

@@ -19,9 +19,8 @@ class PodFinder:
         self._data = data
         self._view = memoryview(data)
         self._decoder = decoder
-        self._by_prefix: dict[
-            bytes, tuple[WirePod, memoryview, int]
-        ] = {}  # with its whole field and that size
+        # Each pod with its whole field, and the size of that.
+        self._by_prefix: dict[bytes, tuple[WirePod, memoryview, int]] = {}
         self._by_content: dict[memoryview, WirePod] = {}
         self._fields_read = 0
 
