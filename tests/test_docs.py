@@ -7,7 +7,7 @@ import pytest
 
 from expander.cli.serve import serve
 from expander.core.config.files import validate_file
-from tests.support.files import ROOT
+from tests.support.files import ROOT, first_yaml_block
 from tests.support.server import run_cli
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -29,7 +29,7 @@ def test_the_page_is_listed_and_its_links_lead_somewhere(page):
 
 
 def test_the_readmes_examples_are_real():
-    assert validate_file(re.search(r"```yaml\n(.*?)```", README, re.DOTALL)[1].encode()).problems == ()
+    assert validate_file(first_yaml_block("README.md").encode()).problems == ()
     _, *runs = re.search(r"```console\n(.*?)```", README, re.DOTALL)[1].split("$ priority-expander ")
     assert runs
     for run in runs:

@@ -1,11 +1,9 @@
 """Runs docs/decisions.md."""
 
-import re
-
 import pytest
 
 from tests.support.deciding import Replica, group
-from tests.support.files import ROOT
+from tests.support.files import ROOT, first_yaml_block
 from tests.support.messages import node, pod
 
 PAGE = (ROOT / "docs" / "decisions.md").read_text()
@@ -36,7 +34,7 @@ NODES = {name: node(labels=pairs(labels)) for (name,), labels in table("The grou
 @pytest.mark.parametrize("case", table("The cases"), ids=lambda case: " ".join(case[-1]))
 def test_case(case):
     pending, offered, failed, targets, reply, _ = case
-    replica = Replica(re.search(r"```yaml\n(.*?)```", PAGE, re.DOTALL)[1], groups=NODES)
+    replica = Replica(first_yaml_block("docs/decisions.md"), groups=NODES)
     replica.sees({name: group(target=int(size)) for name, size in pairs(targets).items()})
     for name in failed:
         replica.fails(name)

@@ -2,7 +2,6 @@
 
 import copy
 import json
-import re
 
 import jsonschema
 import pytest
@@ -12,13 +11,11 @@ from expander.core.config import policy_reader
 from expander.core.config.class_reader import CONDITION_KEYS
 from expander.core.config.revision import validate_data
 from expander.core.steps import BUILT_IN_STEPS
-from tests.support.files import ROOT
+from tests.support.files import ROOT, first_yaml_block
 
 SCHEMA = json.loads((ROOT / "schema" / "policy.schema.json").read_text())
 VALIDATOR = jsonschema.Draft7Validator(SCHEMA)
-REFERENCE = yaml.safe_load(
-    re.search(r"```yaml\n(.*?)```", (ROOT / "docs" / "policy.md").read_text(), re.DOTALL)[1]
-)
+REFERENCE = yaml.safe_load(first_yaml_block("docs/policy.md"))
 
 
 def reader_accepts(policy):

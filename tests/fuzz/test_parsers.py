@@ -27,11 +27,11 @@ from expander.core.syntax.selectors import parse_selector
 from expander.transport.wire.messages import read_request, write_reply
 from expander.transport.wire.pods import Decoder
 from tests.support.deciding import policy_of, request_of
-from tests.support.files import DATA, ROOT, json_lines
+from tests.support.files import DATA, ROOT, first_yaml_block, json_lines
 from tests.support.messages import GENERATIONS, encode_request, node, pod, request
 from tests.support.status import Group, text_status
 
-POLICY_TEXT = (ROOT / "docs" / "policy.md").read_text().split("```yaml")[1].split("```")[0]
+POLICY_TEXT = first_yaml_block("docs/policy.md")
 POLICY = policy_of(POLICY_TEXT.replace("[preferred-affinity,", "[least-waste, preferred-affinity,"))
 GROUPS = ["eks-spot-a", "eks-spot-b"]
 OFFER = request(

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import pytest
 
-from tests.support.files import DATA, ROOT, write
+from tests.support.files import DATA, ROOT, first_yaml_block, write
 from tests.support.messages import GENERATIONS, decode_reply, encode_request, node, pod, request
 from tests.support.server import run_cli
 from tests.support.tools import tool
@@ -30,7 +30,7 @@ def test_eight_requests_far_above_4_mib_at_once(spot_first, generation):
 
 
 def test_a_policy_decides_alike_in_every_generation_and_over_http(serve, tmp_path):
-    policy = (ROOT / "docs" / "decisions.md").read_text().split("```yaml")[1].split("```")[0]
+    policy = first_yaml_block("docs/decisions.md")
     server = serve("--config", write(tmp_path / "policy.yaml", policy))
     nodes = {f"spot-{zone}": node(labels={"lifecycle": "spot", "zone": zone}) for zone in "ab"}
     nodes |= {"gpu": node(labels={"accelerator": "t4"}), "od": node()}

@@ -1,16 +1,21 @@
 """The project's own files, and configuration files made for a test."""
 
 import json
-from pathlib import Path
 from textwrap import dedent, indent
 
-ROOT = Path(__file__).parents[2]
+from tests.support import ROOT
+
 DATA = ROOT / "tests" / "data"
 SPOT_FIRST = "50:\n  - spot\n10:\n  - .*\n"
 
 
 def json_lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def first_yaml_block(page):
+    """Of a Markdown page, named from the project's root."""
+    return (ROOT / page).read_text().split("```yaml\n")[1].split("```")[0]
 
 
 def manifest(name="cluster-autoscaler-priority-expander", **data):
