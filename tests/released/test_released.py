@@ -8,13 +8,14 @@ import pytest
 from tests.released import surface
 from tests.support.server import Server
 
-RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.json"))
+HERE = Path(__file__).parent
+RELEASES = sorted(path.parent for path in HERE.glob("*/surface.json"))
 
 
 def frozen(pattern):
     paths = [path for release in RELEASES for path in sorted(release.glob(pattern))]
     assert paths
-    return pytest.mark.parametrize("path", paths, ids=lambda path: path.name)
+    return pytest.mark.parametrize("path", paths, ids=lambda path: str(path.relative_to(HERE)))
 
 
 @pytest.fixture(scope="module")
