@@ -6,9 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from expander import lifetime, plugins, tuning
-from expander.core.failover.state import State
+from expander.core.memory.state import State
 from expander.observe.decision_log import DecisionLog
-from expander.observe.digests import Digests
 from expander.observe.dispatcher import Dispatcher
 from expander.observe.events.event import Event
 from expander.observe.events.of_calls import CallEvents
@@ -55,7 +54,7 @@ class _App:
         self.parts: list[Part] = []
         self._settings = settings
         self._replica = socket.gethostname()
-        self._recent = RecentDecisions(self._replica)
+        self._recent = RecentDecisions()
         self._state_saved_at: Callable[[], float | None] = lambda: None
         self._post: Callable[[Event], None] = lambda _: None
 
@@ -85,8 +84,7 @@ class _App:
             self.readiness = self._wire_cluster()
 
         events = [kind(expander, self._post) for kind in (CallEvents, EmptyReplyEvents, HoldEvents)]
-        records = [DecisionLog(), Digests(self._recent), self._journal]
-        self._part(dispatcher).observers += [metrics, *events, *records, heap]
+        self._part(dispatcher).observers += [metrics, *events, DecisionLog(), self._journal, heap]
         add_gauges(metrics, expander, self.readiness, lambda: certificate.expires_at if certificate else None)
         metrics.gauge(
             "state_saved_timestamp_seconds", "When the state was last written.", self._state_saved_at
@@ -192,9 +190,9 @@ class _App:
     def _make_journal(self) -> Journal:
         settings = self._settings
         if settings.journal is None:
-            return Journal(self._replica)
+            return Journal(self._replica, on_call=self._recent.take_in)
         file = JournalFile(settings.journal, settings.journal_max_bytes, self._metrics.journal_errors.inc)
-        return Journal(self._replica, self._part(file).add)
+        return Journal(self._replica, self._part(file).add, self._recent.take_in)
 
     def _exposition(self) -> bytes:
         self._dispatcher.flush()

@@ -1,11 +1,16 @@
 """Writes openapi.json from the routes below and the reply types. Run it with `make openapi`."""
 
+import ast
+import inspect
 import json
+from collections.abc import Iterator
+from dataclasses import is_dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from pydantic import ConfigDict, TypeAdapter
-from pydantic.json_schema import GenerateJsonSchema
+import msgspec
+from msgspec.inspect import DataclassType, StructType, Type, TypedDictType, multi_type_info
 
 from expander.core.syntax import limits
 from expander.transport.http import reply_types as replies
@@ -227,30 +232,43 @@ def _schema(name: str) -> Json:
     return {"$ref": f"#/components/schemas/{name.removesuffix('Json')}"}
 
 
-class _Generator(GenerateJsonSchema):
-    def normalize_name(self, name: str) -> str:
-        return super().normalize_name(name).removesuffix("Json")
-
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
-
-    def typed_dict_schema(self, schema: Any) -> Json:
-        """Pydantic loses the docstrings of inherited fields."""
-        written = super().typed_dict_schema(schema)
-        del written["title"]
-        for base in filter(lambda base: isinstance(base, type), schema["cls"].__orig_bases__):
-            for name, field in _schemas(base)[self.normalize_name(base.__name__)]["properties"].items():
-                if "description" in field:
-                    written["properties"][name].setdefault("description", field["description"])
-        return written
-
-
 def _schemas(*types: type) -> Json:
     """Of these types and all that they use. They are closed, so that tests notice a field without a type."""
-    adapter = TypeAdapter(tuple[types], config=ConfigDict(extra="forbid", use_attribute_docstrings=True))
-    return adapter.json_schema(ref_template="#/components/schemas/{model}", schema_generator=_Generator)[
-        "$defs"
-    ]
+    _, schemas = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
+    for kind in {each.cls: each for each in _objects_in(multi_type_info(types))}.values():
+        schema, docstrings = schemas[kind.cls.__name__], _field_docstrings(kind.cls)
+        del schema["title"]
+        schema["additionalProperties"] = False
+        if is_dataclass(kind.cls) or (isinstance(kind, StructType) and not kind.cls.__struct_config__.omit_defaults):
+            schema["required"] = list(schema["properties"])  # a default is written too
+        for field in kind.fields:
+            schema["properties"][field.encode_name].pop("default", None)
+            if field.name in docstrings:
+                schema["properties"][field.encode_name]["description"] = docstrings[field.name]
+    written = json.dumps(dict(sorted(schemas.items()))).replace('Json"', '"')
+    # Generators of clients need the type of an enum.
+    return json.loads(written.replace('"enum": ["', '"type": "string", "enum": ["'))
+
+
+def _objects_in(value: object) -> Iterator[StructType | TypedDictType | DataclassType]:
+    if isinstance(value, StructType | TypedDictType | DataclassType):
+        yield value
+    if isinstance(value, Type | msgspec.inspect.Field):
+        value = msgspec.structs.astuple(value)
+    for each in value if isinstance(value, tuple) else ():
+        yield from _objects_in(each)
+
+
+def _field_docstrings(kind: type) -> dict[str, str]:
+    """With those of its bases. Python keeps none of them, so they come from the source."""
+    source = ast.parse(inspect.getsource(kind)).body[0]
+    bases = (vars(inspect.getmodule(kind))[base.id] for base in source.bases)
+    ours = [base for base in bases if base.__module__.startswith("expander.")]
+    docstrings = {name: text for base in ours for name, text in _field_docstrings(base).items()}
+    for field, after in pairwise(source.body):
+        if isinstance(field, ast.AnnAssign) and isinstance(after, ast.Expr):
+            docstrings[field.target.id] = after.value.value
+    return docstrings
 
 
 def generate() -> str:

@@ -14,9 +14,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from expander.act.placeholder_job import JobSettings, job_of
-from expander.core.failover.plan.draft import Wanted
-from expander.core.failover.plan.labels import Fence
-from expander.core.failover.plan.records import Placeholder
+from expander.core.placeholders.planning import Wanted
+from expander.core.placeholders.labels import NodeSelector
+from expander.core.memory.placeholders import Placeholder
 from expander.core.syntax.quantities import parse_quantity
 from tests.chart.pod import Pod
 from tests.chart.release import Release
@@ -174,7 +174,7 @@ def test_the_plugin_image_of_the_docs_breaks_a_tie(start, cluster, tmp_path):
 def test_a_placeholder_waits_and_ends_by_itself_or_on_sigterm(name):
     def run_for(seconds, *flags):
         placeholder = Placeholder("move-back", "order", 1, "spot", pods=1, made=0, until=seconds, why="")
-        job = job_of(Wanted(placeholder, Fence({}, (), ())), JobSettings("state", IMAGE, "class"))
+        job = job_of(Wanted(placeholder, NodeSelector({}, (), ())), JobSettings("state", IMAGE, "class"))
         spec = job["spec"]["template"]["spec"]
         program, *args = spec["containers"][0]["command"]
         engine("run", *flags, "--network=none", *confinement(spec), f"--entrypoint={program}", IMAGE, *args)

@@ -7,62 +7,59 @@ from expander.core.cluster.status import Status
 from expander.core.config.revision import validate_data
 from expander.core.decide.answer import answer
 from expander.core.decide.call import Call
-from expander.core.failover.memory import Memory, with_status
-from expander.core.failover.view import View, look
+from expander.core.holds.changes import after_status, first_view
 from expander.core.model.request import Node, PlainPod, Request
 from expander.core.policy.policy import Policy
 
 from . import MINUTE
 from .autoscaler import Option
 from .cloud import Cloud, Group
+from .scheduler import Pod
 from .status import GroupReport, group_status
 
-LONGEST_GAP = 4 * MINUTE  # the core takes a status for stale after five
 
 
 class Ours:
-    """Two things save time, and a test shows that they change no decision.
+    """To save time, it reads only some of a run of equal statuses. A test shows that this changes no decision."""
 
-    The view is worked out only when it is read. Of a run of equal statuses the core gets the first, the
-    last, and enough others to know that the autoscaler is alive.
-    """
+    with_placeholders = False
+    longest_gap = 4 * MINUTE  # the core takes a status for stale after five
 
     def __init__(self, policy: str, cloud: Cloud) -> None:
         groups = tuple(cloud.groups.values())
+        self.view = first_view(policy_of(policy, groups), 0)
         self._nodes = {group.name: node_of(group) for group in groups}
-        self._memory = Memory()
-        self._view = look(self._memory, policy_of(policy, groups), 0)
         self._reports: Sequence[GroupReport] = ()
         self._status = Status({})
-        self._written_at = self._passed_on_at = 0
-
-    def view(self, now: int) -> View:
-        self._pass_on()
-        return self._view.remembering(self._memory, now)
+        self._written_at = self._read_at = 0
 
     def best_options(self, options: Mapping[str, Option], now: int) -> Sequence[str]:
-        pods = {pod: PlainPod(name=pod.name) for option in options.values() for pod in option.pods}
-        offer = (
-            (group, count, [pods[pod] for pod in fitting]) for group, (count, fitting) in options.items()
-        )
-        answered = answer(self.view(now), Call(Request.of(offer, self._nodes), now, seed=now))
-        self._view, self._memory = answered.view, answered.view.memory
+        self._read_the_latest()
+        pods = {pod: self._as_sent(pod) for option in options.values() for pod in option.pods}
+        offer = ((group, count, [pods[pod] for pod in its]) for group, (count, its) in options.items())
+        call = Call(Request.of(offer, self._nodes), now, seed=now, with_placeholders=self.with_placeholders)
+        decided = answer(self.view, call)
+        self.view = decided.view
         self._reports = ()  # A call can leave a suspicion that the next status settles.
-        return answered.decision.groups
+        return decided.decision.groups
 
     def see_status(self, reports: Sequence[GroupReport], now: int) -> None:
-        if reports == self._reports and reports and now < self._passed_on_at + LONGEST_GAP:
+        if reports == self._reports and reports:
             self._written_at = now
+            if now >= self._read_at + self.longest_gap:
+                self._read_the_latest()
             return
-        self._pass_on()
-        self._reports, self._written_at = reports, now
+        self._read_the_latest()
+        self._reports, self._written_at, self._read_at = reports, now, now
         self._status = Status({report.name: group_status(report) for report in reports})
-        self._memory, self._passed_on_at = with_status(self._memory, self._status, now), now
+        self.view = after_status(self.view, self._status, now)
 
-    def _pass_on(self) -> None:
-        if self._passed_on_at < self._written_at:
-            self._memory = with_status(self._memory, self._status, self._written_at)
-            self._passed_on_at = self._written_at
+    def _read_the_latest(self) -> None:
+        if self._read_at < self._written_at:
+            self.view, self._read_at = after_status(self.view, self._status, self._written_at), self._written_at
+
+    def _as_sent(self, pod: Pod) -> PlainPod:
+        return PlainPod(name=pod.name)
 
 
 def node_of(group: Group) -> Node:

@@ -1,45 +1,31 @@
 """The product's own plan of placeholders, with the model's pods for Jobs."""
 
-from collections.abc import Mapping, Sequence
 from math import inf
 
-from expander.core.cluster.status import Status
-from expander.core.decide.answer import answer
-from expander.core.decide.call import Call
-from expander.core.failover.changes import after_status, first_view
-from expander.core.failover.plan.draft import Job
-from expander.core.failover.plan.records import Placeholder
-from expander.core.failover.plan.steps import after_looking, after_making, plan
+from expander.core.memory.placeholders import Placeholder
 from expander.core.model.marks import marks
-from expander.core.model.request import PlainPod, Request
+from expander.core.model.request import PlainPod
+from expander.core.placeholders.planning import Job
+from expander.core.placeholders.steps import after_looking, after_making, plan
 
-from .autoscaler import Option
 from .cloud import NODE_CORES, Cloud, Instance
-from .ours import node_of, policy_of
+from .ours import Ours
 from .scheduler import Needs, Pod, Scheduler
-from .status import GroupReport, group_status
 
 
-class WithPlaceholders:
+class WithPlaceholders(Ours):
+    with_placeholders = True
+    longest_gap = 0  # the plan is made after every status
+
     def __init__(self, policy: str, cloud: Cloud) -> None:
-        groups = tuple(cloud.groups.values())
-        self.view = first_view(policy_of(policy, groups), 0)
+        super().__init__(policy, cloud)
         self.withdrawn: list[Placeholder] = []
         self._cloud = cloud
-        self._nodes = {group.name: node_of(group) for group in groups}
         self._jobs: dict[str, tuple[Placeholder, list[Pod]]] = {}
 
-    def best_options(self, options: Mapping[str, Option], now: int) -> Sequence[str]:
-        labels = {pod: marks(*each[:2], each.group) for each, pods in self._jobs.values() for pod in pods}
-        pending = {pod for option in options.values() for pod in option.pods}
-        pods = {pod: PlainPod(name=pod.name, labels=labels.get(pod, {})) for pod in pending}
-        offer = ((group, count, [pods[pod] for pod in its]) for group, (count, its) in options.items())
-        answered = answer(self.view, Call(Request.of(offer, self._nodes), now, now, with_placeholders=True))
-        self.view = answered.view
-        return answered.decision.groups
-
-    def see_status(self, reports: Sequence[GroupReport], now: int) -> None:
-        self.view = after_status(self.view, Status({each.name: group_status(each) for each in reports}), now)
+    def _as_sent(self, pod: Pod) -> PlainPod:
+        owner = next((each for each, pods in self._jobs.values() if pod in pods), None) if pod.is_ours else None
+        return PlainPod(name=pod.name, labels=marks(owner.purpose, owner.stage, owner.group) if owner else {})
 
     def act(self, scheduler: Scheduler, now: int) -> None:
         """Twice, as the service looks several times between two loops of the autoscaler."""

@@ -1,16 +1,16 @@
 """A placeholder as a Job. All that makes it safe is in the Job itself, so it holds while we are down."""
 
-import json
 from collections.abc import Sequence
 from math import ceil
 from typing import NamedTuple
 
-from expander.core.failover.plan.draft import Wanted
-from expander.core.failover.plan.records import Placeholder
-from expander.core.formats.placeholders import placeholder_json, read_placeholder
+from expander.core.memory.placeholders import Placeholder
 from expander.core.model.marks import STAGE_LABEL, fingerprint, marks
 from expander.core.model.request import HOSTNAME_LABEL
-from expander.core.syntax.json_values import Json, expect, parse_json
+from expander.core.placeholders.kinds import KINDS
+from expander.core.placeholders.planning import Wanted
+from expander.core.syntax.json_values import Json, parse_json
+from expander.core.syntax.shapes import compact_json, read_whole
 
 OWNER_LABEL = "priority-expander/state"
 NAME_LABEL = "priority-expander/placeholder"
@@ -63,9 +63,8 @@ def job_of(wanted: Wanted, settings: JobSettings) -> Json:
         NAME_LABEL: placeholder.name,
         **marks(placeholder.purpose, placeholder.stage, placeholder.group),
     }
-    # A move-back's nodes are its own. Any other placeholder that gets a node may be in a real pod's way.
-    has_own_nodes = placeholder.purpose == "move-back" and placeholder.stage != "cover"
-    may_go = "false" if placeholder.stage == "keep" else "true"
+    kind = KINDS[placeholder.kind]
+    may_go = "false" if kind.is_pinned else "true"
     return {
         "apiVersion": "batch/v1",
         "kind": "Job",
@@ -74,7 +73,7 @@ def job_of(wanted: Wanted, settings: JobSettings) -> Json:
             "labels": labels,
             "annotations": {
                 "kubernetes.io/description": placeholder.why,
-                _RECORD: json.dumps(placeholder_json(placeholder)),
+                _RECORD: compact_json(placeholder),
             },
         },
         "spec": {
@@ -88,7 +87,7 @@ def job_of(wanted: Wanted, settings: JobSettings) -> Json:
                     "labels": labels,
                     "annotations": {"cluster-autoscaler.kubernetes.io/safe-to-evict": may_go},
                 },
-                "spec": _pod(wanted, settings, deadline if has_own_nodes else _SECONDS_ON_A_NEEDED_NODE),
+                "spec": _pod(wanted, settings, deadline if kind.has_own_nodes else _SECONDS_ON_A_NEEDED_NODE),
             },
         },
     }
@@ -97,7 +96,7 @@ def job_of(wanted: Wanted, settings: JobSettings) -> Json:
 def placeholder_in(job: Json) -> Placeholder:
     """Raises InputError."""
     written = job["metadata"].get("annotations", {}).get(_RECORD, "")
-    return read_placeholder(expect(parse_json(written.encode(errors="replace"), _RECORD), dict, _RECORD))
+    return read_whole(parse_json(written.encode(errors="replace"), _RECORD), Placeholder)
 
 
 def _pod(wanted: Wanted, settings: JobSettings, seconds: int) -> Json:
@@ -106,8 +105,8 @@ def _pod(wanted: Wanted, settings: JobSettings, seconds: int) -> Json:
         # The autoscaler fits pods onto nodes in order of priority. The API server refuses a class that preempts.
         "priorityClassName": settings.priority_class,
         "preemptionPolicy": "Never",
-        "nodeSelector": dict(wanted.fence.labels),
-        "tolerations": [{"operator": "Equal", **taint._asdict()} for taint in wanted.fence.taints],
+        "nodeSelector": dict(wanted.selector.labels),
+        "tolerations": [{"operator": "Equal", **taint._asdict()} for taint in wanted.selector.taints],
         "affinity": _affinity(wanted.placeholder),
         "terminationGracePeriodSeconds": 1,
         "automountServiceAccountToken": False,
@@ -137,7 +136,7 @@ def _pod(wanted: Wanted, settings: JobSettings, seconds: int) -> Json:
 
 def _affinity(placeholder: Placeholder) -> Json:
     required = "requiredDuringSchedulingIgnoredDuringExecution"
-    if placeholder.stage != "keep":
+    if not KINDS[placeholder.kind].is_pinned:
         # Its own pods have a Job's label too, so each needs a node to itself.
         shunned = [{"matchExpressions": [{"key": key, "operator": "Exists"}]} for key in _MARKS_A_WORKLOAD]
         terms = [

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from expander.act.placeholder_job import NAME_LABEL, OWNER_LABEL, JobSettings, job_of, placeholder_in
-from expander.core.failover.plan.draft import Job, Wanted
-from expander.core.failover.plan.records import Placeholder
+from expander.core.memory.placeholders import Placeholder
+from expander.core.placeholders.planning import Job, Wanted
 from expander.core.syntax.json_values import Json
 from expander.core.syntax.problems import InputError
 from expander.kube.api import ApiError, KubeApi

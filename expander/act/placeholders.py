@@ -5,13 +5,15 @@ from collections.abc import Callable, Sequence
 from math import inf
 from typing import Protocol
 
+from msgspec.structs import replace
+
 from expander.act.placeholder_store import JobStore
-from expander.core.failover.plan.draft import Job, Wanted
-from expander.core.failover.plan.groups import first_guess
-from expander.core.failover.plan.records import Placeholder, Result
-from expander.core.failover.plan.steps import after_looking, after_making, plan
-from expander.core.failover.view import View
+from expander.core.holds.view import View
+from expander.core.memory.placeholders import Placeholder, Result
+from expander.core.placeholders.planning import Job, Wanted
+from expander.core.placeholders.steps import after_looking, after_making, plan
 from expander.kube.api import ApiError
+from expander.once import Once
 from expander.service.expander import Expander
 from expander.service.running import Worker
 
@@ -21,7 +23,6 @@ _LOOKS_IN_A_BOOT_TIME = 90
 _SECONDS_BETWEEN_LOOKS = (0.1, 2.0)
 _SECONDS_AFTER_A_FAILURE = 2
 _SECONDS_BETWEEN_IDLE_LISTS = 60
-_GONE_AFTER = 1 / 6  # boot times; until then, another replica may have withdrawn it and be about to say why
 _REFUSALS = (400, 403, 422)
 _RIGHTS = "Placeholders need to list, create and delete Jobs, and to list pods, in this namespace."
 
@@ -42,8 +43,7 @@ class Placeholders(Worker):
         self._listed_at = -inf
         self._has_seen_something = False
         self._missing_since: dict[str, float] = {}
-        self._warnings: Sequence[str] = ()
-        self._trouble: object = None
+        self._warnings, self._troubles = Once(), Once()
 
     def run(self) -> None:
         """Stopping leaves the Jobs to the other replica, or to their deadlines."""
@@ -55,7 +55,7 @@ class Placeholders(Worker):
                 continue
             try:
                 view = self._expander.view()
-                pause = min(most, max(least, first_guess(view) / _LOOKS_IN_A_BOOT_TIME))
+                pause = min(most, max(least, view.timing().guess / _LOOKS_IN_A_BOOT_TIME))
                 if self._expander.shadow:
                     self._pretend(view)
                 else:
@@ -72,7 +72,7 @@ class Placeholders(Worker):
 
     def _reconcile(self, view: View) -> None:
         now = self._expander.clock()
-        is_idle = not (self._has_seen_something or view.memory.plan.open)
+        is_idle = not (self._has_seen_something or view.memory.open_placeholders)
         if (
             is_idle
             and now < self._listed_at + _SECONDS_BETWEEN_IDLE_LISTS
@@ -85,7 +85,7 @@ class Placeholders(Worker):
         self._has_seen_something = bool(jobs) or has_stray_pods
         gone = self._gone(self._expander.view(), jobs, now)
         view = self._expander.change(lambda current: after_looking(current, [*jobs, *gone], now))
-        for each in view.memory.plan.placeholders:
+        for each in view.memory.placeholders:
             if each.ended == now and any(job.placeholder.name == each.name for job in gone):
                 self._report_end(each)
 
@@ -96,13 +96,13 @@ class Placeholders(Worker):
                 self._report_end(placeholder)
         for wanted in planned.make:
             self._make(wanted)
-        self._trouble = None
+        self._troubles.forget()
 
     def _gone(self, view: View, jobs: Sequence[Job], now: float) -> list[Job]:
         existing = {job.placeholder.name for job in jobs}
-        missing = [each for each in view.memory.plan.open if each.name not in existing]
+        missing = [each for each in view.memory.open_placeholders if each.name not in existing]
         self._missing_since = {each.name: self._missing_since.get(each.name, now) for each in missing}
-        long_ago = now - _GONE_AFTER * first_guess(view)
+        long_ago = now - view.timing().job_is_gone
         gone = (each for each in missing if min(self._missing_since[each.name], each.until) <= long_ago)
         return [Job(each, is_over=True) for each in gone]
 
@@ -123,26 +123,22 @@ class Placeholders(Worker):
             self._reports.made(placeholder)
 
     def _end_unmade(self, placeholder: Placeholder, result: Result, detail: str) -> None:
-        ended = placeholder._replace(ended=placeholder.made, result=result, detail=detail)
+        ended = replace(placeholder, ended=placeholder.made, result=result, detail=detail)
         self._expander.change(lambda view: after_making(view, [ended], self._expander.clock()))
         self._report_end(ended)
 
     def _report_end(self, placeholder: Placeholder) -> None:
-        known = self._expander.view().memory.plan.placeholders
+        known = self._expander.view().memory.placeholders
         self._reports.ended(placeholder, [each for each in known if each.made < placeholder.made])
 
     def _warn(self, warnings: Sequence[str]) -> None:
-        for warning in warnings:
-            if warning not in self._warnings:
-                self._reports.hindered(warning)
-        self._warnings = warnings
+        for warning in self._warnings.news_in(warnings):
+            self._reports.hindered(warning)
 
     def _complain(self, error: Exception) -> None:
         """Once for each kind of trouble."""
-        trouble = (type(error), getattr(error, "status", None))
-        if trouble == self._trouble:
+        if not self._troubles.is_new((type(error), getattr(error, "status", None))):
             return
-        self._trouble = trouble
         if not isinstance(error, ApiError):
             log.error("placeholders failed, and are being retried", exc_info=error)
         elif error.status is None:

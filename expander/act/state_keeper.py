@@ -9,11 +9,13 @@ from dataclasses import replace
 from math import inf
 
 from expander.act.allowance import Allowance
-from expander.act.state_store import Draft, Stored, write
-from expander.core.failover.sifting import worth_sharing
-from expander.core.failover.state import State, is_news
+from expander.act.state_store import Stored, Unsaved, retrying_conflicts
+from expander.core.formats.summary import unread_text
+from expander.core.memory.sharing import worth_sharing
+from expander.core.memory.state import State, is_news
 from expander.core.model.snapshot import Snapshot
 from expander.kube.api import ApiError, KubeApi
+from expander.once import Once
 from expander.service.expander import Expander
 from expander.service.recent import RecentDecisions
 from expander.service.running import Worker
@@ -55,7 +57,7 @@ class StateKeeper(Worker):
         self._settled: object = None
         self._loop = 0.0  # when the latest status came
         self._last_try = (-inf, self._loop)
-        self._warned_of: set[str] = set()
+        self._troubles, self._unread = Once(), Once()
 
     def saved_at(self) -> float | None:
         """When any replica or person last wrote it."""
@@ -85,20 +87,16 @@ class StateKeeper(Worker):
                 worth_sharing(stored.state.memory, self._expander.view().memory, now)
             )
             self._recent.take_in(stored.state.decisions)
+            if not (unread := unread_text(stored.state)):
+                self._unread.forget()
+            elif self._unread.is_new():
+                log.warning("the state ConfigMap %s %s. They are kept as they are", self._name, unread)
         self._stored, self._was_read = stored, True
 
     def _save(self) -> None:
         try:
-            if not self._is_our_turn():
-                return None
-            for attempt in range(1, _ATTEMPTS + 1):
-                try:
-                    return self._save_once()
-                except ApiError as error:
-                    if error.status != 409 or attempt == _ATTEMPTS:
-                        raise
-                time.sleep(random.uniform(0, 0.1 * attempt))
-                self._read_again()
+            if self._is_our_turn():
+                retrying_conflicts(_ATTEMPTS, self._read_again)(self._save_once)
         except ApiError as error:
             self._complain({403: "forbidden", 404: "missing"}.get(error.status or 0, "failed"), str(error))
         except Exception as error:
@@ -126,21 +124,21 @@ class StateKeeper(Worker):
             self._complain("unreadable", stored.flaw)
 
         now = self._expander.clock()
-        ours = replace(self._followed, memory=worth_sharing(memory, view.memory, now), decisions=decisions)
+        shared = worth_sharing(memory, view.memory, now)
+        ours = replace(self._followed, memory=shared, decisions=decisions, unknown=stored.state.unknown)
         theirs = replace(stored.state, memory=worth_sharing(stored.state.memory, view.memory, now))
         is_due = bool(stored.flaw) or self._lacks_our_names(theirs)
         if is_due or is_news(ours, theirs):
-            draft = Draft.of(ours, view, ours.saved_by, now)
-            if is_due or not draft.state.left_out or is_news(draft.state, theirs):
+            unsaved = Unsaved.of(ours, view, ours.saved_by, now)
+            if is_due or not unsaved.state.left_out or is_news(unsaved.state, theirs):
                 self._last_try = time.monotonic(), view.memory.written_at
-                written = Stored(write(self._api, draft, stored.snapshot), draft.state)
+                written = Stored(unsaved.write(self._api, stored.snapshot), unsaved.state)
                 with self._lock:
                     if self._stored is stored:  # else the watch was quicker
                         self._stored = written
         self._settled, self._has_said_names = inputs, True
-        if self._warned_of and not stored.flaw:
+        if not stored.flaw and self._troubles.forget():
             log.info("the state ConfigMap %s works again", self._name)
-            self._warned_of.clear()
         return None
 
     def _lacks_our_names(self, theirs: State) -> bool:
@@ -156,8 +154,7 @@ class StateKeeper(Worker):
     def _complain(self, reason: str, detail: str = "") -> None:
         self._last_try = time.monotonic(), self._loop
         self._on_error(reason)
-        if reason not in self._warned_of:
-            self._warned_of.add(reason)
+        if self._troubles.is_new(reason):
             log.warning(
                 "the state ConfigMap %s in namespace %s %s%s. Meanwhile this replica works from memory",
                 self._name,

@@ -1,14 +1,17 @@
-"""Writing the state ConfigMap, for the replicas and for `hold` and `release`."""
+"""Reading and writing the state ConfigMap, for the replicas and for `hold` and `release`."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from expander.core.failover.sifting import without_the_incredible
-from expander.core.failover.state import State
-from expander.core.failover.view import View
+import tenacity
+
 from expander.core.formats.state import STATE_KEY, SUMMARY_KEY, NewerState, read_state
 from expander.core.formats.state_size import fitted
 from expander.core.formats.summary import summary_text
+from expander.core.holds.view import View
+from expander.core.memory.sharing import without_future_times
+from expander.core.memory.state import State
 from expander.core.model.snapshot import Snapshot
 from expander.core.syntax.problems import InputError
 
@@ -22,7 +25,7 @@ class Stored(NamedTuple):
     snapshot: Snapshot
     state: State
     flaw: str = ""
-    """Why some or all of it was passed over."""
+    """Why some or all of it must be written anew."""
     is_newer: bool = False
 
     @classmethod
@@ -30,26 +33,34 @@ class Stored(NamedTuple):
         try:
             state = read_state(snapshot.data)
         except InputError as error:
-            place = f" (line {error.line})" if error.line and "line" not in str(error) else ""
-            return cls(snapshot, State(), f"{error}{place}", isinstance(error, NewerState))
-        credible = without_the_incredible(state, now)
-        return cls(snapshot, credible, "" if credible == state else "some of its times are far in the future")
+            return cls(snapshot, State(), str(error), isinstance(error, NewerState))
+        usable = without_future_times(state, now)
+        return cls(snapshot, usable, "" if usable == state else "some of its times are far in the future")
 
 
-class Draft(NamedTuple):
+class Unsaved(NamedTuple):
     state: State
     data: dict[str, str]
 
     @classmethod
-    def of(cls, state: State, view: View, writer: str, now: float) -> "Draft":
+    def of(cls, state: State, view: View, writer: str, now: float) -> "Unsaved":
         cut, text = fitted(replace(state, saved_at=now, saved_by=writer), view.policy)
         return cls(cut, {SUMMARY_KEY: summary_text(view, cut, now), STATE_KEY: text})
 
+    def write(self, api: "KubeApi", over: Snapshot) -> Snapshot:
+        """Raises ApiError, with status 409 if the object has changed since `over`.
 
-def write(api: "KubeApi", draft: Draft, over: Snapshot) -> Snapshot:
-    """Raises ApiError, with status 409 if the object has changed since `over`.
+        A patch of our two keys leaves the rest, and so every field that Helm or Argo CD owns, as it is.
+        """
+        body = {"metadata": {"resourceVersion": over.revision}, "data": self.data}
+        return Snapshot.of_configmap(api.call("PATCH", api.namespaced(f"configmaps/{over.name}"), body=body))
 
-    A patch of our two keys leaves the rest, and so every field that Helm or Argo CD owns, as it is.
-    """
-    body = {"metadata": {"resourceVersion": over.revision}, "data": draft.data}
-    return Snapshot.of_configmap(api.call("PATCH", api.namespaced(f"configmaps/{over.name}"), body=body))
+
+def retrying_conflicts(attempts: int, read_again: Callable[[], None]) -> tenacity.Retrying:
+    return tenacity.Retrying(
+        retry=tenacity.retry_if_exception(lambda error: getattr(error, "status", None) == 409),
+        stop=tenacity.stop_after_attempt(attempts),
+        wait=tenacity.wait_random_exponential(multiplier=0.1, max=0.5),
+        before=lambda attempt: read_again() if attempt.attempt_number > 1 else None,
+        reraise=True,
+    )

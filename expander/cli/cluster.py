@@ -15,7 +15,7 @@ from expander.act.state_store import Stored
 from expander.cli.inputs import Config, in_file
 from expander.core.cluster.status import Status, parse_status
 from expander.core.config.revision import validate_data
-from expander.core.failover.state import State
+from expander.core.memory.state import State
 from expander.core.model.request import Node
 from expander.core.model.snapshot import Snapshot
 from expander.core.syntax.json_values import Json
@@ -61,7 +61,8 @@ class Cluster:
         validation = validate_data(snapshot.data, plugins.installed_tie_breakers())
         return Config(f"configmap/{name}", snapshot.revision, validation)
 
-    def status(self) -> Status:
+    def status(self, advice: str = " Give them with --groups.") -> Status:
+        """`advice` is for a status that lists no groups."""
         name = self._name_of("status_configmap")
         snapshot = self.read(name, "--status-configmap")
         try:
@@ -69,7 +70,7 @@ class Cluster:
         except InputError as error:
             raise in_file(f"configmap/{name}", error) from None
         if not status.groups:
-            raise InputError(f"configmap/{name} lists no node groups yet. Give them with --groups.")
+            raise InputError(f"configmap/{name} lists no node groups yet.{advice}")
         return status
 
     def stored(self) -> Stored:

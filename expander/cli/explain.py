@@ -1,6 +1,5 @@
 """`explain`: what a configuration would answer, and why."""
 
-import json
 import time
 from random import getrandbits
 from typing import Any
@@ -15,11 +14,10 @@ from expander.cli.options import format_flag, groups_flag, reader_flags
 from expander.cli.table import print_table
 from expander.core.decide.answer import answer
 from expander.core.decide.call import Call
-from expander.core.failover.memory import Memory
-from expander.core.failover.view import View
-from expander.core.formats.reply import reply_json
-from expander.core.formats.reply_types import DecisionJson
+from expander.core.formats.reply import ExplanationJson, explanation_json
 from expander.core.formats.request import read_request
+from expander.core.holds.view import View
+from expander.core.memory.memory import Memory
 from expander.core.model.capacity import spot_label
 from expander.core.model.decision import Decision
 from expander.core.model.request import Node, Request
@@ -27,6 +25,7 @@ from expander.core.syntax import limits
 from expander.core.syntax.encodings import decode_file
 from expander.core.syntax.json_values import parse_json
 from expander.core.syntax.problems import InputError
+from expander.core.syntax.shapes import indented_json
 from expander.core.syntax.text import printable, some_of
 
 
@@ -87,11 +86,11 @@ def explain(
             "state", _what_the_state_gave(cluster, view, has_holds=not status_path)
         )
         decision = _with_obstacles(decision, view)
-    reply = reply_json(decision, config.revision, config.validation)
+    reply = explanation_json(decision, config.revision, config.validation)
     if output_format == "json":
-        click.echo(json.dumps(reply, indent=2))
+        click.echo(indented_json({"options": decision.options, **reply}))
     else:
-        _print_table(reply, request)
+        _print_table(reply, decision, request)
 
 
 def _what_the_state_gave(cluster: Cluster, view: View, *, has_holds: bool) -> str:
@@ -129,32 +128,26 @@ def _read_request(path: str) -> Request:
         raise in_file(path, error) from None
 
 
-def _print_table(reply: DecisionJson, request: Request) -> None:
+def _print_table(reply: ExplanationJson, decision: Decision, request: Request) -> None:
     rows = [["GROUP", "TIER", "RULE", "LINE", *(["CAPACITY"] if request.nodes else []), "RESULT"]]
     dropped = {
-        group: f"dropped by {step['step']}: {reason}"
+        group: f"dropped by {step.name}: {reason}"
         for step in reply["steps"]
-        for group, reason in step["dropped"].items()
+        for group, reason in step.dropped.items()
     }
     for group, placement in reply["groups"].items():
-        line = f"{placement['key']} {placement['line'] or '-'}".strip()
+        line = f"{placement.key} {placement.line or '-'}".strip()
         capacity = [_capacity(request.nodes.get(group))] if request.nodes else []
-        cells = (
-            group,
-            placement["tier"] or "-",
-            placement["rule"],
-            line,
-            *capacity,
-            dropped.get(group, "chosen"),
+        rows.append(
+            [group, placement.tier or "-", placement.rule, line, *capacity, dropped.get(group, "chosen")]
         )
-        rows.append(list(cells))
     print_table(rows, stands_out=lambda row: row[-1] == "chosen")
 
     click.echo()
     for step in reply["steps"]:
-        if "note" in step:
-            click.echo(printable(f"{step['step']}: {step['note']}"))
-    chosen = some_of([option["nodeGroupId"] for option in reply["options"]], 20)
+        if step.note:
+            click.echo(printable(f"{step.name}: {step.note}"))
+    chosen = some_of(decision.groups, 20)
     click.echo(printable(f"{reply['outcome']}: {chosen or 'no group grows'}"))
 
 

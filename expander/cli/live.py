@@ -4,21 +4,21 @@ from typing import NamedTuple
 
 from expander.cli.cluster import Cluster, Unreachable
 from expander.core.cluster.status import Status
-from expander.core.failover.changes import (
+from expander.core.holds.changes import (
     after_edit,
     after_losing_policy,
     after_merge,
     after_status,
     first_view,
 )
-from expander.core.failover.memory import Memory
-from expander.core.failover.sifting import worth_sharing
-from expander.core.failover.view import View
+from expander.core.holds.view import View
+from expander.core.memory.memory import Memory
+from expander.core.memory.sharing import worth_sharing
 from expander.core.policy.policy import Policy
 from expander.core.syntax.problems import InputError
 
 
-class Inputs(NamedTuple):
+class Live(NamedTuple):
     """The configuration and the status, as far as they could be read."""
 
     policy: Policy | None
@@ -26,7 +26,7 @@ class Inputs(NamedTuple):
     problems: list[str]
 
 
-def read_inputs(cluster: Cluster) -> Inputs:
+def read_live(cluster: Cluster) -> Live:
     policy, status, problems = None, None, []
     try:
         config = cluster.config()
@@ -40,10 +40,10 @@ def read_inputs(cluster: Cluster) -> Inputs:
     except InputError as error:
         problems.append(f"{error} Without a configuration all options pass, whatever is held.")
     try:
-        status = cluster.status()
+        status = cluster.status(advice="")
     except InputError as error:
-        problems.append(str(error).removesuffix(" Give them with --groups."))
-    return Inputs(policy, status, problems)
+        problems.append(str(error))
+    return Live(policy, status, problems)
 
 
 def view_of(shared: Memory, policy: Policy | None, status: Status | None, now: float) -> View:

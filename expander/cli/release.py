@@ -10,11 +10,11 @@ from expander.cli.cluster import Cluster
 from expander.cli.options import format_flag, reader_flags
 from expander.cli.status import hold_json
 from expander.cli.steering import selected_groups, selection_flags, steer
-from expander.core.failover.changes import after_release
-from expander.core.failover.listing import listed_holds
-from expander.core.failover.manual import Selection
-from expander.core.failover.view import View
 from expander.core.formats.summary import hold_text, time_left_text, where_nodes_go
+from expander.core.holds.changes import after_release
+from expander.core.holds.listing import listed_holds
+from expander.core.holds.view import View
+from expander.core.memory.manual import Selection
 from expander.core.syntax.text import printable, some_of
 
 

@@ -1,6 +1,5 @@
 """`replay`: which recorded decisions another configuration would change."""
 
-import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +14,7 @@ from expander.core.config.files import DEFAULT_CONFIGMAP
 from expander.core.formats import replay as replaying
 from expander.core.syntax import limits
 from expander.core.syntax.problems import InputError
+from expander.core.syntax.shapes import indented_json
 from expander.core.syntax.text import plural, printable, some_of
 
 _LONGEST_LINE = 64 * limits.MIB
@@ -44,16 +44,16 @@ def replay(journal: str, config_path: str, fail_on_change: bool, output_format: 
     except OSError as error:
         raise InputError(f"cannot read {journal}: {error.strerror}") from None
 
-    for skipped in result.skipped[:_MOST_SHOWN]:
+    for skipped in result["skipped"][:_MOST_SHOWN]:
         click.echo(printable(f"{journal}:{skipped['line']}: skipped: {skipped['reason']}"), err=True)
-    if result.skipped and not result.total:
+    if result["skipped"] and not result["total"]:
         raise InputError(f"{journal} has no record that can be replayed")
     if output_format == "json":
-        click.echo(json.dumps(result.as_json(), indent=2))
+        click.echo(indented_json(result))
     else:
         _print_changes(result)
-    if fail_on_change and (result.changes or result.skipped or not result.total):
-        if not result.changes:
+    if fail_on_change and (result["changes"] or result["skipped"] or not result["total"]):
+        if not result["changes"]:
             click.echo(
                 printable(f"{journal} is empty or not all readable, so a change cannot be ruled out"),
                 err=True,
@@ -61,14 +61,14 @@ def replay(journal: str, config_path: str, fail_on_change: bool, output_format: 
         raise click.exceptions.Exit(1)
 
 
-def _print_changes(result: replaying.Replay) -> None:
-    for change in result.changes:
+def _print_changes(result: replaying.ChangesJson) -> None:
+    for change in result["changes"]:
         before, after = (some_of(change[side]) or "nothing" for side in ("before", "after"))
         click.echo(printable(f"{change['time']} (line {change['line']}): {before} -> {after}"))
         for reason in change["why"][:_MOST_SHOWN]:
             click.echo(printable(f"    {reason}"))
-    unread = f"; {plural(len(result.skipped), 'line')} skipped" if result.skipped else ""
-    click.echo(f"{len(result.changes)} of {plural(result.total, 'decision')} would change{unread}")
+    unread = f"; {plural(len(result['skipped']), 'line')} skipped" if result["skipped"] else ""
+    click.echo(f"{result['changed']} of {plural(result['total'], 'decision')} would change{unread}")
 
 
 def _with_progress(lines: Iterator[bytes], journal: str) -> Iterator[bytes]:

@@ -4,17 +4,12 @@ import json
 from typing import Any
 
 import click
+from msgspec import to_builtins
 
 from expander.cli.cluster import Cluster
-from expander.cli.live import read_inputs, view_of
+from expander.cli.live import read_live, view_of
 from expander.cli.options import format_flag, reader_flags
 from expander.cli.table import print_table
-from expander.core.failover.listing import ListedHold, listed_holds
-from expander.core.failover.plan.records import Placeholder
-from expander.core.failover.plan.steps import plan
-from expander.core.failover.state import State
-from expander.core.failover.view import View
-from expander.core.formats.digest import digest_json
 from expander.core.formats.summary import (
     cost_lines,
     decision_text,
@@ -22,11 +17,17 @@ from expander.core.formats.summary import (
     left_out_lines,
     open_rank,
     placeholder_text,
+    placeholders_to_show,
     time_left_text,
     time_text,
     where_nodes_go,
 )
+from expander.core.holds.listing import ListedHold, listed_holds
+from expander.core.holds.view import View
+from expander.core.memory.placeholders import Placeholder
+from expander.core.memory.state import State
 from expander.core.model.digest import Digest
+from expander.core.placeholders.steps import plan
 from expander.core.syntax.durations import format_duration
 from expander.core.syntax.json_values import Json
 from expander.core.syntax.problems import InputError
@@ -43,7 +44,7 @@ def status(output_format: str, **flags: Any) -> None:
     """
     cluster = Cluster(**flags)
     state = cluster.state()
-    policy, autoscaler, problems = read_inputs(cluster)
+    policy, autoscaler, problems = read_live(cluster)
     now = cluster.now()
     view = view_of(state.memory, policy, autoscaler, now)
     if autoscaler and view.status is None:
@@ -78,7 +79,7 @@ def hold_json(hold: ListedHold) -> Json:
 
 
 def call_json(digest: Digest) -> Json:
-    return digest_json(digest) | {"time": time_text(digest.time)}
+    return {**to_builtins(digest), "time": time_text(digest.time)}
 
 
 def _status_json(view: View, state: State, now: float) -> Json:
@@ -98,7 +99,7 @@ def _status_json(view: View, state: State, now: float) -> Json:
             "extraCost": round(cost.extra_money, 4) if is_priced else None,
         },
         "holds": [hold_json(hold) for hold in listed_holds(view)],
-        "placeholders": [_placeholder_json(each) for each in view.memory.plan.to_show(now)],
+        "placeholders": [_placeholder_json(each) for each in placeholders_to_show(view, now)],
         "moveBackWaits": plan(view, now).move_back_waits or None,
         "groups": _groups_json(view),
         "lastCall": call_json(state.decisions[0]) if state.decisions else None,
@@ -149,7 +150,7 @@ def _groups_json(view: View) -> list[Json]:
                 "target": sizes.target if sizes else None,
                 "ready": sizes.ready if sizes else None,
                 "maxSize": sizes.max_size if sizes else None,
-                "bootSeconds": view.boot_time(group),
+                "bootSeconds": view.timing(group).learned,
                 "held": tiers.hold_on(group) is not None,
                 "obstacle": obstacle,
             }
@@ -168,7 +169,7 @@ def _print_status(view: View, state: State, now: float) -> None:
         lines.append("No call from the autoscaler is recorded. It calls only when it is about to add nodes.")
     holds = [hold_text(hold, time_left_text(hold, now)) for hold in listed_holds(view)]
     lines += ["", *(holds or ["Nothing is held."])]
-    placeholders = [placeholder_text(each, now) for each in view.memory.plan.to_show(now)]
+    placeholders = [placeholder_text(each, now) for each in placeholders_to_show(view, now)]
     if waits := plan(view, now).move_back_waits:
         placeholders.insert(0, f"Moving back waits. {waits}")
     for line in (*lines, *([""] if placeholders else []), *placeholders, *left_out_lines(state)):

@@ -1,30 +1,31 @@
 """What `hold` and `release` share: choosing groups, and changing the state while replicas write to it too."""
 
-import json
-import random
-import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 import click
 
-from expander.act.state_store import Draft, write
+from expander.act.state_store import Unsaved, retrying_conflicts
 from expander.cli.cluster import Cluster
-from expander.cli.live import read_inputs, view_of
+from expander.cli.live import read_live, view_of
 from expander.cli.options import F
-from expander.core.failover.history import NO_HISTORY
-from expander.core.failover.manual import Selection, SelectionKind
-from expander.core.failover.memory import Memory
-from expander.core.failover.view import View
-from expander.core.formats.history import manual_hold_json
+from expander.core.formats.history import StoredHold
+from expander.core.holds.view import View
+from expander.core.memory.manual import Selection, SelectionKind
+from expander.core.memory.memory import Memory
 from expander.core.syntax.problems import InputError
+from expander.core.syntax.shapes import compact_json
 from expander.core.syntax.text import printable, quote, some_of
 
 _ATTEMPTS = 12
 _MOST_LISTED = 30
 _ROOM_FOR_MANUAL_HOLDS = 128 * 1024
 _AN_INSTANT = 0.001
+_ADVICE = {
+    403: " The missing permission is: patch on that ConfigMap.",
+    None: " It may have been written all the same: run `status`.",
+}
 
 
 class Steered(NamedTuple):
@@ -68,33 +69,30 @@ def steer(cluster: Cluster, change: Callable[[View, float], View]) -> Steered:
     from expander.kube.api import ApiError
 
     name = cluster.stored().snapshot.name
-    policy, status, problems = read_inputs(cluster)
+    policy, status, problems = read_live(cluster)
     if not cluster.stored().state.configmap:
         problems.append("no replica has written the state yet, so perhaps none reads it.")
     for problem in problems:
         click.echo(f"{click.style('warning', fg='yellow', bold=True)}: {printable(problem)}", err=True)
 
-    for attempt in range(_ATTEMPTS):
+    def attempt() -> Steered:
         snapshot, state, *_ = cluster.stored()
         now = max([cluster.now(), *(time + _AN_INSTANT for time in _times_of_people(state.memory))])
         before = view_of(state.memory, policy, status, now)
         after = change(before, now)
-        ours = replace(state, memory=_with_deeds(state.memory, after.memory))
-        try:
-            write(cluster.api, Draft.of(ours, after, "a person", now), snapshot)
-            return Steered(before, after)
-        except ApiError as error:
-            if error.status != 409:
-                advice = " The missing permission is: patch on that ConfigMap." if error.status == 403 else ""
-                doubt = (
-                    " It may have been written all the same: run `status`." if error.status is None else ""
-                )
-                raise InputError(
-                    f"cannot write ConfigMap {name}: {str(error).rstrip('.')}.{advice}{doubt}"
-                ) from None
-        time.sleep(random.uniform(0, 0.05 * attempt))
-        cluster.read_state_again()
-    raise InputError(f"nothing was changed, since others keep writing ConfigMap {name}. Try again.")
+        ours = replace(state, memory=_with_holds_and_releases(state.memory, after.memory))
+        Unsaved.of(ours, after, "a person", now).write(cluster.api, snapshot)
+        return Steered(before, after)
+
+    try:
+        return retrying_conflicts(_ATTEMPTS, cluster.read_state_again)(attempt)
+    except ApiError as error:
+        if error.status == 409:
+            raise InputError(
+                f"nothing was changed, since others keep writing ConfigMap {name}. Try again."
+            ) from None
+        advice = _ADVICE.get(error.status, "")
+        raise InputError(f"cannot write ConfigMap {name}: {str(error).rstrip('.')}.{advice}") from None
 
 
 def _times_of_people(memory: Memory) -> Iterable[float]:
@@ -103,16 +101,14 @@ def _times_of_people(memory: Memory) -> Iterable[float]:
     yield from (past.released_at for past in memory.histories.values() if past.released_at)
 
 
-def _with_deeds(stored: Memory, changed: Memory) -> Memory:
-    size = sum(len(json.dumps(manual_hold_json(hold))) for hold in changed.manual_holds)
-    if size > _ROOM_FOR_MANUAL_HOLDS and not {h[:4] for h in changed.manual_holds} <= {
-        h[:4] for h in stored.manual_holds
-    }:
+def _with_holds_and_releases(stored: Memory, changed: Memory) -> Memory:
+    added = {each.identity for each in changed.manual_holds} - {each.identity for each in stored.manual_holds}
+    if added and len(compact_json(list(map(StoredHold.of, changed.manual_holds)))) > _ROOM_FOR_MANUAL_HOLDS:
         raise InputError(
             "the state has no room for more manual holds. Each is kept until a day after its end."
         )
     released = {
-        group: stored.histories.get(group, NO_HISTORY)._replace(released_at=past.released_at)
+        group: stored.past(group)._replace(released_at=past.released_at)
         for group, past in changed.histories.items()
         if past.released_at is not None
     }

@@ -1,6 +1,5 @@
 """`test`: cases that say which groups should grow for which pods."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,8 +13,8 @@ from expander.cli.reports import Finding, annotate, finding_json
 from expander.core.cases.reader import read_cases
 from expander.core.cases.run import Result, run_case
 from expander.core.config.files import DEFAULT_CONFIGMAP
-from expander.core.formats.reply import step_json
 from expander.core.syntax.problems import InputError, Problem, Problems
+from expander.core.syntax.shapes import indented_json
 from expander.core.syntax.text import plural, printable
 
 
@@ -102,12 +101,12 @@ def _print_json(report: _Report) -> None:
             "passed": result.passed,
             "expected": result.case.expect,
             "got": result.decision.groups,
-            "steps": list(map(step_json, result.steps)),
+            "steps": result.steps,
         }
         for file, result in report.results
     ]
     problems = [finding_json(file, problem) for file, problem in report.errors]
-    click.echo(json.dumps({"cases": cases, "problems": problems}, indent=2))
+    click.echo(indented_json({"cases": cases, "problems": problems}))
 
 
 def _print_github(report: _Report) -> None:

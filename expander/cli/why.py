@@ -11,7 +11,7 @@ from expander.cli.cluster import Cluster
 from expander.cli.options import format_flag, reader_flags
 from expander.cli.status import call_json
 from expander.core.formats.summary import decision_text, time_text
-from expander.core.model.carried import OwnedPods
+from expander.core.model.carried import Owner
 from expander.core.model.digest import Digest
 from expander.core.syntax.durations import format_duration
 from expander.core.syntax.text import plural, printable, some_of
@@ -44,11 +44,7 @@ def why(pod: tuple[str, str], output_format: str, **flags: Any) -> None:
     found = [
         (digest, theirs)
         for digest in decisions
-        if (
-            theirs := [
-                each for each in digest.carried.owners if each.namespace == namespace and _has(each, name)
-            ]
-        )
+        if (theirs := [each for each in digest.pods if each.namespace == namespace and _has(each, name)])
     ]
     if output_format == "json":
         listed = [
@@ -67,7 +63,7 @@ def why(pod: tuple[str, str], output_format: str, **flags: Any) -> None:
         raise click.exceptions.Exit(1)
 
 
-def _has(pods: OwnedPods, name: str) -> bool:
+def _has(pods: Owner, name: str) -> bool:
     """A controller names its pods alike, so the name tells a sibling."""
     if name in pods.names or not pods.owner:
         return name in pods.names
@@ -83,22 +79,22 @@ def _stem(name: str) -> str:
     return _ORDINAL.sub("-#", _RANDOM_END.sub("-*", name))
 
 
-def _story(digest: Digest, pods: Sequence[OwnedPods], name: str, now: float) -> Iterator[str]:
+def _story(digest: Digest, pods: Sequence[Owner], name: str, now: float) -> Iterator[str]:
     age = format_duration(max(0, now - digest.time))
     yield f"{age} ago ({time_text(digest.time)}), replica {digest.replica} {decision_text(digest)}"
     for each in pods:
         whose = f" of {each.owner}" if each.owner else ""
         if name in each.names:
-            which = "among them this one" if each.pods > 1 else "this one"
+            which = "among them this one" if each.count > 1 else "this one"
         else:
             which = (
-                f"{'such as' if each.pods > len(each.names) else 'not this one but'} {', '.join(each.names)}"
+                f"{'such as' if each.count > len(each.names) else 'not this one but'} {', '.join(each.names)}"
             )
-        yield f"  The call had {plural(each.pods, 'pod')}{whose}: {which}."
+        yield f"  The call had {plural(each.count, 'pod')}{whose}: {which}."
     if digest.left_best_tier:
         yield f"  It left the best tier: {digest.left_best_tier}"
-    for group, reason in digest.dropped:
-        if f"{group}: {reason}" not in digest.left_best_tier:
+    for group, reason in digest.dropped.items():
+        if f"{group}: {reason}" not in (digest.left_best_tier or ""):
             yield f"  Not {group}: {reason}"
 
 
@@ -108,10 +104,10 @@ def _why_there_is_none(decisions: Sequence[Digest], namespace: str, name: str, n
         yield f"{namespace}/{name} and its siblings are not in the {plural(len(decisions), 'call')} of the last {span}."
     else:
         yield "No call from the autoscaler is recorded."
-    owners = (each for digest in decisions for each in digest.carried.owners if each.namespace == namespace)
+    owners = (each for digest in decisions for each in digest.pods if each.namespace == namespace)
     if others := list(dict.fromkeys(each.owner or some_of(each.names) for each in owners)):
         yield f"In that namespace they carried: {some_of(others)}."
-    if uncounted := sum(1 for digest in decisions if digest.carried.others):
+    if uncounted := sum(1 for digest in decisions if digest.other_pods):
         yield f"{plural(uncounted, 'call')} had too many owners to list them all, and may have carried it."
     yield "A decision lists only the pods that fit the chosen groups. The autoscaler says why it adds no node for others:"
     yield f"  kubectl --namespace {namespace} describe pod {name}"

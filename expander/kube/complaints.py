@@ -1,9 +1,9 @@
 """Logging a lasting fault now and then, instead of at every retry."""
 
 import logging
-import time
 
 from expander.kube.api import ApiError
+from expander.once import Once
 
 log = logging.getLogger(__name__)
 
@@ -14,17 +14,15 @@ class Complaints:
     def __init__(self, activity: str, permission: str) -> None:
         self._activity = activity
         self._permission = permission
-        self._logged_at: dict[object, float] = {}
+        self._once = Once(_REPEAT_AFTER)
 
     def failed(self, error: BaseException) -> None:
         status = error.status if isinstance(error, ApiError) else type(error)
-        if status in self._logged_at and time.monotonic() - self._logged_at[status] < _REPEAT_AFTER:
+        if not self._once.is_new(status):
             return
-        self._logged_at[status] = time.monotonic()
         advice = f" The missing permission is: {self._permission}." if status == 403 else ""
         log.warning("%s failed, and is being retried: %s.%s", self._activity, str(error).rstrip("."), advice)
 
     def succeeded(self) -> None:
-        if self._logged_at:
+        if self._once.forget():
             log.info("%s works again", self._activity)
-            self._logged_at.clear()

@@ -2,7 +2,6 @@
 
 import logging
 
-from expander.core.formats.reply import carried_json
 from expander.core.syntax.text import plural, shorten, some_of
 from expander.observe.dispatcher import Observer
 from expander.observe.events.of_calls import consequence
@@ -45,11 +44,8 @@ class DecisionLog(Observer):
         )
         if decision.unmatched:
             message += f"; nothing matches {shorten(some_of(decision.unmatched), 600)}"
-        carried = answer.carried
-        if carried.owners:
-            owners = [
-                f"{each.pods} of {each.namespace}/{each.owner or each.names[0]}" for each in carried.owners
-            ]
+        if pods := answer.carried["pods"]:
+            owners = [f"{each.count} of {each.namespace}/{each.owner or each.names[0]}" for each in pods]
             message += f"; pods: {some_of(owners, 3)}"
         if decision.left_best_tier:
             message += f"; {decision.left_best_tier}"
@@ -59,13 +55,13 @@ class DecisionLog(Observer):
             "chosen": chosen[:_MOST_IDS],
             "offered": len(answer.offered),
             "revision": answer.in_force.active_revision,
-            "source": answer.caller,
+            "source": answer.source,
             "shadow": answer.shadow,
             "durationSeconds": round(answer.duration, 6),
             "leftBestTier": decision.left_best_tier or None,
-            **carried_json(carried),
+            **answer.carried,
         }
-        context = f"{answer.caller}, revision {fields['revision']}{', shadow' if answer.shadow else ''}"
+        context = f"{answer.source}, revision {fields['revision']}{', shadow' if answer.shadow else ''}"
         log.log(
             level, "%s (%s)", shorten("; ".join([message, *notes]), 6000), context, extra={"fields": fields}
         )

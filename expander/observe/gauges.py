@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from itertools import islice
 
-from expander.core.failover.view import View
+from expander.core.holds.view import View
 from expander.observe.metrics import MOST_LABEL_VALUES, OTHER, Metrics
 from expander.service.expander import Expander
 from expander.service.readiness import Readiness
@@ -88,7 +88,7 @@ def _hourly_cost(view: View) -> Series:
 
 
 def _boot_seconds(view: View) -> Series:
-    return ((group, seconds) for group in view.groups if (seconds := view.boot_time(group)) is not None)
+    return ((group, seconds) for group in view.groups if (seconds := view.timing(group).learned) is not None)
 
 
 def _fallback_nodes(view: View) -> Series:

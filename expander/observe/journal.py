@@ -1,27 +1,25 @@
 """The decision journal: recent records in bounded memory, each also handed to an optional file."""
 
-import json
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import count
 from typing import NamedTuple
 
-from expander.core.formats.decision_summary import summary_of_record
-from expander.core.formats.inputs import inputs_json
+from expander.core.formats.inputs import stored_inputs
 from expander.core.formats.replay import JOURNAL_VERSION
-from expander.core.formats.reply import carried_json, choices_json
-from expander.core.formats.reply_types import BriefRecordJson, SummaryJson
+from expander.core.formats.reply import BriefRecordJson, SummaryJson, summary_json
+from expander.core.model.digest import Digest
 from expander.core.model.request import PodsUnavailable
 from expander.core.syntax import limits
+from expander.core.syntax.shapes import compact_json
 from expander.observe.dispatcher import Observer
 from expander.observe.log_format import timestamp
 from expander.observe.packing import Packed, Packer
 from expander.service.answer import Answer
+from expander.service.recent import digest_of
 
 MOST_RECORDS = 200
 _MOST_BYTES = 16 * limits.MIB
-
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class Record(NamedTuple):
@@ -50,9 +48,14 @@ class Record(NamedTuple):
 
 
 class Journal(Observer):
-    def __init__(self, replica: str, on_record: Callable[[Record], None] = lambda _: None) -> None:
+    def __init__(
+        self,
+        replica: str,
+        on_record: Callable[[Record], None] = lambda _: None,
+        on_call: Callable[[Iterable[Digest]], None] = lambda _: None,
+    ) -> None:
         self._replica = replica
-        self._on_record = on_record
+        self._on_record, self._on_call = on_record, on_call
         self._ids = count(1)
         self._records: deque[Record] = deque()
         self._bytes = 0
@@ -62,21 +65,25 @@ class Journal(Observer):
         return list(self._records.copy())
 
     def answered(self, answer: Answer, request_bytes: int) -> None:
+        digest = digest_of(answer, self._replica)
+        if answer.source == "grpc":
+            self._on_call([digest])
         brief: BriefRecordJson = {
             "version": JOURNAL_VERSION,
             "id": next(self._ids),
             "time": timestamp(answer.time),
             "replica": self._replica,
-            "source": answer.caller,
+            "source": answer.source,
             "shadow": answer.shadow,
             "durationSeconds": round(answer.duration, 6),
-            "offered": choices_json(answer.offered),
-            **answer.as_json(),
-            **carried_json(answer.carried),
+            "offered": answer.offered,
+            "options": answer.decision.options,
+            **answer.explanation,
+            **answer.carried,
         }
         record = Record(
-            summary_of_record(brief, answer.time),
-            self._briefs.pack(_encode(brief).encode()),
+            summary_json(digest, brief),
+            self._briefs.pack(compact_json(brief).encode()),
             self._inputs.pack(_inputs(answer)),
         )
         self._on_record(record)
@@ -92,7 +99,7 @@ def _inputs(answer: Answer) -> bytes:
     policy = answer.in_force.policy
     needs_pods = policy is not None and bool(policy.workloads or policy.tie_breakers)
     try:
-        content = _encode(inputs_json(answer.inputs, needs_pods=needs_pods)).encode()
+        content = compact_json(stored_inputs(answer.inputs, needs_pods=needs_pods)).encode()
     except PodsUnavailable:
         return b"null"
     return content if len(content) <= _MOST_BYTES else b"null"

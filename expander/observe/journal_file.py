@@ -10,6 +10,7 @@ from pathlib import Path
 from expander.core.syntax import limits
 from expander.core.syntax.problems import InputError
 from expander.observe.journal import Record
+from expander.once import Once
 from expander.service.running import Worker
 
 log = logging.getLogger(__name__)
@@ -27,7 +28,7 @@ class JournalFile(Worker):
         self._on_error = on_error
         self._waiting: queue.SimpleQueue[Record | None] = queue.SimpleQueue()
         self._bytes_queued = self._bytes_done = 0  # each has one writer
-        self._failing = False
+        self._once = Once()
 
     def start(self) -> None:
         if not self._path.exists() or self._path.is_file():  # opening a pipe would wait for its reader
@@ -51,7 +52,7 @@ class JournalFile(Worker):
         while record := self._waiting.get():
             try:
                 self._append(record)
-                self._failing = False
+                self._once.forget()
             except OSError as error:
                 self._failed(error.strerror or str(error))
             self._bytes_done += record.bytes_kept
@@ -81,6 +82,5 @@ class JournalFile(Worker):
 
     def _failed(self, cause: str) -> None:
         self._on_error()
-        if not self._failing:
+        if self._once.is_new():
             log.error("decisions are missing from the journal %s: %s", self._path, cause)
-        self._failing = True

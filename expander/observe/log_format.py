@@ -1,9 +1,9 @@
 """Log records as one line each, of text or JSON, whatever users' text they quote."""
 
-import json
 import logging
 from datetime import UTC, datetime
 
+from expander.core.syntax.shapes import compact_json
 from expander.core.syntax.text import printable
 
 
@@ -32,7 +32,7 @@ class _Json(logging.Formatter):
         }
         if record.exc_info:
             written["exception"] = self.formatException(record.exc_info)
-        return json.dumps(written)
+        return compact_json(written)
 
 
 def set_up_logging(log_format: str, level: str) -> None:

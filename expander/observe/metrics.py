@@ -11,7 +11,7 @@ from prometheus_client.metrics import disable_created_metrics
 from prometheus_client.registry import Collector
 
 from expander.core.decide.decide import by_priorities_alone
-from expander.core.failover.plan.records import Purpose, Result
+from expander.core.memory.placeholders import Purpose, Result
 from expander.core.model.decision import OUTCOMES
 from expander.core.syntax.text import printable, shorten
 from expander.observe.dispatcher import Observer
@@ -122,7 +122,7 @@ class Metrics(Observer):
     def answered(self, answer: Answer, request_bytes: int) -> None:
         decision, policy = answer.decision, answer.in_force.policy
         self._duration.observe(answer.duration)
-        if answer.caller == "grpc":
+        if answer.source == "grpc":
             self._request_bytes.observe(request_bytes)
             for leak in decision.leaks:
                 self._leaks.labels(_bounded(leak.workload, self._labelled_workloads)).inc()

@@ -2,17 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 from expander.core.formats.inputs import Inputs
-from expander.core.formats.reply import reply_json
-from expander.core.formats.reply_types import DecisionJson
+from expander.core.formats.reply import ExplanationJson, Source, explanation_json
 from expander.core.model.carried import Carried, carried_by
 from expander.core.model.decision import Choice, Decision
 from expander.service.revisions import InForce
-
-Caller = Literal["grpc", "http"]
-"""gRPC is the autoscaler. A call over HTTP is a what-if, and changes no hold."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +17,8 @@ class Answer:
     inputs: Inputs | None
     """None once dropped to save memory."""
     in_force: InForce
-    caller: Caller
+    source: Source
+    """gRPC is the autoscaler. A call over HTTP is a what-if, and changes no hold."""
     time: float
     duration: float
     shadow: bool = False
@@ -45,5 +41,6 @@ class Answer:
         chosen = set(self.decision.groups)
         return carried_by([option for option in options if not chosen or option.node_group_id in chosen])
 
-    def as_json(self) -> DecisionJson:
-        return reply_json(self.decision, self.in_force.active_revision, self.in_force.active_validation)
+    @property
+    def explanation(self) -> ExplanationJson:
+        return explanation_json(self.decision, self.in_force.active_revision, self.in_force.active_validation)

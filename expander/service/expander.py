@@ -4,7 +4,6 @@ import logging
 import random
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -14,20 +13,21 @@ from expander.core.cluster.status import Status
 from expander.core.config.files import validate_file
 from expander.core.config.move_back_reader import lack_of_placeholders
 from expander.core.config.revision import Validation, validate_data
-from expander.core.decide.answer import Answered, answer, answer_in_a_hurry, with_lessons
+from expander.core.decide.answer import Decided, after_call, answer, answer_in_a_hurry
 from expander.core.decide.call import Call
 from expander.core.decide.tie_breakers import BUILT_IN_TIE_BREAKERS
 from expander.core.decide.tie_breakers.context import StepFunction
-from expander.core.failover.changes import after_merge, after_status, first_view
-from expander.core.failover.memory import Memory
-from expander.core.failover.view import View
 from expander.core.formats.inputs import Inputs
+from expander.core.formats.reply import Source
+from expander.core.holds.changes import after_merge, after_status, first_view
+from expander.core.holds.view import View
+from expander.core.memory.memory import Memory
 from expander.core.model.decision import Shortlist, pass_through
 from expander.core.model.request import Request
 from expander.core.model.snapshot import Snapshot
-from expander.service.answer import Answer, Caller
+from expander.service.answer import Answer
 from expander.service.deadline import Deadline, Timekeeper, with_time_limits
-from expander.service.revisions import ConfigState, InForce, Revisions
+from expander.service.revisions import ConfigState, InForce, Revision, Revisions
 
 log = logging.getLogger(__name__)
 
@@ -54,11 +54,13 @@ class Expander:
         self._on_validated = on_validated
         self._timekeeper = Timekeeper()
         self._nodes: NodeView | None = None
-        self._lock = threading.RLock()  # of the next two; nobody holds it over network or disk
-        self._revisions = Revisions(self.validate, keep_last_valid=keep_last_valid)
-        self._view = first_view(None, clock())
-        # What calls have taught us. The next reader of the view takes it in, so that no reply waits for the lock.
-        self._lessons: deque[tuple[View, View]] = deque()
+        # Whoever changes `_known` holds the lock. Readers, and so calls, never wait for it.
+        self._changing = threading.RLock()
+        self._known = Revisions(keep_last_valid), first_view(None, clock())
+        self._calls: list[tuple[View, View]] = []
+        """The views before and after each call that is not in `_known` yet."""
+        self._announcing = threading.Lock()
+        self._announced = InForce()
 
     def validate(self, snapshot: Snapshot) -> Validation:
         if snapshot.file is not None:
@@ -70,92 +72,107 @@ class Expander:
         return replace(validation, problems=(*validation.problems, validation.locate(warning)))
 
     def config_changed(self, snapshot: Snapshot | None) -> None:
-        with self._lock:
-            if self._revisions.is_another_object(snapshot):
-                self.view()
-                self._revisions.forget()
-            self._revisions.offer(snapshot, self.clock())
+        with self._changing:
+            revisions, view = self._known
+            if revisions.is_another_object(snapshot):
+                revisions, view = self._current()
+                revisions = revisions._replace(last_valid=None)
+            revision = Revision(snapshot, self.clock(), self.validate) if snapshot else None
+            revisions = revisions.followed_by(revision)
+            self._known = revisions, view
             if self._eager:
                 self.put_in_force()
-            elif self._revisions.is_backlogged:  # a storm of edits: settle it here, off the request path
+            elif revisions.is_backlogged:  # a storm of edits: settle it here, off the request path
                 self.view()
 
     def status_changed(self, status: Status | None) -> None:
-        with self._lock:
-            self._view = after_status(self.view(), status, self.clock())
+        self.change(lambda view: after_status(view, status, self.clock()))
 
     def state_changed(self, shared: Memory) -> None:
-        with self._lock:
-            self._view = after_merge(self.view(), shared, self.clock())
+        self.change(lambda view: after_merge(view, shared, self.clock()))
 
     def change(self, step: Callable[[View], View]) -> View:
-        with self._lock:
-            self._view = step(self.view())
-            return self._view
+        with self._changing:
+            revisions, view = self._current()
+            self._known = revisions, step(view)
+            return self._known[1]
 
     def nodes_changed(self, nodes: NodeView) -> None:
         self._nodes = nodes
 
     def view(self) -> View:
         """What a call would find now."""
-        with self._lock:
-            while self._lessons:
-                self._view = with_lessons(self._view, *self._lessons.popleft())
-            self._view = self._revisions.applied_to(self._view).at(self.clock())
-            return self._view
+        return self._current()[1]
 
     def preview(self) -> tuple[InForce, View]:
         """The view with its revisions. A new revision is not announced, and stays `unchecked`."""
-        with self._lock:
-            view = self.view()
-            return self._revisions.next, view
+        revisions, view = self._current()
+        return revisions.in_force, view
 
     def config_state(self) -> ConfigState:
-        return self._revisions.state()
+        return self._known[0].state(self._announced)
 
     @property
     def knows_of_a_cluster(self) -> bool:
         """If not, there can be no hold, and no need to look at a revision before a call does."""
-        memory = self._view.memory
+        memory = self._known[1].memory
         return bool(memory.status or memory.histories or memory.manual_holds)
 
     def put_in_force(self) -> tuple[InForce, View]:
         """As `preview`, and announces a revision that is new."""
-        with self._lock:
-            in_force, view = self.preview()
-            if in_force.latest is not self._revisions.announced.latest:
-                self._revisions.announced = in_force
+        in_force, view = self.preview()
+        with self._announcing:
+            if in_force.latest is self._known[0].latest and in_force.latest is not self._announced.latest:
+                self._announced = in_force
                 if in_force.latest:
                     self._on_validated(in_force)
-            return in_force, view
+        return in_force, view
 
-    def answer(self, request: Request, caller: Caller, deadline: Deadline | None = None) -> Answer:
+    def _current(self) -> tuple[Revisions, View]:
+        """With the calls, the revisions and the time since the last change. It is kept only if the lock is free."""
+        may_keep = self._changing.acquire(blocking=False)
+        try:
+            calls = self._calls.copy()  # first, since one may move to `_known` meanwhile
+            revisions, view = self._known
+            for before, after in calls:
+                view = after_call(view, before, after)
+            revisions, view = revisions.applied_to(view)
+            current = revisions, view.at(self.clock())
+            if may_keep:
+                self._known = current
+                del self._calls[: len(calls)]
+            return current
+        finally:
+            if may_keep:
+                self._changing.release()
+
+    def answer(self, request: Request, source: Source, deadline: Deadline | None = None) -> Answer:
         started, now = time.perf_counter(), self.clock()
         in_force, inputs = InForce(), None
         try:
             in_force, view = self.put_in_force()
             now = max(now, view.now)
-            answered = self._in_time(view, self._call(request, caller, now), deadline)
-            decision, inputs = answered.decision, Inputs(answered.call, answered.decided_on)
+            decided = self._in_time(view, self._call(request, source, now), deadline)
+            decision, inputs = decided.decision, Inputs(decided.call, decided.decided_on)
             if in_force.latest and not in_force.policy:
                 decision = pass_through(
                     request, "invalid-config", "the configuration is invalid, so all options pass"
                 )
-            if caller == "grpc":
-                self._lessons.append((view, answered.view))
+            if source == "grpc":
+                self._calls.append((view, decided.view))
         except Exception as error:
             log.exception("deciding failed, so all options pass")
             decision = pass_through(request, "error", f"internal error: {type(error).__name__}")
         offered, hurried = Shortlist(request.options).choices(), inputs is not None and inputs.call.is_hurried
         duration = time.perf_counter() - started
-        return Answer(decision, offered, inputs, in_force, caller, now, duration, self.shadow, hurried)
+        return Answer(decision, offered, inputs, in_force, source, now, duration, self.shadow, hurried)
 
-    def _call(self, request: Request, caller: Caller, now: float) -> Call:
-        call = Call(request, now, random.getrandbits(48), is_what_if=caller == "http", is_shadow=self.shadow)
+    def _call(self, request: Request, source: Source, now: float) -> Call:
+        call = Call(request, now, random.getrandbits(48), is_what_if=source == "http", is_shadow=self.shadow)
         call, nodes = call._replace(with_placeholders=self._placeholders), self._nodes
         return call._replace(nodes=nodes, reclaimed=nodes.reclaimed(now)) if nodes else call
 
-    def _in_time(self, view: View, call: Call, deadline: Deadline | None) -> Answered:
+    def _in_time(self, view: View, call: Call, deadline: Deadline | None) -> Decided:
         work = partial(answer, view, call, self.tie_breakers)
         has_plugin = any(name not in BUILT_IN_TIE_BREAKERS for name in view.ranking.policy.tie_breakers)
         if deadline is None or (

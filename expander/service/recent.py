@@ -2,31 +2,51 @@
 
 import threading
 from collections.abc import Iterable
+from itertools import islice
 
-from expander.core.model.digest import Digest, digest_of, newest_first
+from expander.core.model.decision import Choice
+from expander.core.model.digest import Digest, newest_first
+from expander.core.syntax.text import shorten
 from expander.service.answer import Answer
+
+_MOST_GROUPS = 10
+_LONGEST_TEXT = 300
 
 
 class RecentDecisions:
-    def __init__(self, replica: str) -> None:
-        self._replica = replica
+    def __init__(self) -> None:
         self._digests: tuple[Digest, ...] = ()
         self._lock = threading.Lock()
 
     def newest_first(self) -> tuple[Digest, ...]:
         return self._digests
 
-    def add(self, answer: Answer) -> None:
-        """This decodes pods, so it is for after the reply. A what-if is left out."""
-        if answer.caller == "grpc":
-            digest = digest_of(answer.decision, answer.time, self._replica)._replace(
-                revision=answer.in_force.active_revision or "",
-                is_shadow=answer.shadow,
-                offered=len(answer.offered),
-                carried=answer.carried,
-            )
-            self.take_in([digest])
-
     def take_in(self, digests: Iterable[Digest]) -> None:
         with self._lock:
-            self._digests = newest_first((*self._digests, *digests))
+            self._digests = newest_first((*digests, *self._digests))
+
+
+def digest_of(answer: Answer, replica: str) -> Digest:
+    """This decodes pods, so it is for after the reply."""
+    decision = answer.decision
+    dropped = islice((each for step in decision.steps for each in step.dropped.items()), _MOST_GROUPS)
+    return Digest(
+        answer.time,
+        replica,
+        decision.outcome,
+        answer.in_force.active_revision,
+        answer.shadow,
+        tuple(
+            Choice(_short(each.node_group_id), each.node_count) for each in decision.options[:_MOST_GROUPS]
+        ),
+        len(decision.options[_MOST_GROUPS:]),
+        len(answer.offered),
+        {_short(group): _short(why) for group, why in dropped},
+        shorten(decision.left_best_tier, 2 * _LONGEST_TEXT) or None,
+        answer.carried["pods"],
+        answer.carried["otherPods"],
+    )
+
+
+def _short(text: str) -> str:
+    return shorten(text, _LONGEST_TEXT)

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Protocol
 
 from expander.core.syntax.problems import InputError
+from expander.once import Once
 
 log = logging.getLogger(__name__)
 
@@ -68,12 +69,11 @@ class Poller(Worker):
         """Raises InputError, which is logged once for each cause."""
 
     def run(self) -> None:
-        complaint = None
+        once = Once()
         while not self.stopped.wait(self._every):
             try:
                 self.poll()
-                complaint = None
+                once.forget()
             except InputError as error:
-                if str(error) != complaint:
-                    log.warning("%s: %s", self._consequence, error)
-                complaint = str(error)
+                for cause in once.news_in([str(error)]):
+                    log.warning("%s: %s", self._consequence, cause)

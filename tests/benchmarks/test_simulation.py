@@ -19,7 +19,7 @@ from benchmarks.simulation.settings import RELEASES, V1_31, V1_36
 from benchmarks.simulation.status import group_status
 from benchmarks.simulation.tables import TABLES, with_table
 from expander.core.cluster.status import Status
-from expander.core.failover.changes import after_status
+from expander.core.holds.changes import after_status
 
 STALE = "out of date: run `make simulate`"
 ALL_SLOW = ("All three boot in 10 min", "The only group boots in 10 min")
@@ -105,15 +105,7 @@ def test_auto_tries_a_second_zone_and_no_third(failure):
 
 
 class Unhurried(Ours):
-    """Takes every status as the service does."""
-
-    def view(self, now):
-        return self._view
-
-    def see_status(self, reports, now):
-        self._view = after_status(
-            self._view, Status({each.name: group_status(each) for each in reports}), now
-        )
+    longest_gap = 0
 
 
 @pytest.mark.parametrize(

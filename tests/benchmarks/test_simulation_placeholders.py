@@ -32,7 +32,7 @@ def test_no_moved_pod_waits_for_a_node(release):
 @pytest.mark.parametrize("case", ["Nothing is wrong", "Uneven boots", "A group is resized by hand"])
 def test_none_is_made_without_an_outage(case):
     run = simulate(stream.CASES[case](Random(1)), WITH, 1, V1_36)
-    assert run.expander.view.memory.plan.placeholders == ()
+    assert run.expander.view.memory.placeholders == ()
 
 
 @each_release

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from click.testing import CliRunner
 
 from expander.cli import main
-from expander.core.failover.memory import Memory, Template
-from expander.core.failover.state import State
+from expander.core.memory.memory import Memory, Template
+from expander.core.memory.state import State
 from expander.core.formats.state import STATE_KEY, state_text
 from expander.core.model.request import Node
 from tests.chart.release import CONFIGMAP, Release

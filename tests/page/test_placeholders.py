@@ -2,7 +2,7 @@ import time
 
 from playwright.sync_api import expect
 
-from expander.core.failover.state import State
+from expander.core.memory.state import State
 from expander.core.formats.state import STATE_KEY, state_text
 from tests.page.replicas import WITH_STATE, ClusterReplica
 from tests.support.planning import MOVE_BACK, Planner

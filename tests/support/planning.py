@@ -2,9 +2,9 @@
 
 from expander.core.decide.answer import answer
 from expander.core.decide.call import Call
-from expander.core.failover.changes import first_view
-from expander.core.failover.plan.draft import Job
-from expander.core.failover.plan.steps import after_looking, after_making, plan
+from expander.core.holds.changes import first_view
+from expander.core.placeholders.planning import Job
+from expander.core.placeholders.steps import after_looking, after_making, plan
 from tests.support import messages
 from tests.support.deciding import MINUTE, Replica, group, request_of
 
@@ -26,15 +26,15 @@ class Planner(Replica):
         if now is not None:
             self.now, self.view = now, first_view(self.policy, now)
         self.nodes = {name: template(name) for name in groups} | (nodes or {})
-        self.jobs, self.fences = {}, {}
+        self.jobs, self.selectors = {}, {}
         self.sees()
         self.is_called({"options": []})
 
     def is_called(self, request):
         call = Call(request_of({**request, "nodes": self.nodes}), self.now, with_placeholders=True)
-        answered = answer(self.view, call)
-        self.view = answered.view
-        return answered.decision
+        decided = answer(self.view, call)
+        self.view = decided.view
+        return decided.decision
 
     def orders(self, name, nodes=1, offered=None, **pod):
         """Real pods come, and the autoscaler grows this group."""
@@ -60,9 +60,9 @@ class Planner(Replica):
             planned = self.plans()
             for placeholder in planned.withdraw:
                 del self.jobs[placeholder.name]
-            for placeholder, fence in planned.make:
+            for placeholder, selector in planned.make:
                 self.jobs[placeholder.name] = Job(placeholder, placeholder.pods)
-                self.fences[placeholder.name] = fence
+                self.selectors[placeholder.name] = selector
                 self.view = after_making(self.view, [placeholder], self.now)
                 made.append((placeholder.name, placeholder.group, placeholder.pods))
             if not (planned.make or planned.withdraw):
@@ -93,7 +93,7 @@ class Planner(Replica):
         self.binds(name, *(f"{name}-node-{number}" for number in range(placeholder.pods)))
 
     def record(self, name):
-        return next(each for each in self.view.memory.plan.placeholders if each.name == name)
+        return next(each for each in self.view.memory.placeholders if each.name == name)
 
     def result(self, name):
         return self.record(name).result

@@ -9,7 +9,7 @@ from expander.core.cluster.status import GroupStatus, Status
 from expander.core.decide.answer import answer
 from expander.core.decide.call import Call
 from expander.core.decide.tie_breakers.context import StepFunction
-from expander.core.failover.changes import after_status, first_view
+from expander.core.holds.changes import after_status, first_view
 from expander.core.model.decision import Decision, Step
 from expander.core.model.request import Node, Request
 from expander.core.policy.policy import Policy

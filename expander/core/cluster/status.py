@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
+from expander.core.cluster.signs import Sign, sign_of_backoff
 from expander.core.syntax.problems import InputError
 from expander.core.syntax.text import shorten
 from expander.core.syntax.yaml_tree import Map, Tree, descend, documents, text_at
@@ -36,12 +37,25 @@ class GroupStatus(NamedTuple):
     unready: int = 0
     """Nodes that are not ready, and too old to be still starting."""
     min_size: int = 0
+    error_code: str = ""
+
+    @property
+    def sign(self) -> Sign | None:
+        if self.scale_up == "Backoff":
+            return sign_of_backoff(self.error_code, self.error)
+        return Sign.UNHEALTHY if self.scale_up == "Unhealthy" or not self.healthy else None
 
     @property
     def failure(self) -> str | None:
+        """The sign in words."""
         if self.scale_up == "Backoff":
-            return f"Backoff ({self.error})" if self.error else "Backoff"
-        return "Unhealthy" if self.scale_up == "Unhealthy" or not self.healthy else None
+            error = (
+                f"{self.error_code}: {self.error}"
+                if self.error_code and self.error
+                else self.error_code or self.error
+            )
+            return f"Backoff ({shorten(error, 500)})" if error else "Backoff"
+        return "Unhealthy" if self.sign else None
 
     @property
     def is_growing(self) -> bool:
@@ -99,14 +113,14 @@ def parse_status(text: str) -> Status:
 def _yaml_group(tree: Tree) -> GroupStatus:
     health, scale_up = descend(tree, "health"), descend(tree, "scaleUp")
     registered = descend(health, "nodeCounts", "registered")
-    error = (text_at(scale_up, "backoffInfo", key) for key in ("errorCode", "errorMessage"))
     return GroupStatus(
         target=_count(health, "cloudProviderTarget"),
         max_size=_count(health, "maxSize"),
         registered=max(_count(registered, "total"), _count(registered, "ready")),
         scale_up=shorten(text_at(scale_up, "status"), 30) or "NoActivity",
         healthy=text_at(health, "status") != "Unhealthy",
-        error=shorten(": ".join(filter(None, error)), 500),
+        error=shorten(text_at(scale_up, "backoffInfo", "errorMessage"), 500),
+        error_code=shorten(text_at(scale_up, "backoffInfo", "errorCode"), 500),
         long_unregistered=_count(health, "nodeCounts", "longUnregistered"),
         ready=_count(registered, "ready"),
         unready=_count(registered, "unready", "total"),

@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 from expander.core.decide.call import Call
 from expander.core.decide.decide import decide
-from expander.core.decide.for_placeholders import decide_with_placeholders, with_ask, without_placeholders
+from expander.core.decide.for_placeholders import decide_with_placeholders, with_call, without_placeholders
 from expander.core.decide.tie_breakers import BUILT_IN_TIE_BREAKERS
 from expander.core.decide.tie_breakers.context import StepFunction
-from expander.core.failover.calls import with_reply, with_suspects, with_templates, with_unseen_orders
-from expander.core.failover.memory import Memory
-from expander.core.failover.plan.records import Records, joined
-from expander.core.failover.view import View
+from expander.core.holds.view import View
+from expander.core.memory.calls import with_reply, with_suspects, with_templates, with_unseen_orders
+from expander.core.memory.memory import Memory
+from expander.core.memory.merge import newest
 from expander.core.model.decision import Decision, pass_through
 from expander.core.model.request import PodsUnavailable
 
 
-class Answered(NamedTuple):
+class Decided(NamedTuple):
     decision: Decision
     call: Call
     """As it was decided: without its pods, if it was hurried."""
@@ -29,40 +29,40 @@ class Answered(NamedTuple):
 
 def answer(
     view: View, call: Call, tie_breakers: Mapping[str, StepFunction] = BUILT_IN_TIE_BREAKERS
-) -> Answered:
+) -> Decided:
     try:
         return _answer(view.at(call.now), call, tie_breakers)
     except PodsUnavailable as cause:
         return answer_in_a_hurry(view, call, str(cause))
 
 
-def answer_in_a_hurry(view: View, call: Call, why: str) -> Answered:
+def answer_in_a_hurry(view: View, call: Call, why: str) -> Decided:
     """Without the pods and the plugins, and with the labels that we know, since those are what can take long."""
     call = call._replace(request=call.request.without_pods(), is_hurried=True)
-    answered = _answer(view.at(call.now), call, BUILT_IN_TIE_BREAKERS)
-    return answered._replace(
-        decision=answered.decision.with_remark("hurried", f"steps that read pods were skipped: {why}")
+    decided = _answer(view.at(call.now), call, BUILT_IN_TIE_BREAKERS)
+    return decided._replace(
+        decision=decided.decision.with_remark("hurried", f"steps that read pods were skipped: {why}")
     )
 
 
-def with_lessons(current: View, asked: View, answered: View) -> View:
-    """Deciding takes no lock, so a status may have come meanwhile. This adds what the call taught us to it."""
-    if current is asked:
-        return answered
-    ours, taught = current.memory, answered.memory
+def after_call(current: View, before: View, after: View) -> View:
+    """Deciding takes no lock, so a status may have come meanwhile. This adds what the call changed to `current`."""
+    if current is before:
+        return after
+    ours, taught = current.memory, after.memory
     memory = replace(
         ours,
-        templates=ours.templates if taught.templates is asked.memory.templates else taught.templates,
+        templates=ours.templates if taught.templates is before.memory.templates else taught.templates,
         templates_read_at=taught.templates_read_at,
         replies=taught.replies,
-        plan=joined(ours.plan, Records(asks=taught.plan.asks)),
+        calls=newest(ours.calls, taught.calls),
         unseen_replies=taught.unseen_replies if ours.status is taught.status else 0,
         suspects=taught.suspects if ours.status is taught.status else ours.suspects,
     )
-    return current.remembering(memory, max(current.now, answered.now))
+    return current.remembering(memory, max(current.now, after.now))
 
 
-def _answer(view: View, call: Call, tie_breakers: Mapping[str, StepFunction]) -> Answered:
+def _answer(view: View, call: Call, tie_breakers: Mapping[str, StepFunction]) -> Decided:
     policy, request, now, memory = view.policy, call.request, call.now, view.memory
     needs_labels = policy is not None and (policy.reads_labels or bool(memory.manual_holds))
     can_do_without = call.is_hurried and all(
@@ -89,7 +89,7 @@ def _answer(view: View, call: Call, tie_breakers: Mapping[str, StepFunction]) ->
     else:
         decision = decide(deciding, call, tie_breakers)
     if call.is_what_if:
-        return Answered(decision, call, memory, view)
+        return Decided(decision, call, memory, view)
 
     if taught.status is not None:  # without one, no pod that comes back can show a failure
         replied = set(decision.groups)
@@ -98,5 +98,5 @@ def _answer(view: View, call: Call, tie_breakers: Mapping[str, StepFunction]) ->
             every_pod = policy is not None and policy.failover is not None
             taught = taught.remembering(with_reply(memory, chosen, every_pod=every_pod), now)
             if call.with_placeholders and taught.auto:
-                taught = taught.remembering(with_ask(taught, real, decision, now), now)
-    return Answered(decision, call, deciding.memory, taught)
+                taught = taught.remembering(with_call(taught, real, decision, now), now)
+    return Decided(decision, call, deciding.memory, taught)

@@ -2,9 +2,8 @@
 
 from math import inf
 
-from expander.core.failover.history import NO_HISTORY
-from expander.core.failover.tiers import Tiers
-from expander.core.failover.view import View
+from expander.core.holds.tiers import Tiers
+from expander.core.holds.view import View
 from expander.core.model.decision import Shortlist
 from expander.core.model.request import group_ids
 
@@ -34,8 +33,8 @@ def idle_first(shortlist: Shortlist, view: View) -> Shortlist:
     """A group that owes us nodes may be failing without a sign of it yet."""
     if view.auto is None or view.status is None:
         return shortlist
-    histories, groups = view.memory.histories, set(group_ids(shortlist.options))
-    busy = {group for group in groups if histories.get(group, NO_HISTORY).progress.orders}
+    groups = set(group_ids(shortlist.options))
+    busy = {group for group in groups if view.memory.past(group).progress.orders}
     if busy == groups:
         return shortlist
     reason = "its last order is not filled yet, and another group has none open"

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from math import inf
 from random import Random
 
-from expander.core.failover.holds import Hold
-from expander.core.failover.tiers import Tiers
-from expander.core.failover.view import View
+from expander.core.holds.hold import Hold
+from expander.core.holds.tiers import Tiers
+from expander.core.holds.view import View
 from expander.core.model.decision import Shortlist
 from expander.core.model.request import Option, group_ids
 from expander.core.policy.ladder import Tier

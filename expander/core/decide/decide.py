@@ -10,8 +10,8 @@ from expander.core.decide.call import Call
 from expander.core.decide.tie_breakers.chain import break_ties
 from expander.core.decide.tie_breakers.context import Context, StepFunction
 from expander.core.decide.workloads import Demand, pending_demands
-from expander.core.failover.tiers import Tiers
-from expander.core.failover.view import View
+from expander.core.holds.tiers import Tiers
+from expander.core.holds.view import View
 from expander.core.model.decision import Decision, Leak, Outcome, Shortlist
 from expander.core.model.request import group_ids
 from expander.core.policy.classes import Classifier

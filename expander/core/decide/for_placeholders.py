@@ -9,14 +9,15 @@ from expander.core.decide.call import Call
 from expander.core.decide.decide import decide
 from expander.core.decide.tie_breakers.context import StepFunction
 from expander.core.decide.workloads import pending_demands
-from expander.core.failover.memory import Memory
-from expander.core.failover.plan.records import Ask, Records, joined
-from expander.core.failover.view import View
+from expander.core.holds.view import View
+from expander.core.memory.memory import Memory
+from expander.core.memory.merge import newest
+from expander.core.memory.placeholders import PastCall
 from expander.core.model.decision import Decision, Shortlist
 from expander.core.model.marks import GROUP_LABEL, PURPOSE_LABEL, STAGE_LABEL, fingerprint, is_placeholder
 from expander.core.model.request import Option, Request, distinct_pods, group_ids
 
-_MOST_GROUPS_OF_AN_ASK = 24
+_MOST_GROUPS_OF_A_CALL = 24
 
 
 def without_placeholders(request: Request) -> Request:
@@ -73,7 +74,7 @@ def _objection(option: Option, view: View, with_waiting_pods: set[str]) -> str |
     return None
 
 
-def with_ask(view: View, real: Request, decision: Decision, now: float) -> Memory:
+def with_call(view: View, real: Request, decision: Decision, now: float) -> Memory:
     """Remembers where else the pods could have gone. If they are of several workloads, the largest counts."""
     memory, replied = view.memory, set(decision.groups)
     carried = set(distinct_pods(each for each in real.options if each.node_group_id in replied))
@@ -96,8 +97,8 @@ def with_ask(view: View, real: Request, decision: Decision, now: float) -> Memor
     )
     nodes: dict[str, int] = {}
     for option in in_turn:
-        if len(nodes) < _MOST_GROUPS_OF_AN_ASK and (fitting := len(pods.intersection(option.pods))):
+        if len(nodes) < _MOST_GROUPS_OF_A_CALL and (fitting := len(pods.intersection(option.pods))):
             nodes[option.node_group_id] = max(1, ceil(option.node_count * fitting / len(option.pods)))
     chosen = tuple(group for group in nodes if group in replied)
-    ask = Ask(now, workload.name if workload else "", chosen, tuple(nodes.items()))
-    return replace(memory, plan=joined(memory.plan, Records(asks=(ask,))))
+    call = PastCall(now, workload.name if workload else "", chosen, tuple(nodes.items()))
+    return replace(memory, calls=newest(memory.calls, (call,)))

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
-from expander.core.failover.tiers import Tiers
+from expander.core.holds.tiers import Tiers
 from expander.core.model.decision import Leak, Shortlist, Waiting
 from expander.core.model.request import Option, Pod, distinct_pods, group_ids
 from expander.core.policy.policy import Policy, Workload

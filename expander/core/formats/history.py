@@ -1,107 +1,97 @@
-"""The memory's facts as JSON, as both the journal and the state keep them. Readers raise InputError."""
+"""A group's history and a manual hold, as both the journal and the state keep them."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, get_args
+from typing import Annotated, Self
 
-from expander.core.failover.history import Boot, Failure, History, Order, Progress, Sign, Spell
-from expander.core.failover.manual import ManualHold, Selection, SelectionKind
-from expander.core.failover.signs import sign_of
-from expander.core.syntax.json_values import Json, expect, optional, required
-from expander.core.syntax.problems import InputError
+from msgspec import Meta
 
-T = TypeVar("T")
+from expander.core.cluster.signs import Sign, sign_of_backoff
+from expander.core.memory.history import Boot, Failure, History, Order, Progress, Seen, Span
+from expander.core.memory.manual import ManualHold, Selection, SelectionKind
+from expander.core.syntax.shapes import Shape, Time
 
-_NUMBER = (int, float)
-
-
-def history_json(past: History) -> Json:
-    """Without `progress.as_of` and `progress.seen`, which no decision reads."""
-    progress = past.progress
-    later_fields = {
-        "signs": [each.sign for each in past.failures],
-        "orders": progress.orders,
-        "unfilled": progress.unfilled,
-        "boots": past.boots,
-        "releasedAt": past.released_at,
-    }
-    return {
-        "failures": [(each.start, each.end, each.cause) for each in past.failures],
-        "stalls": [(*each, "") for each in progress.stalls],
-        "lastNewNode": past.last_delivery,
-    } | {key: value for key, value in later_fields.items() if value}
+_SHORT = Meta(max_length=100)  # we write shorter lists, and a far longer one would slow every status
+_Spans = Annotated[tuple[tuple[Time, Time, str], ...], _SHORT]
 
 
-def read_history(written: object) -> History:
-    history = expect(written, dict, "a group's history")
-    spells = rows(history, "failures", _NUMBER, _NUMBER, str)
-    signs = optional(history, "signs", list) or [sign_of(cause) for _, _, cause in spells]
-    if len(signs) != len(spells) or not all(sign in get_args(Sign) for sign in signs):
-        raise InputError("signs has the wrong form")
-    progress = Progress(
-        orders=tuple(
-            Order(time_of(at), nodes, timed)
-            for at, nodes, timed in rows(history, "orders", _NUMBER, int, bool)
-        ),
-        unfilled=tuple(Spell(*map(time_of, row)) for row in rows(history, "unfilled", _NUMBER, _NUMBER)),
-        stalls=tuple(
-            Spell(time_of(a), time_of(b)) for a, b, _ in rows(history, "stalls", _NUMBER, _NUMBER, str)
-        ),
-    )
-    boots = tuple(Boot(*map(time_of, row)) for row in rows(history, "boots", _NUMBER, _NUMBER))
-    if any(boot.seconds <= 0 for boot in boots) or any(order.nodes <= 0 for order in progress.orders):
-        raise InputError("a boot time or an order's size must be above 0")
-    return History(
-        tuple(
-            Failure(time_of(a), time_of(b), sign, cause)
-            for (a, b, cause), sign in zip(spells, signs, strict=True)
-        ),
-        progress,
-        boots,
-        unless_null(time_of, history.get("lastNewNode")),
-        unless_null(time_of, history.get("releasedAt")),
-    )
+class StoredHistory(Shape, frozen=True, omit_defaults=True):
+    failures: _Spans = ()
+    """Each with its cause."""
+    signs: tuple[Sign, ...] = ()
+    """One for each failure."""
+    stalls: _Spans = ()
+    orders: Annotated[tuple[Order, ...], _SHORT] = ()
+    unfilled: Annotated[tuple[Span, ...], _SHORT] = ()
+    boots: Annotated[tuple[Boot, ...], _SHORT] = ()
+    last_new_node: Time | None = None
+    released_at: Time | None = None
+    as_of: Time | None = None
+    seen: Seen | None = None
+
+    def __post_init__(self) -> None:
+        if self.signs and len(self.signs) != len(self.failures):
+            raise ValueError("each failure needs one sign")
+
+    @classmethod
+    def of(cls, past: History) -> Self:
+        as_of, seen, orders, unfilled, stalls = past.progress
+        return cls(
+            tuple([(start, end, cause) for start, end, _, cause in past.failures]),
+            tuple([each.sign for each in past.failures]),
+            tuple([(start, end, "") for start, end in stalls]),
+            orders,
+            unfilled,
+            past.boots,
+            past.last_delivery,
+            past.released_at,
+            as_of or None,
+            seen,
+        )
+
+    def history(self) -> History:
+        signs = self.signs or [_sign_in_the_first_journals(cause) for _, _, cause in self.failures]
+        failures = (
+            Failure(a, b, sign, cause) for (a, b, cause), sign in zip(self.failures, signs, strict=True)
+        )
+        stalls = tuple(Span(start, end) for start, end, _ in self.stalls)
+        progress = Progress(self.as_of or 0.0, self.seen, self.orders, self.unfilled, stalls)
+        return History(tuple(failures), progress, self.boots, self.last_new_node, self.released_at)
 
 
-def manual_hold_json(hold: ManualHold) -> Json:
-    kind, text = hold.selection
-    return {
-        kind: text,
-        "since": hold.since,
-        "until": hold.until,
-        "reason": hold.reason,
-        "releasedAt": hold.released_at,
-    }
+class StoredHold(
+    Shape, frozen=True, omit_defaults=True, rename={"class_": "class", "released_at": "releasedAt"}
+):
+    since: Time
+    until: Time
+    group: str | None = None
+    class_: str | None = None
+    labels: str | None = None
+    reason: str = ""
+    released_at: Time | None = None
+
+    def __post_init__(self) -> None:
+        self.hold().selection.check()
+
+    @classmethod
+    def of(cls, hold: ManualHold) -> Self:
+        texts = {hold.selection.kind: hold.selection.text}
+        selection = texts.get("group"), texts.get("class"), texts.get("labels")
+        return cls(hold.since, hold.until, *selection, hold.reason, hold.released_at)
+
+    def hold(self) -> ManualHold:
+        texts: dict[SelectionKind, str | None] = {
+            "group": self.group,
+            "class": self.class_,
+            "labels": self.labels,
+        }
+        selections = [Selection(kind, text) for kind, text in texts.items() if text is not None]
+        if len(selections) != 1:
+            raise ValueError("a manual hold needs one of group, class and labels")
+        return ManualHold(selections[0], self.since, self.until, self.reason, self.released_at)
 
 
-def read_manual_hold(written: Json) -> ManualHold:
-    selections = [
-        Selection(kind, required(written, kind, str)) for kind in get_args(SelectionKind) if kind in written
-    ]
-    if len(selections) != 1:
-        raise InputError("a manual hold needs one of group, class and labels")
-    selections[0].check()
-    return ManualHold(
-        selections[0],
-        time_of(written.get("since")),
-        time_of(written.get("until")),
-        optional(written, "reason", str),
-        unless_null(time_of, written.get("releasedAt")),
-    )
-
-
-def rows(parent: Json, key: str, *kinds: type | tuple[type, ...]) -> list[list[Any]]:
-    """A list of lists, each with one value of each kind."""
-    listed = [expect(row, list, f"an item of {key}") for row in optional(parent, key, list)]
-    if not all(len(row) == len(kinds) and all(map(isinstance, row, kinds)) for row in listed):
-        raise InputError(f"an item of {key} has the wrong form")
-    return listed
-
-
-def time_of(written: object) -> float:
-    if not isinstance(written, int | float) or not abs(written) < 1e11:
-        raise InputError("a time must be a number of seconds")
-    return float(written)
-
-
-def unless_null(read: Callable[[object], T], written: object) -> T | None:
-    return None if written is None else read(written)
+def _sign_in_the_first_journals(cause: str) -> Sign:
+    """The first release stored only words. Its files never change, so this is a migration."""
+    word, _, error = cause.partition(" (")
+    if word == "Backoff":
+        return sign_of_backoff(*error.removesuffix(")").partition(": ")[::2])
+    return Sign.UNHEALTHY if word == "Unhealthy" else Sign.SILENT

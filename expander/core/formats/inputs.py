@@ -1,25 +1,19 @@
 """All that went into a decision, as the journal keeps it, so that any policy can decide again."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from typing import NamedTuple, NoReturn
+from typing import Literal, NamedTuple, NoReturn
+
+from msgspec.structs import replace
 
 from expander.core.cluster.nodes import Pool
 from expander.core.cluster.status import GroupStatus, Status
 from expander.core.decide.call import Call
-from expander.core.failover.history import NO_HISTORY
-from expander.core.failover.memory import Memory, Template
-from expander.core.formats.history import (
-    history_json,
-    manual_hold_json,
-    read_history,
-    read_manual_hold,
-    rows,
-    time_of,
-    unless_null,
-)
-from expander.core.formats.kube_json import read_node, read_requirement, read_resources, read_weight
+from expander.core.formats.history import StoredHistory, StoredHold
+from expander.core.formats.kube_json import read_node, read_requirement, read_weight
+from expander.core.memory.history import NO_HISTORY
+from expander.core.memory.memory import Memory, Template
 from expander.core.model.request import (
     Node,
     PlainPod,
@@ -31,9 +25,11 @@ from expander.core.model.request import (
     distinct_pods,
 )
 from expander.core.syntax import limits
-from expander.core.syntax.json_values import Json, expect, objects, optional, required, strings
+from expander.core.syntax.json_values import Json, objects
 from expander.core.syntax.problems import InputError
+from expander.core.syntax.quantities import parse_quantity
 from expander.core.syntax.selectors import Selector
+from expander.core.syntax.shapes import Count, Shape, Time
 
 MOST_UNREAD_PODS = 2_000
 """More pods than this are not decoded only to be recorded."""
@@ -44,6 +40,47 @@ class Inputs(NamedTuple):
     memory: Memory
 
 
+class _Option(Shape, frozen=True):
+    node_group_id: str
+    node_count: int
+    pods: tuple[tuple[Count, Count], ...] = ()
+    """A position in `podKinds`, and how many such pods there are."""
+
+
+class _PodKind(Shape, frozen=True):
+    namespace: str
+    priority_class: str = ""
+    created: Time | None = None
+    labels: Mapping[str, str] = {}
+    requests: Mapping[str, str] = {}
+    preferences: tuple[Json, ...] = ()
+
+
+class _GroupStatus(Shape, frozen=True):
+    target: int = 0
+    max_size: int = 0
+    scale_up: str = ""
+
+
+class StoredInputs(Shape, frozen=True):
+    now: Time
+    seed: int
+    left_out: tuple[Literal["pods"], ...] = ()
+    options: tuple[_Option, ...] = ()
+    pod_kinds: tuple[_PodKind, ...] = ()
+    nodes: Mapping[str, Json] = {}
+    """As Kubernetes JSON, like the next."""
+    known_nodes: Mapping[str, Json] = {}
+    status: Mapping[str, _GroupStatus] | None = None
+    stale_groups: tuple[str, ...] = ()
+    status_written_at: Time | None = None
+    history: Mapping[str, StoredHistory] = {}
+    suspects: tuple[tuple[str, Time], ...] = ()
+    cleared_at: Time | None = None
+    manual_holds: tuple[StoredHold, ...] = ()
+    reclaimed: tuple[tuple[str, str, int], ...] | None = None
+
+
 class _PodsLeftOut(Sequence[Pod]):
     def __len__(self) -> NoReturn:
         raise PodsUnavailable("the record has none")
@@ -52,98 +89,81 @@ class _PodsLeftOut(Sequence[Pod]):
         raise PodsUnavailable("the record has none")
 
 
-def inputs_json(inputs: Inputs, *, needs_pods: bool = True) -> Json:
+def stored_inputs(inputs: Inputs, *, needs_pods: bool = True) -> StoredInputs:
     """`needs_pods` says whether the policy that decided may have read them."""
     call, memory = inputs
     leaves_pods_out = not needs_pods and _has_many_pods(call.request)
     request = call.request.without_pods() if leaves_pods_out else call.request
     kinds, kind_of = _fold(distinct_pods(request.options))
     status = memory.groups_at(call.now)
-    return {
-        "now": call.now,
-        "seed": call.seed,
-        "leftOut": ["pods"] if leaves_pods_out else [],
-        "options": [
-            {
-                "nodeGroupId": option.node_group_id,
-                "nodeCount": option.node_count,
-                "pods": list(Counter(map(kind_of.__getitem__, option.pods)).items()),
-            }
-            for option in request.options
-        ],
-        "podKinds": [_pod_json(pod) for pod in kinds],
-        "nodes": {group: node_json(node) for group, node in request.nodes.items()},
-        "knownNodes": {
-            group: node_json(each.node)
-            for group, each in memory.templates.items()
-            if group not in request.nodes
+    return StoredInputs(
+        call.now,
+        call.seed,
+        left_out=("pods",) if leaves_pods_out else (),
+        options=tuple(
+            _Option(
+                each.node_group_id,
+                each.node_count,
+                tuple(Counter(map(kind_of.__getitem__, each.pods)).items()),
+            )
+            for each in request.options
+        ),
+        pod_kinds=tuple(map(_kind_of, kinds)),
+        nodes={group: node_json(node) for group, node in request.nodes.items()},
+        known_nodes={
+            g: node_json(each.node) for g, each in memory.templates.items() if g not in request.nodes
         },
-        "status": None if status is None else {name: _status_json(each) for name, each in status.items()},
-        "staleGroups": list(memory.status.groups) if memory.status and status is None else [],
-        "statusWrittenAt": memory.written_at,
-        "history": {
-            name: history_json(past)
-            for name, past in memory.histories.items()
+        status=None
+        if status is None
+        else {g: _GroupStatus(each.target, each.max_size, each.scale_up) for g, each in status.items()},
+        stale_groups=tuple(memory.status.groups) if memory.status and status is None else (),
+        status_written_at=memory.written_at,
+        history={
+            group: replace(StoredHistory.of(past), as_of=None, seen=None)  # no decision reads these two
+            for group, past in memory.histories.items()
             if past.could_hold or past.boots or past.last_delivery is not None or past.released_at is not None
         },
-        "suspects": list(memory.suspects.items()),
-        "clearedAt": memory.cleared_at,
-        "manualHolds": [manual_hold_json(each) for each in memory.manual_holds if each.is_in_force(call.now)],
-        "reclaimed": None if call.reclaimed is None else [[*pool, n] for pool, n in call.reclaimed.items()],
-    }
-
-
-def read_inputs(written: Json) -> Inputs:
-    """As a what-if, since the recorded memory has the call's lessons already."""
-    now = time_of(written.get("now"))
-    kinds = [_read_pod(kind) for kind in objects(written, "podKinds")]
-    options: list[tuple[str, int, Sequence[Pod]]] = []
-    room = limits.POD_ENTRIES
-    for option in objects(written, "options"):
-        pods: list[Pod] = []
-        for kind, count in rows(option, "pods", int, int):
-            room -= count
-            if not 0 <= kind < len(kinds) or count < 0 or room < 0:
-                raise InputError("an item of pods is out of range")
-            pods += [kinds[kind]] * count
-        options.append((required(option, "nodeGroupId", str), required(option, "nodeCount", int), pods))
-    if "pods" in optional(written, "leftOut", list):
-        options = [(group, count, _PodsLeftOut()) for group, count, _ in options]
-    losses = {Pool(kind, zone): n for kind, zone, n in rows(written, "reclaimed", str, str, int)}
-    call = Call(
-        Request.of(options, _read_nodes(written, "nodes")),
-        now,
-        required(written, "seed", int),
-        is_what_if=True,
-        reclaimed=None if written.get("reclaimed") is None else losses,
+        suspects=tuple(memory.suspects.items()),
+        cleared_at=memory.cleared_at,
+        manual_holds=tuple(StoredHold.of(each) for each in memory.manual_holds if each.is_in_force(call.now)),
+        reclaimed=None if call.reclaimed is None else tuple((*pool, n) for pool, n in call.reclaimed.items()),
     )
-    return Inputs(call, _read_memory(written, now))
 
 
-def _read_memory(written: Json, now: float) -> Memory:
-    current = {name: _read_status(each) for name, each in optional(written, "status", dict).items()}
-    stale = {
-        expect(name, str, "an item of staleGroups"): GroupStatus()
-        for name in optional(written, "staleGroups", list)
-    }
-    suspects = {name: time_of(at) for name, at in rows(written, "suspects", str, object)}
-    histories = {name: read_history(each) for name, each in optional(written, "history", dict).items()}
-    return Memory(
-        Status(current or stale) if current or stale else None,
-        time_of(written.get("statusWrittenAt", now)),
-        bool(current),
-        dict.fromkeys(suspects, NO_HISTORY) | histories,
-        cleared_at=unless_null(time_of, written.get("clearedAt")),
-        manual_holds=tuple(map(read_manual_hold, objects(written, "manualHolds"))),
-        templates={group: Template(now, node) for group, node in _read_nodes(written, "knownNodes").items()},
+def inputs_of(stored: StoredInputs) -> Inputs:
+    """As a what-if, since the recorded memory has what the call showed already. Raises InputError."""
+    kinds, counts = (
+        list(map(_pod_of, stored.pod_kinds)),
+        [row for each in stored.options for row in each.pods],
+    )
+    if any(kind >= len(kinds) for kind, _ in counts) or sum(n for _, n in counts) > limits.POD_ENTRIES:
+        raise InputError("an item of pods is out of range")
+
+    def pods_of(option: _Option) -> Sequence[Pod]:
+        return _PodsLeftOut() if stored.left_out else [pod for k, n in option.pods for pod in [kinds[k]] * n]
+
+    options = ((each.node_group_id, each.node_count, pods_of(each)) for each in stored.options)
+    request = Request.of(options, {group: read_node(node) for group, node in stored.nodes.items()})
+    losses = None if stored.reclaimed is None else {Pool(kind, zone): n for kind, zone, n in stored.reclaimed}
+    groups = {
+        group: GroupStatus(each.target, each.max_size, scale_up=each.scale_up)
+        for group, each in (stored.status or {}).items()
+    } or dict.fromkeys(stored.stale_groups, GroupStatus())
+    suspects = dict(stored.suspects)
+    memory = Memory(
+        Status(groups) if groups else None,
+        stored.now if stored.status_written_at is None else stored.status_written_at,
+        bool(stored.status),
+        dict.fromkeys(suspects, NO_HISTORY)
+        | {group: each.history() for group, each in stored.history.items()},
+        cleared_at=stored.cleared_at,
+        manual_holds=tuple(each.hold() for each in stored.manual_holds),
+        templates={
+            group: Template(stored.now, read_node(node)) for group, node in stored.known_nodes.items()
+        },
         suspects=suspects,
     )
-
-
-def _read_nodes(written: Json, key: str) -> dict[str, Node]:
-    return {
-        group: read_node(expect(node, dict, "a node")) for group, node in optional(written, key, dict).items()
-    }
+    return Inputs(Call(request, stored.now, stored.seed, is_what_if=True, reclaimed=losses), memory)
 
 
 def _has_many_pods(request: Request) -> bool:
@@ -184,35 +204,29 @@ def _fold(pods: list[Pod]) -> tuple[list[Pod], dict[Pod, int]]:
     return kinds, kind_of
 
 
-def _pod_json(pod: Pod) -> Json:
-    return {
-        "namespace": pod.namespace,
-        "priorityClass": pod.priority_class,
-        "created": pod.created,
-        "labels": dict(pod.labels),
-        "requests": _amounts_json(pod.requests),
-        "preferences": [
-            {"weight": weight, "matchExpressions": [each._asdict() for each in selector.requirements]}
-            for weight, selector in pod.preferences
-        ],
-    }
+def _kind_of(pod: Pod) -> _PodKind:
+    terms = tuple(
+        {"weight": weight, "matchExpressions": [each._asdict() for each in selector.requirements]}
+        for weight, selector in pod.preferences
+    )
+    return _PodKind(
+        pod.namespace, pod.priority_class, pod.created, dict(pod.labels), _amounts_json(pod.requests), terms
+    )
 
 
-def _read_pod(written: Json) -> Pod:
-    preferences = [
-        Preference(
-            read_weight(term),
-            Selector(tuple(map(read_requirement, objects(term, "matchExpressions")))),
-        )
-        for term in objects(written, "preferences")
-    ]
+def _pod_of(kind: _PodKind) -> Pod:
     return PlainPod(
-        optional(written, "namespace", str),
-        labels=strings(written, "labels"),
-        requests=read_resources(written, "requests"),
-        preferences=tuple(preferences),
-        priority_class=optional(written, "priorityClass", str),
-        created=unless_null(time_of, written.get("created")),
+        kind.namespace,
+        labels=kind.labels,
+        requests={name: parse_quantity(amount) for name, amount in kind.requests.items()},
+        preferences=tuple(
+            Preference(
+                read_weight(term), Selector(tuple(map(read_requirement, objects(term, "matchExpressions"))))
+            )
+            for term in kind.preferences
+        ),
+        priority_class=kind.priority_class,
+        created=kind.created,
     )
 
 
@@ -231,16 +245,3 @@ def _amounts_json(amounts: Resources) -> dict[str, str]:
 def _amount_text(amount: Decimal) -> str:
     plain = f"{amount:f}"
     return plain if len(plain) <= 30 else str(amount)
-
-
-def _status_json(status: GroupStatus) -> Json:
-    return {"target": status.target, "maxSize": status.max_size, "scaleUp": status.scale_up}
-
-
-def _read_status(written: object) -> GroupStatus:
-    group = expect(written, dict, "a group's status")
-    return GroupStatus(
-        optional(group, "target", int),
-        optional(group, "maxSize", int),
-        scale_up=optional(group, "scaleUp", str),
-    )

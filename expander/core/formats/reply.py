@@ -1,69 +1,109 @@
-"""A decision as the HTTP API, `explain` and the journal show it."""
+"""A decision as the HTTP API, `explain` and the journal show it. `make openapi` publishes these types."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
+from typing import Literal, NotRequired, TypedDict
+
+from msgspec.structs import replace
 
 from expander.core.config.revision import Validation
-from expander.core.formats.reply_types import (
-    CarriedJson,
-    ChoiceJson,
-    DecisionJson,
-    ExplanationJson,
-    OwnerJson,
-    PlacementJson,
-    ProblemJson,
-    StepJson,
-)
 from expander.core.model.carried import Carried
-from expander.core.model.decision import Choice, Decision, Placement, Step
+from expander.core.model.decision import Choice, Decision, Outcome, Placement, Step
+from expander.core.model.digest import Digest
+from expander.core.syntax.json_values import Json
 from expander.core.syntax.problems import Problem
 
+Source = Literal["grpc", "http"]
 
-def reply_json(decision: Decision, revision: str | None, validation: Validation | None) -> DecisionJson:
-    return {"options": choices_json(decision.options), **explanation_json(decision, revision, validation)}
+
+class ExplanationJson(TypedDict):
+    outcome: Outcome
+    revision: str | None
+    """The revision that decided."""
+    steps: Sequence[Step]
+    groups: Mapping[str, Placement]
+    """Where each offered group stands, by id."""
+    leftBestTier: str | None
+    """Why, if the choice is below the best tier that has groups."""
+
+
+class BriefRecordJson(ExplanationJson, Carried):
+    version: int
+    id: int
+    """Counts from 1 in each process."""
+    time: str
+    """RFC 3339."""
+    replica: str
+    source: Source
+    """grpc is the autoscaler, and http a what-if."""
+    shadow: bool
+    durationSeconds: float
+    offered: Sequence[Choice]
+    options: Sequence[Choice]
+    """The ties that were decided on, also under --shadow."""
+
+
+class RecordJson(BriefRecordJson):
+    inputs: NotRequired[Json | None]
+    """What replay needs to decide again. Absent with brief=true, and null if it could not be kept."""
+
+
+class SummaryJson(Carried):
+    replica: str
+    id: int | None
+    """For /v1/decisions. Null if this replica has no record of it."""
+    time: float
+    """Unix seconds."""
+    source: Source
+    shadow: bool
+    outcome: str
+    revision: str | None
+    options: Sequence[Choice]
+    """The first few that were chosen."""
+    optionCount: int
+    offeredCount: int
+    stepNames: list[str]
+    """Empty without a record."""
+    dropped: Mapping[str, str]
+    """The reason, by id, for the first few groups that were dropped."""
+    leftBestTier: str | None
+
+
+def summary_json(digest: Digest, record: BriefRecordJson | None = None) -> SummaryJson:
+    """Only the replica that answered has the record."""
+    return {
+        "replica": digest.replica,
+        "id": record["id"] if record else None,
+        "time": digest.time,
+        "source": record["source"] if record else "grpc",
+        "shadow": digest.shadow,
+        "outcome": digest.outcome,
+        "revision": digest.revision,
+        "options": digest.options,
+        "optionCount": len(digest.options) + digest.other_options,
+        "offeredCount": digest.offered,
+        "stepNames": list(dict.fromkeys(step.name for step in record["steps"])) if record else [],
+        "dropped": digest.dropped,
+        "leftBestTier": digest.left_best_tier,
+        "pods": digest.pods,
+        "otherPods": digest.other_pods,
+    }
 
 
 def explanation_json(
     decision: Decision, revision: str | None, validation: Validation | None
 ) -> ExplanationJson:
-    """`validation` is that of the revision in force; it turns lines of a value into lines of a file."""
     return {
         "outcome": decision.outcome,
         "revision": revision,
-        "steps": [step_json(step) for step in decision.steps],
-        "groups": {group: placement_json(each, validation) for group, each in decision.placements.items()},
+        "steps": decision.steps,
+        "groups": {group: located(each, validation) for group, each in decision.placements.items()},
         "leftBestTier": decision.left_best_tier or None,
     }
 
 
-def choices_json(choices: Iterable[Choice]) -> list[ChoiceJson]:
-    return [{"nodeGroupId": group, "nodeCount": count} for group, count in choices]
-
-
-def carried_json(carried: Carried) -> CarriedJson:
-    owners: list[OwnerJson] = [
-        {"namespace": namespace, "owner": owner or None, "count": pods, "names": list(names)}
-        for namespace, owner, pods, names in carried.owners
-    ]
-    return {"pods": owners, "otherPods": carried.others}
-
-
-def step_json(step: Step) -> StepJson:
-    written: StepJson = {"step": step.name, "kept": list(step.kept), "dropped": dict(step.dropped)}
-    return {**written, "note": step.note} if step.note else written
-
-
-def placement_json(placement: Placement, validation: Validation | None) -> PlacementJson:
-    tier, rule, line, key = placement
-    if validation and line and validation.origins:
-        located = validation.locate(Problem("warning", "", line, key))
-        line, key = located.line, located.key
-    return {"tier": tier, "rule": rule, "line": line, "key": key}
-
-
-def problem_json(problem: Problem) -> ProblemJson:
-    return {
-        "key": problem.key,
-        "line": problem.line,
-        "severity": problem.severity,
-        "message": problem.message,
-    }
+def located(placement: Placement, validation: Validation | None) -> Placement:
+    """`validation` is that of the revision in force. It turns a line of a value into a line of a file."""
+    if not (validation and placement.line and validation.origins):
+        return placement
+    place = validation.locate(Problem("warning", "", placement.line, placement.key))
+    return replace(placement, line=place.line, key=place.key)

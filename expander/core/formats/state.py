@@ -1,75 +1,117 @@
-"""The state as the JSON in its ConfigMap. docs/state.md describes it. The reader raises InputError."""
+"""The state as the JSON in its ConfigMap. What a later release has added is passed over, and written back."""
 
-import json
-from collections.abc import Callable, Iterable, Mapping
-from typing import TypeVar, cast, get_args
+from collections.abc import Iterable, Mapping
+from typing import Any
 
-from expander.core.failover.history import History, Seen, Sign
-from expander.core.failover.ledger import Ledger, Sample
-from expander.core.failover.memory import Edit, Memory, Template
-from expander.core.failover.state import State
-from expander.core.formats.digest import digest_json, read_digest
-from expander.core.formats.history import (
-    history_json,
-    manual_hold_json,
-    read_history,
-    read_manual_hold,
-    rows,
-    time_of,
-    unless_null,
-)
-from expander.core.formats.placeholders import read_records, records_json
+from expander.core.formats.history import StoredHistory, StoredHold
+from expander.core.memory.ledger import Ledger
+from expander.core.memory.memory import Edit, Memory, Template
+from expander.core.memory.placeholders import Loss, PastCall, Placeholder
+from expander.core.memory.state import State
+from expander.core.model.digest import Digest
 from expander.core.model.request import Node, Taint
-from expander.core.policy.policy import Failover
-from expander.core.syntax.json_values import Json, expect, objects, optional, parse_json, required
+from expander.core.syntax.json_values import expect, parse_json, required
 from expander.core.syntax.problems import InputError
-from expander.core.syntax.text import quote
-
-T = TypeVar("T")
+from expander.core.syntax.shapes import (
+    Count,
+    Positive,
+    Shape,
+    Time,
+    Unknown,
+    compact_json,
+    read_known,
+    with_unknown,
+)
 
 STATE_VERSION = 1
 """A new field does not raise it: an older reader passes over what it does not know."""
 STATE_KEY = "state.json"
 SUMMARY_KEY = "SUMMARY"  # capitals sort first
 
-_LONGEST_LIST = 100  # in a history. We write shorter ones, and a far longer one would slow every status.
-
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-
 
 class NewerState(InputError):
-    """A later release wrote it, so it is neither used nor overwritten."""
+    """A later release wrote it in a later format, so it is neither used nor overwritten."""
+
+
+class _Node(Shape, frozen=True):
+    as_of: Time
+    labels: tuple[Count, ...] = ()
+    """Positions in the document's `labels`. Groups share most labels, so each is written once."""
+    taints: tuple[Taint, ...] = ()
+
+
+class _Group(Shape, frozen=True, omit_defaults=True):
+    history: StoredHistory | None = None
+    node: _Node | None = None
+
+
+class _Call(Shape, frozen=True):
+    time: Time
+    workload: str = ""
+    nodes: tuple[tuple[Count, Positive, bool], ...] = ()
+    """For each group: its position in `askedGroups`, the nodes that it would need, and whether it was chosen."""
+
+
+class _Document(Shape, frozen=True):
+    version: int = STATE_VERSION
+    saved_at: Time | None = None
+    saved_by: str = ""
+    config_map: str = ""
+    status_config_map: str = ""
+    left_out: tuple[str, ...] = ()
+    manual_holds: tuple[StoredHold, ...] = ()
+    edit: Edit | None = None
+    cleared_at: Time | None = None
+    groups: Mapping[str, _Group] = {}
+    labels: tuple[tuple[str, str], ...] = ()
+    ledger: Ledger | None = None
+    placeholders: tuple[Placeholder, ...] = ()
+    asks: tuple[_Call, ...] = ()
+    asked_groups: tuple[str, ...] = ()
+    losses: tuple[Loss, ...] = ()
+    decisions: tuple[Digest, ...] = ()
 
 
 def state_text(state: State) -> str:
     """ASCII, with a line for each hold, group and decision."""
     memory = state.memory
-    labels: dict[tuple[str, str], int] = {}
-    groups = {
-        group: _group_json(memory.histories.get(group), memory.templates.get(group), labels)
-        for group in sorted({*memory.histories, *memory.templates})
-    }
-    document = {
-        "version": STATE_VERSION,
-        "savedAt": state.saved_at,
-        "savedBy": state.saved_by,
-        "configMap": state.configmap,
-        "statusConfigMap": state.status_configmap,
-        "leftOut": state.left_out,
-        "manualHolds": [manual_hold_json(hold) for hold in memory.manual_holds],
-        "edit": _edit_json(memory.edit) if memory.edit else None,
-        "clearedAt": memory.cleared_at,
-        "groups": groups,
-        "labels": tuple(labels),
-        "ledger": _ledger_json(memory.ledger),
-        **records_json(memory.plan),
-        "decisions": [digest_json(digest) for digest in state.decisions],
-    }
-    return "{" + _lines(f'"{key}":{_spread(value)}' for key, value in document.items()) + "}\n"
+    labels, asked = _numbering(state, "labels"), _numbering(state, "askedGroups")
+
+    def group_of(name: str) -> _Group:
+        past, node = memory.histories.get(name), None
+        if template := memory.templates.get(name):
+            numbers = [labels.setdefault(each, len(labels)) for each in sorted(template.node.labels.items())]
+            node = _Node(template.as_of, tuple(numbers), template.node.taints)
+        return _Group(past and StoredHistory.of(past), node)
+
+    def call_of(call: PastCall) -> _Call:
+        nodes = ((asked.setdefault(group, len(asked)), n, group in call.chosen) for group, n in call.nodes)
+        return _Call(call.time, call.workload, tuple(nodes))
+
+    document = _Document(
+        saved_at=state.saved_at,
+        saved_by=state.saved_by,
+        config_map=state.configmap,
+        status_config_map=state.status_configmap,
+        left_out=state.left_out,
+        manual_holds=tuple(map(StoredHold.of, memory.manual_holds)),
+        edit=memory.edit,
+        cleared_at=memory.cleared_at,
+        groups={name: group_of(name) for name in sorted({*memory.histories, *memory.templates})},
+        labels=tuple(labels),
+        ledger=memory.ledger,
+        placeholders=memory.placeholders,
+        asks=tuple(map(call_of, memory.calls)),
+        asked_groups=tuple(asked),
+        losses=memory.losses,
+        decisions=state.decisions,
+    )
+    members = with_unknown(document, state.unknown).items()
+    return "{" + _lines(f"{compact_json(key)}:{_spread(value)}" for key, value in members) + "}\n"
 
 
 def read_state(data: Mapping[str, str]) -> State:
-    """From a ConfigMap's data. The chart makes it with none."""
+    """From a ConfigMap's data. The chart makes it with none. Raises InputError if nothing can be read."""
     text = data.get(STATE_KEY, "")
     if not text.strip():
         return State()
@@ -79,161 +121,51 @@ def read_state(data: Mapping[str, str]) -> State:
         raise NewerState(f"it has version {version} of the format, and this release reads {STATE_VERSION}")
     if version != STATE_VERSION:
         raise InputError(f"there is no version {version} of the format")
-    histories, templates = _read_groups(written)
+    stored, unknown = read_known(written, _Document)
+    labels, asked = stored.labels, stored.asked_groups
+    if any(each.flaw for each in unknown):  # such an item may refer to these lists by position
+        unknown += [Unknown((key,), known) for key, known in (("labels", labels), ("askedGroups", asked))]
     memory = Memory(
-        histories=histories,
-        templates=templates,
-        ledger=_within("ledger", _read_ledger, optional(written, "ledger", dict)),
-        plan=read_records(written),
-        edit=_within("edit", _read_edit, optional(written, "edit", dict)),
-        cleared_at=unless_null(time_of, written.get("clearedAt")),
-        manual_holds=tuple(
-            _within("manualHolds", read_manual_hold, e) for e in objects(written, "manualHolds")
+        histories={name: each.history.history() for name, each in stored.groups.items() if each.history},
+        templates={
+            name: Template(node.as_of, Node(labels=dict(labels[n] for n in node.labels), taints=node.taints))
+            for name, each in stored.groups.items()
+            if (node := each.node) and max(node.labels, default=-1) < len(labels)
+        },
+        ledger=stored.ledger or Ledger(),
+        placeholders=stored.placeholders,
+        calls=tuple(
+            PastCall(
+                call.time,
+                call.workload,
+                tuple(asked[n] for n, _, is_chosen in call.nodes if is_chosen),
+                tuple((asked[n], nodes) for n, nodes, _ in call.nodes),
+            )
+            for call in stored.asks
+            if all(n < len(asked) for n, _, _ in call.nodes)
         ),
+        losses=stored.losses,
+        edit=stored.edit,
+        cleared_at=stored.cleared_at,
+        manual_holds=tuple(each.hold() for each in stored.manual_holds),
     )
-    return State(
-        memory,
-        tuple(_within("decisions", read_digest, each) for each in objects(written, "decisions")),
-        optional(written, "configMap", str),
-        optional(written, "statusConfigMap", str),
-        unless_null(time_of, written.get("savedAt")),
-        optional(written, "savedBy", str),
-        tuple(expect(each, str, "an item of leftOut") for each in optional(written, "leftOut", list)),
-    )
+    names, saved = (stored.config_map, stored.status_config_map), (stored.saved_at, stored.saved_by)
+    return State(memory, stored.decisions, *names, *saved, stored.left_out, tuple(unknown))
+
+
+def _numbering(state: State, key: str) -> dict[Any, int]:
+    """The positions that must stay as they were stored."""
+    stored: Any = next((each.value for each in state.unknown if each.place == (key,) and not each.flaw), ())
+    return {value: position for position, value in enumerate(dict.fromkeys(stored))}
 
 
 def _spread(value: object) -> str:
-    if isinstance(value, list) and value:
-        return "[" + _lines(map(_encode, value)) + "]"
+    if isinstance(value, list | tuple) and value:
+        return "[" + _lines(map(compact_json, value)) + "]"
     if isinstance(value, dict) and value:
-        return "{" + _lines(f"{_encode(key)}:{_encode(each)}" for key, each in value.items()) + "}"
-    return _encode(value)
+        return "{" + _lines(f"{compact_json(key)}:{compact_json(each)}" for key, each in value.items()) + "}"
+    return compact_json(value)
 
 
 def _lines(items: Iterable[str]) -> str:
     return "\n" + ",\n".join(items) + "\n"
-
-
-def _within(place: str, read: Callable[[Json], T], written: Json) -> T:
-    try:
-        return read(written)
-    except InputError as error:
-        raise InputError(f"in {place}: {error}") from None
-
-
-def _count(written: object) -> int:
-    if type(written) is not int or not 0 <= written < 2**53:
-        raise InputError("a count must be a whole number from 0")
-    return written
-
-
-def _group_json(past: History | None, template: Template | None, labels: dict[tuple[str, str], int]) -> Json:
-    """Groups share most labels, so each is written once, in `labels`, and a group has their numbers."""
-    written: Json = {}
-    if past is not None:
-        facts = history_json(past) | {"asOf": past.progress.as_of, "seen": past.progress.seen}
-        written["history"] = {key: value for key, value in facts.items() if value}
-    if template is not None:
-        numbers = [labels.setdefault(label, len(labels)) for label in sorted(template.node.labels.items())]
-        written["node"] = {"asOf": template.as_of, "labels": numbers, "taints": template.node.taints}
-    return written
-
-
-def _read_groups(written: Json) -> tuple[dict[str, History], dict[str, Template]]:
-    labels = [(key, value) for key, value in rows(written, "labels", str, str)]
-
-    def read_template(node: Json) -> Template:
-        numbers = [_count(number) for number in optional(node, "labels", list)]
-        if any(number >= len(labels) for number in numbers):
-            raise InputError("a label's number is out of range")
-        taints = tuple(Taint(*row) for row in rows(node, "taints", str, str, str))
-        return Template(
-            time_of(node.get("asOf")), Node(labels=dict(labels[n] for n in numbers), taints=taints)
-        )
-
-    histories, templates = {}, {}
-    for name, each in optional(written, "groups", dict).items():
-        place = f"group {quote(name)}"
-        group = expect(each, dict, place)
-        if "history" in group:
-            histories[name] = _within(place, _read_history, required(group, "history", dict, place))
-        if "node" in group:
-            templates[name] = _within(place, read_template, required(group, "node", dict, place))
-    return histories, templates
-
-
-def _read_history(written: Json) -> History:
-    if any(isinstance(value, list) and len(value) > _LONGEST_LIST for value in written.values()):
-        raise InputError(f"a list has more than {_LONGEST_LIST} items")
-    past = read_history(written)
-    seen = unless_null(_read_seen, written.get("seen"))
-    return past._replace(progress=past.progress._replace(as_of=time_of(written.get("asOf", 0)), seen=seen))
-
-
-def _read_seen(written: object) -> Seen:
-    match written:
-        case [target, registered, ready, unready, lost, bool(is_growing), sign] if sign in (
-            None,
-            *get_args(Sign),
-        ):
-            counts = _count(target), _count(registered), _count(ready), _count(unready), _count(lost)
-            return Seen(*counts, is_growing, cast("Sign | None", sign))
-    raise InputError("seen has the wrong form")
-
-
-def _edit_json(edit: Edit) -> Json:
-    settings = edit.failover and dict(zip(("for", "groups", "after", "bootTime"), edit.failover, strict=True))
-    return {"at": edit.at, "failover": settings}
-
-
-def _read_edit(written: Json) -> Edit | None:
-    if not written:
-        return None
-    settings = optional(written, "failover", dict)
-    if not settings:
-        return Edit(time_of(written.get("at")), None)
-    failover = Failover(
-        time_of(settings.get("for")),
-        max(1, _count(settings.get("groups"))),
-        unless_null(time_of, settings.get("after")),
-        unless_null(time_of, settings.get("bootTime")),
-    )
-    return Edit(time_of(written.get("at")), failover)
-
-
-def _ledger_json(ledger: Ledger) -> Json:
-    return {
-        "asOf": ledger.as_of,
-        "fallback": dict(ledger.fallback),
-        "ordered": dict(ledger.ordered),
-        "samples": ledger.samples,
-    }
-
-
-def _read_ledger(written: Json) -> Ledger:
-    def counts(key: str) -> dict[str, int]:
-        return {group: _count(nodes) for group, nodes in optional(written, key, dict).items()}
-
-    samples = (
-        Sample(
-            time_of(time),
-            tuple((tier, _count(count)) for tier, count in rows({"nodes": nodes}, "nodes", str, int)),
-            tuple(expect(tier, str, "a held tier") for tier in held),
-            _count(fallback),
-            _count(unpriced),
-            _money(hourly),
-            _money(extra),
-        )
-        for time, nodes, held, fallback, unpriced, hourly, extra in rows(
-            written, "samples", object, list, list, int, int, object, object
-        )
-    )
-    return Ledger(
-        tuple(sorted(samples)), time_of(written.get("asOf", 0)), counts("fallback"), counts("ordered")
-    )
-
-
-def _money(written: object) -> float:
-    if not isinstance(written, int | float) or not abs(written) < 1e300:
-        raise InputError("a price must be a number")
-    return float(written)

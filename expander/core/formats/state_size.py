@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from expander.core.failover.history import NO_HISTORY, History
-from expander.core.failover.memory import Template
-from expander.core.failover.state import State
+from msgspec import structs
+
 from expander.core.formats.state import state_text
+from expander.core.memory.history import History
+from expander.core.memory.memory import Template
+from expander.core.memory.state import State
 from expander.core.model.capacity import CAPACITY_LABELS
 from expander.core.policy.policy import Policy
 from expander.core.syntax.selectors import parse_selector
@@ -47,6 +49,7 @@ def _cuts(policy: Policy | None) -> Iterator[tuple[str, Cut]]:
     yield "the day's sizes by tier", _only_costs
     yield "the ends of long errors", partial(_each_history, partial(_shorter_errors, 40))
     yield "older decisions", partial(_fewer_decisions, 3)
+    yield "what this release cannot read", lambda state: replace(state, unknown=())
     for _ in range(_HALVINGS):
         yield "the groups that failed least recently", _fewer_groups
     yield "the fallback's cost", _no_samples
@@ -88,11 +91,12 @@ def _fewer_decisions(most: int, state: State) -> State:
 
 
 def _fewer_placeholders(state: State) -> State:
-    plan = state.memory.plan
-    kept = {*plan.open, *{each[:2]: each for each in plan.placeholders}.values(), *plan.placeholders[-10:]}
-    placeholders = tuple(each for each in plan.placeholders if each in kept)
-    smaller = replace(plan, placeholders=placeholders, asks=plan.asks[-10:], losses=plan.losses[-10:])
-    return replace(state, memory=replace(state.memory, plan=smaller))
+    memory = state.memory
+    last_of_each = {(each.purpose, each.stage): each for each in memory.placeholders}
+    kept = {*memory.open_placeholders, *last_of_each.values(), *memory.placeholders[-10:]}
+    placeholders = tuple(each for each in memory.placeholders if each in kept)
+    smaller = replace(memory, placeholders=placeholders, calls=memory.calls[-10:], losses=memory.losses[-10:])
+    return replace(state, memory=smaller)
 
 
 def _only_costs(state: State) -> State:
@@ -101,18 +105,20 @@ def _only_costs(state: State) -> State:
     if sum(len(sample.nodes) for sample in ledger.samples) < 4_000:
         return state
     samples = tuple(sample._replace(nodes=(), held=()) for sample in ledger.samples)
-    return replace(state, memory=replace(state.memory, ledger=replace(ledger, samples=samples)))
+    return replace(state, memory=replace(state.memory, ledger=structs.replace(ledger, samples=samples)))
 
 
 def _no_samples(state: State) -> State:
-    return replace(state, memory=replace(state.memory, ledger=replace(state.memory.ledger, samples=())))
+    return replace(
+        state, memory=replace(state.memory, ledger=structs.replace(state.memory.ledger, samples=()))
+    )
 
 
 def _fewer_groups(state: State) -> State:
     memory, ledger = state.memory, state.memory.ledger
 
     def last_trouble(group: str) -> tuple[float, str]:
-        past = memory.histories.get(group, NO_HISTORY)
+        past = memory.past(group)
         times = [each.start for each in past.failures] + [order.placed for order in past.progress.orders]
         return max([*times, past.released_at or 0]), group
 
@@ -122,6 +128,8 @@ def _fewer_groups(state: State) -> State:
         memory,
         histories={group: past for group, past in memory.histories.items() if group in kept},
         templates={group: each for group, each in memory.templates.items() if group in kept},
-        ledger=replace(ledger, ordered={group: n for group, n in ledger.ordered.items() if group in kept}),
+        ledger=structs.replace(
+            ledger, ordered={group: n for group, n in ledger.ordered.items() if group in kept}
+        ),
     )
     return replace(state, memory=smaller)

@@ -3,15 +3,17 @@
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
-from expander.core.failover.listing import ListedHold, listed_holds
-from expander.core.failover.plan.records import Placeholder
-from expander.core.failover.state import State
-from expander.core.failover.view import View
+from expander.core.holds.listing import ListedHold, listed_holds
+from expander.core.holds.view import View
+from expander.core.memory.placeholders import Placeholder
+from expander.core.memory.state import State
+from expander.core.memory.timing import DAY
 from expander.core.model.digest import Digest
 from expander.core.syntax.durations import format_duration
 from expander.core.syntax.text import plural, printable, quote, shorten, some_of
 
 _MOST_HOLDS = 20
+_MOST_ENDED_PLACEHOLDERS = 5
 _LONGEST_LINE = 600
 
 
@@ -63,8 +65,7 @@ def where_nodes_go(view: View) -> Iterator[str]:
                 for group in tiers.groups_by_rank[tiers.best_rank]
                 if not tiers.hold_on(group) and (obstacle := tiers.obstacle(group))
             ]:
-                more = f"; and {len(closed) - 3} more" if len(closed) > 3 else ""
-                yield f"Not held, but the autoscaler does not offer them: {'; '.join(closed[:3])}{more}."
+                yield f"Not held, but the autoscaler does not offer them: {some_of(closed, 3, '; ')}."
 
 
 def cost_lines(view: View, now: float) -> Iterator[str]:
@@ -101,11 +102,18 @@ def time_left_text(hold: ListedHold, now: float) -> str:
 
 
 def decision_text(digest: Digest) -> str:
-    chosen: Sequence[str] = [f"{group} (+{count})" for group, count in digest.options]
+    chosen: Sequence[str] = [f"{each.node_group_id} (+{each.node_count})" for each in digest.options]
     more = f" and {digest.other_options} more" if digest.other_options else ""
-    verb = "in shadow mode, would have chosen" if digest.is_shadow else "chose"
+    verb = "in shadow mode, would have chosen" if digest.shadow else "chose"
     outcome = "" if digest.outcome == "matched" else f" ({digest.outcome})"
     return f"{verb} {', '.join(chosen) or 'nothing'}{more} of {plural(digest.offered, 'option')}{outcome}."
+
+
+def placeholders_to_show(view: View, now: float) -> list[Placeholder]:
+    """The open ones, and then the last few that ended within a day."""
+    ended = sorted((each for each in view.memory.placeholders if each.result), key=lambda each: -each.ended)
+    recent = (each for each in ended[:_MOST_ENDED_PLACEHOLDERS] if now - each.ended < DAY)
+    return [*view.memory.open_placeholders, *recent]
 
 
 def placeholder_text(placeholder: Placeholder, now: float) -> str:
@@ -115,12 +123,17 @@ def placeholder_text(placeholder: Placeholder, now: float) -> str:
     return f"Placeholder {placeholder.name} {ended}. {placeholder.why} {placeholder.detail}"
 
 
-def left_out_lines(state: State) -> list[str]:
-    return (
-        [f"To fit its ConfigMap, the state leaves out: {'; '.join(state.left_out)}."]
-        if state.left_out
-        else []
-    )
+def left_out_lines(state: State) -> Iterator[str]:
+    if state.left_out:
+        yield f"To fit its ConfigMap, the state leaves out: {'; '.join(state.left_out)}."
+    if unread := unread_text(state):
+        yield f"The state {unread}."
+
+
+def unread_text(state: State) -> str:
+    unread = [str(each) for each in state.unknown if each.flaw]
+    count, examples = plural(len(unread), "item"), some_of(unread, 2, "; ")
+    return f"has {count} that this release cannot read, and passes over ({examples})" if unread else ""
 
 
 def _amount(number: float) -> str:

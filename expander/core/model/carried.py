@@ -1,10 +1,11 @@
 """Whose pods a decision carried: enough to recognise them, and nothing that could be secret."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import TypedDict
 
 from expander.core.model.marks import is_placeholder
 from expander.core.model.request import Option, Pod, PodsUnavailable, distinct_pods
+from expander.core.syntax.shapes import Shape
 from expander.core.syntax.text import shorten
 
 _MOST_PODS_READ = 2_000
@@ -13,20 +14,20 @@ _MOST_NAMES = 3
 _LONGEST_NAME = 253
 
 
-class OwnedPods(NamedTuple):
+class Owner(Shape, frozen=True):
     namespace: str
-    owner: str
-    """Such as "ReplicaSet/web-5d8f9c", or empty."""
-    pods: int
-    names: tuple[str, ...]
+    owner: str | None
+    """The kind and name of the pods' controller, such as "ReplicaSet/web-5d8f9c"."""
+    count: int
+    names: tuple[str, ...] = ()
     """The first few."""
 
 
-class Carried(NamedTuple):
-    owners: tuple[OwnedPods, ...] = ()
-    """Those with the most pods first."""
-    others: int = 0
-    """Pods beyond the limits, which are only counted."""
+class Carried(TypedDict):
+    pods: tuple[Owner, ...]
+    """The pods of the chosen groups, or all pods if no group was chosen. The largest owners come first."""
+    otherPods: int
+    """How many more there were."""
 
 
 def carried_by(options: Collection[Option]) -> Carried:
@@ -39,14 +40,17 @@ def carried_by(options: Collection[Option]) -> Carried:
         count = len(pods) - sum(len(by_owner.pop(key)) for key in ours)
         largest = sorted(by_owner.items(), key=lambda item: -len(item[1]))[:_MOST_OWNERS]
         owners = tuple(
-            OwnedPods(
-                _short(namespace), _short(owner), len(its), tuple(_short(p.name) for p in its[:_MOST_NAMES])
+            Owner(
+                _short(namespace),
+                _short(owner) or None,
+                len(its),
+                tuple(_short(p.name) for p in its[:_MOST_NAMES]),
             )
             for (namespace, owner), its in largest
         )
     except PodsUnavailable:
-        return Carried()
-    return Carried(owners, count - sum(each.pods for each in owners))
+        return Carried(pods=(), otherPods=0)
+    return Carried(pods=owners, otherPods=count - sum(each.count for each in owners))
 
 
 def _short(name: str) -> str:

@@ -5,30 +5,34 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, get_args
 
 from expander.core.model.request import Option, Request, group_ids
+from expander.core.syntax.shapes import Shape
 
 Outcome = Literal["matched", "no-match", "no-config", "invalid-config", "wait", "error", "placeholder"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
 
-class Step(NamedTuple):
+class Step(Shape, frozen=True, omit_defaults=True, rename={"name": "step"}):
     name: str
     kept: tuple[str, ...]
     dropped: Mapping[str, str]
-    """Why, by group id."""
+    """The reason, by group id."""
     note: str = ""
     failed: bool = False
 
 
-class Placement(NamedTuple):
+class Placement(Shape, frozen=True):
     """Where a group stands, and the rule that put it there."""
 
     tier: str | None
+    """The class or priority that holds the group."""
     rule: str
+    """Why it does."""
     line: int | None = None
     key: str = ""
+    """The ConfigMap key in whose value `line` counts. Empty when it counts in a whole file."""
 
 
-class Choice(NamedTuple):
+class Choice(Shape, frozen=True):
     node_group_id: str
     node_count: int
 

@@ -1,51 +1,32 @@
 """A decision in a few hundred bytes, which is what replicas share and `why` reads."""
 
-from collections.abc import Iterable
-from itertools import islice
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
 
-from expander.core.model.carried import Carried
-from expander.core.model.decision import Choice, Decision
-from expander.core.syntax.text import shorten
+from expander.core.model.carried import Owner
+from expander.core.model.decision import Choice
+from expander.core.syntax.shapes import Count, Shape, Time
 
 MOST_DIGESTS = 100
-_MOST_GROUPS = 10
-_LONGEST_TEXT = 300
 
 
-class Digest(NamedTuple):
-    time: float
+class Digest(Shape, frozen=True):
+    time: Time
+    """Unix seconds."""
     replica: str
     outcome: str
-    revision: str = ""
-    is_shadow: bool = False
+    revision: str | None = None
+    shadow: bool = False
     options: tuple[Choice, ...] = ()
     """The first few that were chosen."""
-    other_options: int = 0
-    offered: int = 0
-    dropped: tuple[tuple[str, str], ...] = ()
-    """The first few groups that were dropped, each with the reason."""
-    left_best_tier: str = ""
-    carried: Carried = Carried()
-
-
-def digest_of(decision: Decision, time: float, replica: str) -> Digest:
-    every_drop = (each for step in decision.steps for each in step.dropped.items())
-    dropped = {_short(group): _short(why) for group, why in islice(every_drop, _MOST_GROUPS)}
-    return Digest(
-        time,
-        replica,
-        decision.outcome,
-        options=tuple(Choice(_short(group), count) for group, count in decision.options[:_MOST_GROUPS]),
-        other_options=len(decision.options[_MOST_GROUPS:]),
-        dropped=tuple(dropped.items()),
-        left_best_tier=shorten(decision.left_best_tier, 2 * _LONGEST_TEXT),
-    )
+    other_options: Count = 0
+    offered: Count = 0
+    dropped: Mapping[str, str] = {}
+    """The reason, by id, for the first few groups that were dropped."""
+    left_best_tier: str | None = None
+    pods: tuple[Owner, ...] = ()
+    other_pods: Count = 0
 
 
 def newest_first(digests: Iterable[Digest]) -> tuple[Digest, ...]:
-    return tuple(sorted(set(digests), reverse=True)[:MOST_DIGESTS])
-
-
-def _short(text: str) -> str:
-    return shorten(text, _LONGEST_TEXT)
+    by_call = {(each.time, each.replica): each for each in digests}
+    return tuple(by_call[key] for key in sorted(by_call, reverse=True)[:MOST_DIGESTS])

@@ -13,6 +13,7 @@ from expander.core.policy.ladder import Ladder, Tier
 from expander.core.policy.pod_rules import PodRule, PodTraits
 from expander.core.syntax.durations import format_duration
 from expander.core.syntax.patterns import PatternSet
+from expander.core.syntax.shapes import Positive, Shape, Time
 
 DEFAULT_BOOT_TIME = 3 * 60
 
@@ -37,12 +38,11 @@ class Workload:
         return any(rule.selects(pod) for rule in self.pods)
 
 
-class Failover(NamedTuple):
-    hold: float = 30 * 60
-    """The `for` key, in seconds."""
-    groups: int = 1
-    after: float | None = None
-    boot_time: float | None = None
+class Failover(Shape, frozen=True, rename={"hold": "for", "boot_time": "bootTime"}):
+    hold: Time = 30 * 60
+    groups: Positive = 1
+    after: Time | None = None
+    boot_time: Time | None = None
     """The first guess at how long a node takes. Set if, and only if, failover is `auto`."""
 
 

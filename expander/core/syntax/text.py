@@ -20,8 +20,8 @@ def quote(text: str) -> str:
     return f'"{printable(shorten(text, 200))}"'
 
 
-def some_of(names: Sequence[str], most: int = 5) -> str:
-    listed = ", ".join(names[:most])
+def some_of(names: Sequence[str], most: int = 5, separator: str = ", ") -> str:
+    listed = separator.join(names[:most])
     return listed if len(names) <= most else f"{listed} and {len(names) - most} more"
 
 

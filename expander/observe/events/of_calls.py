@@ -41,7 +41,7 @@ class CallEvents(Observer):
             self._post(_invalid(answer.in_force))
         self._just_validated = None
         for event in _of_decision(answer):
-            self._post(event if answer.caller == "grpc" else event.of_a_what_if())
+            self._post(event if answer.source == "grpc" else event.of_a_what_if())
         self._audit(answer)
 
     def _audit(self, answer: Answer) -> None:

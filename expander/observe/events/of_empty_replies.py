@@ -31,7 +31,7 @@ class EmptyReplyEvents(Observer):
         self._is_ignored = False
 
     def answered(self, answer: Answer, request_bytes: int) -> None:
-        if answer.caller != "grpc":
+        if answer.source != "grpc":
             for event in _withheld(answer):
                 self._post(event.of_a_what_if())
             return
@@ -45,9 +45,10 @@ class EmptyReplyEvents(Observer):
             self._withheld = None
         elif status is not None:
             sizes = {
-                group: range(status[group].target + 1, status[group].target + nodes + 1)
-                for group, nodes in answer.offered
-                if group in status and group not in self._chosen_at  # that growth may be our own choice
+                group: range(status[group].target + 1, status[group].target + choice.node_count + 1)
+                for choice in answer.offered
+                # The growth of a group that we chose lately may be our own doing.
+                if (group := choice.node_group_id) in status and group not in self._chosen_at
             }
             self._withheld = _Withheld((self._withheld.at if self._withheld else answer.time), sizes)
         if not self._is_ignored:

@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Callable
 
-from expander.core.failover.holds import Hold
-from expander.core.failover.memory import Memory
+from expander.core.holds.hold import Hold
+from expander.core.memory.memory import Memory
 from expander.core.syntax.durations import format_duration
 from expander.core.syntax.text import quote, shorten
 from expander.observe.dispatcher import Observer

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from expander.core.failover.history import NO_HISTORY
-from expander.core.failover.listing import groups_held_by
-from expander.core.failover.manual import ManualHold
-from expander.core.failover.view import View
+from expander.core.holds.listing import groups_held_by
+from expander.core.holds.view import View
+from expander.core.memory.manual import ManualHold
 from expander.core.syntax.durations import format_duration
 from expander.core.syntax.text import quote, shorten, some_of
 from expander.observe.events.event import Event
@@ -40,7 +39,7 @@ def manual_events(before: Held, after: Held, view: View) -> Iterator[Event]:
 
 
 def _is_released(group: str, hold: ManualHold, view: View) -> bool:
-    return (view.memory.histories.get(group, NO_HISTORY).released_at or 0) >= hold.since
+    return (view.memory.past(group).released_at or 0) >= hold.since
 
 
 def _subject(hold: ManualHold) -> str:

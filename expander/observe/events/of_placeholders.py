@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 
-from expander.core.failover.plan.records import Placeholder
+from expander.core.memory.placeholders import Placeholder
 from expander.observe.events.event import Event
 
 log = logging.getLogger(__name__)

@@ -10,10 +10,10 @@ from aiohttp import web
 
 from expander.core.config.files import DEFAULT_CONFIGMAP
 from expander.core.config.revision import KEYS
-from expander.core.formats.replay import Replay, replay
-from expander.core.formats.reply import choices_json, explanation_json
-from expander.core.formats.reply_types import ChoiceJson, ExplanationJson
+from expander.core.formats.replay import ChangesJson, replay
+from expander.core.formats.reply import ExplanationJson
 from expander.core.formats.request import read_request
+from expander.core.model.decision import Choice
 from expander.core.model.digest import Digest
 from expander.core.model.snapshot import Snapshot
 from expander.core.syntax import limits
@@ -116,15 +116,11 @@ class Api:
         ties, explanation, shadow = self._what_if(body, size)
         return {"option": random.choice(ties) if ties else None, **explanation, **shadow}
 
-    def _what_if(self, body: object, size: int) -> tuple[list[ChoiceJson], ExplanationJson, ShadowJson]:
+    def _what_if(self, body: object, size: int) -> tuple[tuple[Choice, ...], ExplanationJson, ShadowJson]:
         answer = self.expander.answer(read_request(body), "http")
         self.on_answer(answer, size)
-        decision, in_force = answer.decision, answer.in_force
-        return (
-            choices_json(answer.reply),
-            explanation_json(decision, in_force.active_revision, in_force.active_validation),
-            {"shadow": True, "wouldChoose": choices_json(decision.options)} if answer.shadow else {},
-        )
+        shadow: ShadowJson = {"shadow": True, "wouldChoose": answer.decision.options} if answer.shadow else {}
+        return answer.reply, answer.explanation, shadow
 
     def _replay(self, body: object, size: int, query: Query) -> ReplayJson:
         """Tries a configuration against the recent decisions, and applies nothing."""
@@ -140,12 +136,12 @@ class Api:
         validation = self.expander.validate(
             Snapshot(latest.name if latest else DEFAULT_CONFIGMAP, "", "", data, file)
         )
-        result = Replay()
+        result = ChangesJson(total=0, changed=0, changes=[], skipped=[])
         if validation.policy:
             records = to_replay(self.recent_records())
             baseline = view if against == "active" else None
             result = replay(records, validation.policy, self.expander.tie_breakers, baseline)
-        return {**findings_json(validation, view), **result.as_json(), "changes": result.changes[:limit]}
+        return {**findings_json(validation, view), **result, "changes": result["changes"][:limit]}
 
     def _last_offered(self) -> list[str]:
         newest = next(iter(self.recent_records()), None)

@@ -3,8 +3,7 @@
 from expander.core.config.audit import audit
 from expander.core.config.notes import notes_on
 from expander.core.config.revision import KEYS, Validation
-from expander.core.failover.view import View
-from expander.core.formats.reply import problem_json
+from expander.core.holds.view import View
 from expander.core.syntax.encodings import decode_file
 from expander.core.syntax.problems import InputError
 from expander.service.revisions import ConfigState, InForce, Revision
@@ -22,7 +21,7 @@ def config_json(config: ConfigState) -> ConfigJson:
         "state": config.state,
         "revision": config.latest.revision if config.latest else None,
         "activeRevision": config.in_force.active_revision,
-        "problems": [problem_json(problem) for problem in config.problems],
+        "problems": config.problems,
     }
 
 
@@ -42,11 +41,7 @@ def findings_json(validation: Validation, view: View) -> FindingsJson:
         nodes = view.ranking.nodes
         problems += map(validation.locate, audit(policy, view.groups, nodes))
         notes += map(validation.locate, notes_on(policy, nodes if nodes.keys() >= set(view.groups) else {}))
-    return {
-        "valid": policy is not None,
-        "problems": list(map(problem_json, problems)),
-        "notes": list(map(problem_json, notes)),
-    }
+    return {"valid": policy is not None, "problems": problems, "notes": notes}
 
 
 def _revision_json(revision: Revision, view: View) -> RevisionJson:

@@ -4,8 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Protocol
 
-from expander.core.formats.decision_summary import summary_of_digest
-from expander.core.formats.reply_types import SummaryJson
+from expander.core.formats.reply import SummaryJson, summary_json
 from expander.core.model.digest import Digest
 from expander.core.syntax import limits
 from expander.transport.http.outbox import Parts
@@ -73,7 +72,7 @@ def summaries_json(
 ) -> SummariesJson:
     own = [record.summary for record in records]
     recorded = {(each["replica"], each["time"]) for each in own}
-    shared = [summary_of_digest(each) for each in digests if (each.replica, each.time) not in recorded]
+    shared = [summary_json(each) for each in digests if (each.replica, each.time) not in recorded]
     everyone = sorted(own + shared, key=lambda each: each["time"], reverse=True)
     found = [each for each in everyone if _mentions(each, words)] if words else everyone
     return {"decisions": found[:limit], "total": len(everyone), "foundCount": len(found)}
@@ -82,8 +81,8 @@ def summaries_json(
 def _mentions(summary: SummaryJson, words: Sequence[str]) -> bool:
     terms = [summary["replica"], summary["outcome"], *summary["stepNames"]]
     terms += ["what-if"] if summary["source"] == "http" else []
-    terms += [each["nodeGroupId"] for each in summary["options"]]
+    terms += [each.node_group_id for each in summary["options"]]
     for each in summary["pods"]:
-        terms += [each["namespace"], each["owner"] or "", *each["names"]]
+        terms += [each.namespace, each.owner or "", *each.names]
     text = " ".join(terms).lower()
     return all(word in text for word in words)

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Mapping
 from itertools import islice
 
-from expander.core.failover.holds import Hold
-from expander.core.failover.listing import ListedHold, listed_holds
-from expander.core.failover.view import View
+from expander.core.holds.hold import Hold
+from expander.core.holds.listing import ListedHold, listed_holds
+from expander.core.holds.view import View
 from expander.transport.http.reply_types import HoldJson, ListedHoldJson, SomeGroupsJson, TroubleJson
 
 _MOST_NAMED = 3

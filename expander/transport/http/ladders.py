@@ -4,11 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import filterfalse
 from typing import NamedTuple
 
+from msgspec.structs import astuple
+
 from expander.core.config.revision import Validation
 from expander.core.decide.by_tier import held_in_listed_tiers, last_resort
-from expander.core.failover.tiers import Tiers
-from expander.core.failover.view import View
-from expander.core.formats.reply import placement_json
+from expander.core.formats.reply import located
+from expander.core.holds.tiers import Tiers
+from expander.core.holds.view import View
 from expander.core.model.decision import Shortlist
 from expander.core.model.request import Request, group_ids
 from expander.core.policy.ladder import Tier
@@ -175,16 +177,16 @@ class Ladders:
     def _group_json(self, group: str, tiers: Tiers) -> GroupJson:
         view = self._view
         status, hold = (view.status or {}).get(group), view.own_hold(group)
-        return {
-            "id": group,
-            **placement_json(view.ranking.barred(group) or tiers.placement(group), self._validation),
-            "target": status.target if status else None,
-            "maxSize": status.max_size if status else None,
-            "scaleUp": status.scale_up if status else None,
-            "failure": status.failure if status else None,
-            "hold": hold_json(hold) if hold else None,
-            "bootSeconds": view.boot_time(group),
-        }
+        return GroupJson(
+            *astuple(located(view.ranking.barred(group) or tiers.placement(group), self._validation)),
+            id=group,
+            target=status.target if status else None,
+            max_size=status.max_size if status else None,
+            scale_up=status.scale_up if status else None,
+            failure=status.failure if status else None,
+            hold=hold_json(hold) if hold else None,
+            boot_seconds=view.timing(group).learned,
+        )
 
 
 def _distinct_ranks(tiers: Sequence[Tier]) -> list[int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from expander.core.failover.ledger import Sample
+from expander.core.memory.ledger import Sample
 from expander.transport.http.reply_types import LastDayJson, SampleJson
 
 _MOST_TIERS = 5

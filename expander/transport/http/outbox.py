@@ -1,7 +1,6 @@
 """Sends replies a slice at a time, so that slow readers hold little memory however many they are."""
 
 import asyncio
-import json
 import time
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +9,7 @@ from typing import TypeVar
 from aiohttp import web
 
 from expander.core.syntax import limits
+from expander.core.syntax.shapes import compact_json
 
 Parts = Sequence[bytes]
 """A stretch of a reply's body. A part that several replies share is held, and counted, once."""
@@ -22,11 +22,9 @@ _PATIENCE_SECONDS = 5
 
 T = TypeVar("T")
 
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-
 
 def encode(value: object) -> bytes:
-    return _encode(value).encode()
+    return compact_json(value).encode()
 
 
 class Outbox:

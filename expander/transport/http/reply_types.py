@@ -1,20 +1,14 @@
 """The JSON of the HTTP API's replies. `make openapi` publishes these types and docstrings."""
 
-from typing import Literal, NotRequired
+from collections.abc import Sequence
+from typing import Literal, NotRequired, TypedDict
 
-from typing_extensions import TypedDict  # the generator cannot read typing's before Python 3.12
-
-from expander.core.failover.plan.records import Purpose, Result
-from expander.core.formats.reply_types import (
-    ChangesJson,
-    ChoiceJson,
-    ExplanationJson,
-    PlacementJson,
-    ProblemJson,
-    RecordJson,
-    SummaryJson,
-)
-from expander.service.revisions import State
+from expander.core.formats.replay import ChangesJson
+from expander.core.formats.reply import ExplanationJson, RecordJson, SummaryJson
+from expander.core.memory.placeholders import Purpose, Result
+from expander.core.model.decision import Choice, Placement
+from expander.core.syntax.problems import Problem
+from expander.service.revisions import Validity
 
 
 class ErrorJson(TypedDict):
@@ -24,25 +18,25 @@ class ErrorJson(TypedDict):
 class ShadowJson(TypedDict):
     shadow: NotRequired[Literal[True]]
     """Present only under --shadow."""
-    wouldChoose: NotRequired[list[ChoiceJson]]
+    wouldChoose: NotRequired[Sequence[Choice]]
     """Under --shadow, the ties that were decided on."""
 
 
 class BestOptionsJson(ExplanationJson, ShadowJson):
-    options: list[ChoiceJson]
+    options: Sequence[Choice]
     """All ties. Under --shadow, every option offered."""
 
 
 class BestOptionJson(ExplanationJson, ShadowJson):
-    option: ChoiceJson | None
+    option: Choice | None
     """One of the options that /v1/best-options would return."""
 
 
 class FindingsJson(TypedDict):
     valid: bool
-    problems: list[ProblemJson]
+    problems: Sequence[Problem]
     """With the warnings that need the cluster's groups, as `check --groups` gives them."""
-    notes: list[ProblemJson]
+    notes: Sequence[Problem]
     """What is valid and may be meant, but often is not."""
 
 
@@ -63,13 +57,13 @@ class SummariesJson(TypedDict):
 
 
 class ConfigJson(TypedDict):
-    state: State
+    state: Validity
     """Of the latest revision. It is unchecked until a call needs it."""
     revision: str | None
     """The latest seen: a resourceVersion, or a hash of the --config file."""
     activeRevision: str | None
     """The one in force."""
-    problems: list[ProblemJson]
+    problems: Sequence[Problem]
 
 
 class DocumentJson(TypedDict):
@@ -147,17 +141,17 @@ class TroubleJson(TypedDict):
     """The other groups that the autoscaler reports as failing."""
 
 
-class GroupJson(PlacementJson):
+class GroupJson(Placement, frozen=True, kw_only=True):
     """`target`, `maxSize`, `scaleUp` and `failure` come from the autoscaler's status, and are null without it."""
 
     id: str
     target: int | None
-    maxSize: int | None
-    scaleUp: str | None
+    max_size: int | None
+    scale_up: str | None
     failure: str | None
     """Backoff, with the cloud's error, or Unhealthy."""
     hold: HoldJson | None
-    bootSeconds: float | None
+    boot_seconds: float | None
     """How long its nodes usually take to become ready. Null until one has been seen to."""
 
 
@@ -259,7 +253,7 @@ class MomentJson(TypedDict):
     shadow: bool
     now: float
     """The replica's clock, in Unix seconds."""
-    state: State
+    state: Validity
     """Of the latest revision. It is unchecked until a call needs it."""
     cutOffSince: float | None
     """When the API server, or the --config file, was last read, if that is over 30 seconds ago. 0 is never."""

@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
-from expander.core.failover.plan.records import Placeholder
-from expander.core.failover.plan.steps import plan
-from expander.core.failover.view import View
+from expander.core.formats.summary import placeholders_to_show
+from expander.core.holds.view import View
+from expander.core.memory.placeholders import Placeholder
+from expander.core.placeholders.steps import plan
 from expander.core.syntax import limits
 from expander.service.expander import Expander
 from expander.service.readiness import Readiness
@@ -91,9 +92,9 @@ class Statuses:
                 "nodeHours": cost.node_hours,
                 "cost": cost.money if cost.money and not cost.unpriced_node_hours else None,
             },
-            "placeholders": [_placeholder_json(each) for each in view.memory.plan.to_show(now)],
+            "placeholders": [_placeholder_json(each) for each in placeholders_to_show(view, now)],
             "moveBackWaits": self._move_back_waits.get(
-                (view.top, view.memory.plan), lambda: _waits(view, now)
+                (view.top, view.memory.placeholders, view.memory.losses), lambda: _waits(view, now)
             ),
         }
 

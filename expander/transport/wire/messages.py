@@ -39,8 +39,8 @@ def read_request(data: bytes, decoder: Decoder) -> Request:
 
 def write_reply(choices: Iterable[Choice]) -> bytes:
     response = _Response()
-    for group, node_count in choices:
-        response.options.add(nodeGroupId=group, nodeCount=node_count)
+    for choice in choices:
+        response.options.add(nodeGroupId=choice.node_group_id, nodeCount=choice.node_count)
     reply: bytes = response.SerializeToString()
     return reply
 

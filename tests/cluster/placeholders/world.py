@@ -7,7 +7,7 @@ import uuid
 
 import yaml
 
-from expander.core.failover.state import State
+from expander.core.memory.state import State
 from expander.core.formats.state import STATE_KEY, state_text
 from tests.cluster.installation import CONFIGMAP, STATUS_CONFIGMAP
 from tests.support import ROOT, messages

@@ -2,7 +2,7 @@
 
 import pytest
 
-from expander.core.model.carried import OwnedPods, carried_by
+from expander.core.model.carried import Owner, carried_by
 from tests.support.deciding import Replica, group, request_of
 from tests.support.files import SPOT_FIRST
 from tests.support.messages import pod
@@ -42,8 +42,8 @@ def test_pods_are_counted_once_by_owner_with_a_few_names():
     web = [pod(f"web-7d-{n}", namespace="shop", owner="ReplicaSet/web-7d") for n in range(5)]
     carried = carried_by(request_of(["a", "b"], pods=[pod("lone"), *web]).options)
     assert carried.owners == (
-        OwnedPods("shop", "ReplicaSet/web-7d", 5, ("web-7d-0", "web-7d-1", "web-7d-2")),
-        OwnedPods("default", "", 1, ("lone",)),
+        Owner("shop", "ReplicaSet/web-7d", 5, ("web-7d-0", "web-7d-1", "web-7d-2")),
+        Owner("default", "", 1, ("lone",)),
     )
 
 

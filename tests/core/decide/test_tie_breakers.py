@@ -8,7 +8,7 @@ from expander.core.cluster.nodes import Pool
 from expander.core.decide.answer import answer
 from expander.core.decide.call import Call
 from expander.core.decide.tie_breakers import BUILT_IN_TIE_BREAKERS
-from expander.core.failover.changes import first_view
+from expander.core.holds.changes import first_view
 from expander.core.model.request import Option
 from tests.support.deciding import Replica, decided, group, policy_of, request_of
 from tests.support.messages import node, pod

@@ -6,7 +6,7 @@ from random import Random
 
 from expander.core.cluster.nodes import Nodes, NodesUnavailable, Pool
 from expander.core.decide.call import Call
-from expander.core.failover.tiers import Tiers
+from expander.core.holds.tiers import Tiers
 from expander.core.model.request import Node, Option
 
 Score = float | Decimal | None

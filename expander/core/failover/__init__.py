@@ -1,1 +1,0 @@
-"""The memory, the holds that follow from it, and the view that everyone reads."""

@@ -1,1 +1,0 @@
-"""Placeholders: pods of ours that make the autoscaler act while no real pod would. `steps` is the way in."""

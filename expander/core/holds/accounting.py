@@ -1,0 +1,72 @@
+"""Entering a status in the ledger. Nodes are counted when a target rises, so ties in a reply count for nothing."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from expander.core.holds.view import View
+from expander.core.memory.history import NO_HISTORY, History
+from expander.core.memory.ledger import Ledger, Sample, thinned
+from expander.core.memory.memory import MOST_VANISHED_GROUPS
+
+
+def ledger_after(before: View, after: View) -> Ledger:
+    """`after` is `before` with one more status."""
+    ledger = after.memory.ledger
+    if after.status is None or after.policy is None:
+        return ledger
+    fallback = {group: nodes for group, nodes in ledger.fallback.items() if group in after.status}
+    ordered = dict(ledger.ordered)
+    for group, change in _target_changes(before.memory.histories, after.memory.histories).items():
+        if change > 0 and (_is_fallback(before, group) or _is_fallback(after, group)):
+            fallback[group] = fallback.get(group, 0) + change
+            ordered[group] = ordered.pop(group, 0) + change
+        elif change < 0 and (left := fallback.pop(group, 0) + change) > 0:
+            fallback[group] = left
+    if fallback != ledger.fallback:
+        ordered = dict(list(ordered.items())[-MOST_VANISHED_GROUPS:])
+        ledger = replace(ledger, as_of=after.now, fallback=fallback, ordered=ordered)
+    sample = _sample(after, fallback)
+    if ledger.samples and ledger.samples[-1][1:] == sample[1:]:
+        return ledger
+    return replace(
+        ledger, samples=thinned([*(each for each in ledger.samples if each.time != sample.time), sample])
+    )
+
+
+def _target_changes(before: Mapping[str, History], after: Mapping[str, History]) -> dict[str, int]:
+    pairs = (
+        (group, before.get(group, NO_HISTORY).progress.seen, past.progress.seen)
+        for group, past in after.items()
+    )
+    return {
+        group: new.target - old.target
+        for group, old, new in pairs
+        if old and new and new.target != old.target
+    }
+
+
+def _is_fallback(view: View, group: str) -> bool:
+    """A GPU group that grows while spot is well is below the best tier too, but it is no fallback."""
+    return view.top.best_rank_in_trouble is not None and view.top.rank(group) > view.top.best_rank_in_trouble
+
+
+def _sample(view: View, fallback: Mapping[str, int]) -> Sample:
+    tiers, price_of = view.top, view.ranking.hourly_price
+    nodes, held = [], []
+    for rank, groups in tiers.groups_by_rank.items():
+        tier = tiers.ladder.tier_at(rank)
+        name = tier.name if tier else ""
+        nodes.append((name, tiers.target_of(groups)))
+        if any(map(tiers.hold_on, groups)):
+            held.append(name)
+    prices = {group: float(price) for group in fallback if (price := price_of(group)) is not None}
+    best = map(price_of, tiers.groups_by_rank.get(tiers.best_rank, ())) if prices else ()
+    cheapest = min((float(price) for price in best if price is not None), default=None)
+    priced = sum(fallback[group] for group in prices)
+    hourly = sum(price * fallback[group] for group, price in prices.items())
+    extra = 0.0 if cheapest is None else hourly - cheapest * priced
+    total = sum(fallback.values())
+    return Sample(
+        view.now, tuple(nodes), tuple(held), total, total - priced, round(hourly, 6), round(extra, 6)
+    )

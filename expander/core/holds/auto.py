@@ -1,0 +1,187 @@
+"""`failover: auto`: which groups are held, and how each class stands."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import repeat
+from math import inf, nextafter
+from typing import NamedTuple
+
+from expander.core.cluster.signs import Sign
+from expander.core.holds.class_state import OPEN_CLASS, TRANSITIONS, ClassEvent, ClassState, Standing, Trial
+from expander.core.holds.hold import Hold, cause_of, evidence
+from expander.core.holds.timelines import Timelines
+from expander.core.memory.history import Failure, History
+from expander.core.memory.memory import Memory
+from expander.core.memory.timing import BOOT_TIMES_HELD, Timing, timing
+from expander.core.model.request import Node
+from expander.core.syntax.durations import format_duration
+
+_SIGNS_OF_A_SHORTAGE = frozenset((Sign.REPORTED, Sign.SILENT, Sign.OVERDUE))
+
+_Class = tuple[str, tuple[str, ...]]
+"""A name and its groups, which differ from ladder to ladder."""
+
+
+class _Shortage(NamedTuple):
+    """A failure that says that capacity is short."""
+
+    start: float
+    sign: Sign
+    cause: str
+    group: str
+
+
+class AutoRules:
+    def __init__(
+        self,
+        memory: Memory,
+        first_guess: float,
+        nodes: Mapping[str, Node],
+        now: float,
+        earlier: "AutoRules | None" = None,
+    ) -> None:
+        """`earlier` only saves work."""
+        self._memory, self._nodes = memory, nodes
+        # Without a status we would not see the nodes arrive, so the orders' clocks stop.
+        self._clock = now if memory.groups_at(now) is not None else memory.written_at
+        self._timings: dict[str, Timing] = {}  # of the groups that are in trouble or growing
+        self._shortages: dict[str, list[_Shortage]] = {}
+        self._timelines = Timelines(self._shortages)
+        self._failures: dict[str, list[Failure]] = {}  # those behind the shortages
+        self._overdue: list[tuple[Failure, str]] = []
+        self._orders: list[Trial] = []
+        self._deliveries: dict[str, float] = {}
+        self.groups: dict[str, Hold] = {}
+        for group, past in memory.histories.items():
+            if past.last_delivery is not None:
+                self._deliveries[group] = past.last_delivery
+            if past.could_hold or group in memory.suspects:
+                self._timings[group] = timing(first_guess, past.boots)
+                self._judge(group, past, now, earlier)
+        self.next_change = min((due for due, _ in self._orders if due > now), default=inf)
+        # A failure that merely goes on changes no class, and most statuses bring nothing else.
+        zones = {group: node.zone for group, node in nodes.items()}
+        self._inputs = (self._shortages, self._deliveries, self._timings, zones)
+        self._standings: dict[_Class, Standing] = {}  # as far as they follow from those
+        self._known = earlier._standings if earlier and earlier._inputs == self._inputs else {}
+
+    def _judge(self, group: str, past: History, now: float, earlier: "AutoRules | None") -> None:
+        delivered, progress = self._deliveries.get(group, -inf), past.progress
+        overdue = list(self._overdue_orders(group, past)) if progress.orders or progress.unfilled else []
+        failures = [f for f in evidence(self._memory, group, past, overdue, now) if f.start >= delivered]
+        attempts = [f for f in failures if not self._repeats(group, f, overdue)] if overdue else failures
+        counted = self._failures[group] = [each for each in attempts if each.sign in _SIGNS_OF_A_SHORTAGE]
+        known = earlier._failures.get(group, [])[:-1] if earlier else []  # a status changes only the newest
+        kept = earlier._shortages[group][:-1] if earlier and known and known == counted[: len(known)] else []
+        fresh = (_Shortage(start, sign, cause, group) for start, _, sign, cause in counted[len(kept) :])
+        self._shortages[group] = [*kept, *fresh]
+        if overdue:
+            self._overdue += [(each, group) for each in counted if each.sign is Sign.OVERDUE]
+        if attempts:
+            self.groups[group] = self._group_hold(group, attempts, failures)
+        self._orders += [
+            Trial(each.placed + self._timings[group].patience, group) for each in progress.orders
+        ]
+
+    def of_class(self, name: str, members: tuple[str, ...]) -> Standing:
+        standing = self._known.get((name, members)) or self._follow_shortages(name, members)
+        self._standings[name, members] = standing
+        if standing.last_hold is None:
+            return self._follow_silence(name, members)
+        after, listed = max(standing.last_hold.until, self._clock), set(members)
+        trial = min(
+            (each for each in self._orders if each.due > after and each.group in listed), default=None
+        )
+        return standing.after(ClassEvent.ORDER)._replace(trial=trial) if trial else standing
+
+    def failed_places(self, members: Sequence[str], now: float) -> dict[str, float]:
+        """When each zone of a class last failed, if that was lately or the class has had no node since.
+
+        A zone is avoided for longer than it is held: while another zone delivers, that costs nothing.
+        """
+        delivered, latest = self._last_delivery(members), []
+        for group in members:
+            for start, end, sign, _ in reversed(self._failures.get(group, ())):
+                if start >= delivered or now < end + BOOT_TIMES_HELD[sign, True] * self._timings[group].boot:
+                    latest.append((start, self.place_of(group)))
+                    break
+        return {place: start for start, place in sorted(latest)}
+
+    def place_of(self, group: str) -> str:
+        """Groups in one zone tend to fail together, so they count as one."""
+        node = self._nodes.get(group)
+        return f"zone {node.zone}" if node and node.zone else group
+
+    def _follow_shortages(self, name: str, members: Sequence[str]) -> Standing:
+        shortages_since = self._timelines.reader(name, members)
+        shortages = shortages_since(self._last_delivery(members))
+        if (shortage := next(shortages, None)) is None:
+            return OPEN_CLASS
+        first_place = self.place_of(shortage.group)
+        if any(self.place_of(group) != first_place for group in members):  # then a second place must fail too
+            shortage = next((each for each in shortages if self.place_of(each.group) != first_place), None)
+        if shortage is None:
+            return OPEN_CLASS
+        state, again = TRANSITIONS[ClassState.OPEN, ClassEvent.SHORTAGE], False
+        while True:
+            start, sign, cause, group = shortage
+            until = start + BOOT_TIMES_HELD[sign, again] * self._timings[group].boot
+            if (shortage := next(shortages_since(max(until, nextafter(start, inf))), None)) is None:
+                break
+            state, again = (
+                TRANSITIONS[TRANSITIONS[state, ClassEvent.TRIAL_IS_DUE], ClassEvent.TRIAL_FAILS],
+                True,
+            )
+        ends = "It ends as soon as one of its groups gets a node. If none does, one scale-up tries it again."
+        hold = Hold(
+            "class", name, start, until, start, group, cause_of(sign, cause, self._memory.past(group)), ends
+        )
+        return Standing(state, hold, ClassEvent.TRIAL_IS_DUE)
+
+    def _follow_silence(self, name: str, members: Sequence[str]) -> Standing:
+        """Pods that have waited out one dead order are not made to wait out a second in another zone."""
+        delivered, listed = self._last_delivery(members), set(members)
+        late = [(each, group) for each, group in self._overdue if group in listed and each.start >= delivered]
+        for failure, group in sorted(late, reverse=True):
+            its = self._timings[group]
+            since = failure.start - its.patience + its.long_silence
+            if since <= failure.end:
+                # An order that is never dropped must not keep the other zones from being tried.
+                until = min(failure.end + its.after_last_sign, since + its.long_silence)
+                ends = "It ends when one of its groups gets a node, or soon after the autoscaler drops that order."
+                hold = Hold("class", name, since, until, failure.end, group, _late(its.long_silence), ends)
+                return Standing(last_hold=hold).after(ClassEvent.LONG_SILENCE)
+        return OPEN_CLASS
+
+    def _last_delivery(self, members: Sequence[str]) -> float:
+        return max(map(self._deliveries.get, members, repeat(-inf)), default=-inf)
+
+    def _overdue_orders(self, group: str, past: History) -> Iterator[Failure]:
+        patience = self._timings[group].patience
+        for placed, ended in past.progress.unfilled:
+            if placed + patience < ended:
+                yield Failure(placed + patience, ended, Sign.OVERDUE, _late(patience))
+        for order in past.progress.orders:
+            if (due := order.placed + patience) <= self._clock:
+                yield Failure(due, max(due, self._memory.written_at), Sign.OVERDUE, _late(patience))
+
+    def _repeats(self, group: str, failure: Failure, overdue: Sequence[Failure]) -> bool:
+        """Whether it is only the autoscaler giving up on an order that we have counted already."""
+        boot = self._timings[group].boot
+        return failure.sign is Sign.SILENT and any(f.start <= failure.start <= f.end + boot for f in overdue)
+
+    def _group_hold(self, group: str, attempts: Sequence[Failure], failures: Sequence[Failure]) -> Hold:
+        since, until, again, its = -inf, -inf, False, self._timings[group]
+        for start, _, sign, _ in attempts:
+            if start >= until:
+                since, again = start, since > -inf
+            if (end := start + BOOT_TIMES_HELD[sign, again] * its.boot) > until:
+                until = end
+        last_failed = max([failure.end for failure in failures])
+        until = max(until, last_failed + its.after_last_sign)
+        ends = "It ends as soon as the group gets a node, and lasts longer while the group keeps failing."
+        cause = cause_of(attempts[-1].sign, attempts[-1].cause, self._memory.past(group))
+        return Hold("group", group, since, until, last_failed, group, cause, ends)
+
+
+def _late(seconds: float) -> str:
+    return f"nodes that were ordered were not ready after {format_duration(seconds)}"

@@ -1,0 +1,52 @@
+"""The holds as people count them: a manual hold is one, however many groups it selects."""
+
+from typing import NamedTuple
+
+from expander.core.holds.view import View
+from expander.core.memory.manual import ManualHold
+
+
+class ListedHold(NamedTuple):
+    kind: str
+    """It is "group", "class" or, for a manual hold, "labels"."""
+    name: str
+    """For a manual hold, the pattern, class or selector as it was typed."""
+    since: float
+    until: float
+    cause: str
+    is_manual: bool
+    groups: tuple[str, ...]
+
+
+def listed_holds(view: View) -> list[ListedHold]:
+    """Manual holds first, then classes, then groups."""
+    manual = [
+        ListedHold(*hold.selection, hold.since, hold.until, hold.reason, True, groups_held_by(hold, view))
+        for hold in view.memory.manual_holds
+        if hold.is_in_force(view.now)
+    ]
+    members = {name: groups for tiers in view.ladders.values() for name, groups in tiers.members.items()}
+    automatic = [
+        ListedHold(
+            hold.kind,
+            hold.name,
+            hold.since,
+            hold.until,
+            hold.cause,
+            False,
+            members.get(hold.name, ()) if hold.kind == "class" else (hold.name,),
+        )
+        for hold in view.holds
+        if not hold.is_manual
+    ]
+    return manual + automatic
+
+
+def groups_held_by(hold: ManualHold, view: View) -> tuple[str, ...]:
+    """Those that it selects, less those that have been released since."""
+    return tuple(
+        group
+        for group in view.groups
+        if (view.memory.past(group).released_at or 0) < hold.since
+        and hold.selection.selects(group, view.ranking)
+    )

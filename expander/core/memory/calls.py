@@ -1,0 +1,121 @@
+"""What a call teaches us: the groups' labels, whose pods came back, and which pods we chose a group for."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from expander.core.memory.history import Order
+from expander.core.memory.memory import MOST_VANISHED_GROUPS, Memory, Template
+from expander.core.memory.timing import READ_TEMPLATES_EVERY
+from expander.core.model.request import HOSTNAME_LABEL, Node, Option, Pod, Request, distinct_pods, group_ids
+
+_MOST_STRAY_TEMPLATES = 20
+_MOST_REPLIES = 64
+_MOST_REMEMBERED_PODS = 200_000
+_SAMPLE_OF_PODS = 8
+
+
+def with_templates(memory: Memory, request: Request, now: float, *, needed_now: bool) -> Memory:
+    """Decoding every node takes time, so it is done only now and then unless this decision needs them."""
+    read_at = memory.templates_read_at
+    if not needed_now and read_at is not None and now - read_at < READ_TEMPLATES_EVERY:
+        return memory
+    sent = {group: _what_all_share(node) for group, node in request.nodes.items()}
+    if not sent:
+        return memory
+    known = memory.templates
+    changed = {
+        group: Template(now, node)
+        for group, node in sent.items()
+        if group not in known or known[group].node != node
+    }
+    if changed:
+        others = _still_of_use(memory, [group for group in known if group not in sent])
+        known = {group: changed.get(group) or known[group] for group in (*others, *sent)}
+    return replace(memory, templates=known, templates_read_at=now)
+
+
+def with_suspects(memory: Memory, request: Request, now: float) -> Memory:
+    """Notices a failure one loop before the status shows it: pods are back, and their group is off the offer."""
+    if not memory.replies:
+        return memory
+    offered = set(group_ids(request.options))
+    absent = {
+        name
+        for name, group in (memory.groups_at(now) or {}).items()
+        if name not in offered and group.is_growing and group.target < group.max_size
+    }
+    if not any(absent.intersection(reply) for reply in memory.replies):
+        return memory
+
+    returned = set(_keys(distinct_pods(request.options)))
+    suspects: dict[str, float] = {}
+    for reply in memory.replies:
+        suspects |= {name: now for name in absent.intersection(reply) if not returned.isdisjoint(reply[name])}
+        returned.difference_update(*reply.values())  # only the last choice for a pod counts
+    return replace(memory, suspects={**suspects, **memory.suspects}) if suspects else memory
+
+
+def with_unseen_orders(memory: Memory, request: Request, now: float) -> Memory:
+    """For one decision only. With --salvo-scale-up, several calls come before the status shows any of their orders."""
+    if not memory.unseen_replies:
+        return memory
+    pending = set(_keys(distinct_pods(request.options)))
+    ordered = {}
+    for reply in memory.replies[: memory.unseen_replies]:
+        for group, pods in reply.items():
+            if pending and pending.isdisjoint(pods) and (past := memory.histories.get(group)):
+                orders = (*past.progress.orders, Order(now, 1, is_timed=False))
+                ordered[group] = past._replace(progress=past.progress._replace(orders=orders))
+    return replace(memory, histories={**memory.histories, **ordered}) if ordered else memory
+
+
+def with_reply(memory: Memory, chosen: Collection[Option], *, every_pod: bool) -> Memory:
+    """Without failover a few pods of each option do: they let `replay` try it, and cost the call little."""
+    carried: dict[str, Sequence[Pod]] = {
+        option.node_group_id: option.pods if every_pod else option.pods[:_SAMPLE_OF_PODS] for option in chosen
+    }
+    distinct: dict[Pod, None] = {}
+    for pods in carried.values():
+        distinct.update(dict.fromkeys(pods))
+    if not distinct:
+        return memory
+    key_of = dict(zip(distinct, _keys(distinct), strict=True))
+    shared: dict[frozenset[int], frozenset[int]] = {}
+    reply = {}
+    for group, pods in carried.items():
+        keys = frozenset(map(key_of.__getitem__, pods))
+        reply[group] = shared.setdefault(keys, keys)
+
+    replies: list[Mapping[str, frozenset[int]]] = [reply]
+    size = _size(reply)
+    for older in memory.replies[: _MOST_REPLIES - 1]:
+        size += _size(older)
+        if size > _MOST_REMEMBERED_PODS:
+            break
+        if older != reply:
+            replies.append(older)
+    is_new = reply not in memory.replies[: memory.unseen_replies]
+    return replace(memory, replies=tuple(replies), unseen_replies=memory.unseen_replies + is_new)
+
+
+def _still_of_use(memory: Memory, unsent: list[str]) -> list[str]:
+    """Every view and journal record pays for each template, so few are kept of groups that nothing else names."""
+    listed = memory.status.groups if memory.status else {}
+    strays = [group for group in unsent if group not in listed and group not in memory.histories]
+    forgotten = set(strays[:-_MOST_STRAY_TEMPLATES])
+    return [group for group in unsent if group not in forgotten][-MOST_VANISHED_GROUPS:]
+
+
+def _what_all_share(node: Node) -> Node:
+    """The autoscaler gives its sample node a new name at each call."""
+    labels = dict(node.labels)
+    labels.pop(HOSTNAME_LABEL, None)
+    return Node(labels=labels, taints=node.taints)
+
+
+def _keys(pods: Iterable[Pod]) -> list[int]:
+    return [hash((pod.namespace, pod.name, pod.uid)) for pod in pods]
+
+
+def _size(reply: Mapping[str, frozenset[int]]) -> int:
+    return len(reply) + sum(map(len, set(reply.values())))

@@ -1,0 +1,62 @@
+"""Holds that a person sets, and the groups that they select."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from expander.core.memory.timing import HOLD_IS_KEPT_FOR
+from expander.core.policy.ranking import Ranking
+from expander.core.syntax.patterns import PatternCompiler
+from expander.core.syntax.problems import InputError
+from expander.core.syntax.selectors import parse_selector
+from expander.core.syntax.text import quote
+
+SelectionKind = Literal["group", "class", "labels"]
+
+
+class Selection(NamedTuple):
+    kind: SelectionKind
+    text: str
+    """A pattern, a class's name or a label selector."""
+
+    def selects(self, group: str, ranking: Ranking) -> bool:
+        """Raises InputError if the text is no pattern or selector."""
+        return _test_for(self)(group, ranking)
+
+    def check(self) -> None:
+        _test_for(self)
+
+
+class ManualHold(NamedTuple):
+    selection: Selection
+    since: float
+    until: float
+    reason: str = ""
+    released_at: float | None = None
+
+    @property
+    def identity(self) -> tuple[Selection, float, float, str]:
+        """What stays the same when it is released."""
+        return self.selection, self.since, self.until, self.reason
+
+    def is_in_force(self, now: float) -> bool:
+        return self.released_at is None and now < self.until
+
+    def is_worth_keeping(self, now: float) -> bool:
+        return now < self.until + HOLD_IS_KEPT_FOR
+
+
+@lru_cache(maxsize=256)
+def _test_for(selection: Selection) -> Callable[[str, Ranking], bool]:
+    kind, text = selection
+    if not text.isprintable():
+        raise InputError(f"{quote(text)} has a character that cannot be printed")
+    if kind == "class":
+        return lambda group, ranking: ranking.is_in_class(group, text)
+    if kind == "labels":
+        selector = parse_selector(text)
+        return lambda group, ranking: group in ranking.nodes and selector.matches(ranking.nodes[group].labels)
+    compiler = PatternCompiler()
+    compiler.compile(text, 1)
+    patterns = compiler.finish()
+    return lambda group, _: bool(patterns.matching(group))

@@ -1,0 +1,92 @@
+"""All that we remember, as one immutable value.
+
+It holds facts and no holds. So an idle replica agrees with a busy one, replicas can merge what they know,
+and a recorded decision can be replayed under any policy.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from expander.core.cluster.status import GroupStatus, Status
+from expander.core.memory.history import NO_HISTORY, History
+from expander.core.memory.ledger import Ledger
+from expander.core.memory.manual import ManualHold
+from expander.core.memory.placeholders import Kind, Loss, PastCall, Placeholder
+from expander.core.memory.timing import STALE_AFTER
+from expander.core.model.request import Node
+from expander.core.policy.policy import Failover
+from expander.core.syntax.shapes import Shape, Time
+
+MOST_VANISHED_GROUPS = 1_000
+
+
+class Edit(Shape, frozen=True):
+    """The `failover` settings of the newest valid revision, and when they came."""
+
+    at: Time
+    failover: Failover | None = None
+
+
+class Template(NamedTuple):
+    """What a group's nodes look like. Only calls tell us."""
+
+    as_of: float
+    """When it last changed."""
+    node: Node
+
+
+@dataclass(frozen=True)
+class Memory:
+    status: Status | None = None
+    """The latest that listed groups."""
+    written_at: float = 0.0
+    """When that was written, by our clock."""
+    is_current: bool = False
+    """False once it has been deleted, or replaced by one that lists nothing."""
+    histories: Mapping[str, History] = field(default_factory=dict)
+    ledger: Ledger = field(default_factory=Ledger)
+
+    placeholders: tuple[Placeholder, ...] = ()
+    """Oldest first, like the next two."""
+    calls: tuple[PastCall, ...] = ()
+    losses: tuple[Loss, ...] = ()
+
+    edit: Edit | None = None
+    cleared_at: float | None = None
+    """When `failover` was last changed, which ends every automatic hold."""
+    manual_holds: tuple[ManualHold, ...] = ()
+
+    templates: Mapping[str, Template] = field(default_factory=dict)
+    templates_read_at: float | None = None
+    replies: tuple[Mapping[str, frozenset[int]], ...] = ()
+    """Newest first: the pods for which each group was chosen."""
+    unseen_replies: int = 0
+    """How many of those came after the latest status, which cannot show their orders."""
+    suspects: Mapping[str, float] = field(default_factory=dict)
+    """Groups that a call showed to have failed, and when. The next status confirms that, or it lapses."""
+
+    def groups_at(self, now: float) -> Mapping[str, GroupStatus] | None:
+        """None when the status is missing or stale."""
+        if self.status and self.is_current and now - self.written_at < STALE_AFTER:
+            return self.status.groups
+        return None
+
+    def past(self, group: str) -> History:
+        return self.histories.get(group, NO_HISTORY)
+
+    def placeholders_of(self, *kinds: Kind) -> list[Placeholder]:
+        return [each for each in self.placeholders if each.kind in kinds]
+
+    @property
+    def open_placeholders(self) -> list[Placeholder]:
+        return [each for each in self.placeholders if each.result is None]
+
+
+def with_edit(memory: Memory, failover: Failover | None, at: float) -> Memory:
+    known = memory.edit
+    if known and (known.failover == failover or known.at > at):  # another replica may have seen a later one
+        return memory
+    return replace(
+        memory, edit=Edit(at, failover), cleared_at=at if known and known.failover else memory.cleared_at
+    )

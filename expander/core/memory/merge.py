@@ -1,0 +1,113 @@
+"""Joining two replicas' memories. The result does not depend on the order, and joining again changes nothing.
+
+The exception is a group with more failures than are kept: the order can change which old ones are joined.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+from msgspec import structs
+
+from expander.core.memory.failures import bounded
+from expander.core.memory.history import Boot, Failure, History, Progress
+from expander.core.memory.ledger import Ledger, thinned
+from expander.core.memory.manual import ManualHold
+from expander.core.memory.memory import Memory, Template
+from expander.core.memory.placeholders import Loss, PastCall, Placeholder, newest_placeholders
+from expander.core.memory.timing import MOST_BOOTS, SAME_MOMENT
+
+T = TypeVar("T")
+Dated = TypeVar("Dated", bound=PastCall | Loss)
+
+_MOST_DATED = 64
+
+
+def merge(ours: Memory, theirs: Memory) -> Memory:
+    """The status and the recent replies stay ours, since no replica shares those."""
+    edits = [edit for edit in (ours.edit, theirs.edit) if edit]
+    manual_holds = _manual_holds(*ours.manual_holds, *theirs.manual_holds)
+    return replace(
+        ours,
+        histories=_by_group(ours.histories, theirs.histories, _history),
+        ledger=_ledger(ours.ledger, theirs.ledger),
+        placeholders=with_placeholders(ours, theirs.placeholders).placeholders,
+        calls=newest(ours.calls, theirs.calls),
+        losses=newest(ours.losses, theirs.losses),
+        edit=max(edits, key=lambda edit: (edit.at, repr(edit)), default=None),
+        cleared_at=_latest(ours.cleared_at, theirs.cleared_at),
+        manual_holds=ours.manual_holds if manual_holds == ours.manual_holds else manual_holds,
+        templates=_by_group(ours.templates, theirs.templates, _template),
+    )
+
+
+def with_placeholders(memory: Memory, more: tuple[Placeholder, ...]) -> Memory:
+    """The same object if nothing is new."""
+    if not more or more == memory.placeholders:
+        return memory
+    both = newest_placeholders((*memory.placeholders, *more))
+    return memory if both == memory.placeholders else replace(memory, placeholders=both)
+
+
+def newest(ours: tuple[Dated, ...], more: tuple[Dated, ...]) -> tuple[Dated, ...]:
+    return tuple(sorted({*ours, *more}))[-_MOST_DATED:] if more and more != ours else ours
+
+
+def _by_group(ours: Mapping[str, T], theirs: Mapping[str, T], join: Callable[[T, T], T]) -> Mapping[str, T]:
+    """Our own object if nothing is new, so that the view need not be worked out again."""
+    news = {
+        group: join(ours[group], value) if group in ours else value
+        for group, value in theirs.items()
+        if ours.get(group) != value
+    }
+    return {**ours, **news} if any(ours.get(group) != value for group, value in news.items()) else ours
+
+
+def _history(one: History, other: History) -> History:
+    boots = dict(sorted((*one.boots, *other.boots)))
+    return History(
+        _failures(*one.failures, *other.failures),
+        max(one.progress, other.progress, key=_how_late),
+        tuple(Boot(*boot) for boot in boots.items())[-MOST_BOOTS:],
+        _latest(one.last_delivery, other.last_delivery),
+        _latest(one.released_at, other.released_at),
+    )
+
+
+def _how_late(progress: Progress) -> tuple[object, ...]:
+    """At a tie, the one that has known its orders for longer."""
+    placed = [-order.placed for order in progress.orders]
+    return progress.as_of, placed, progress.stalls[::-1], repr(progress)
+
+
+def _failures(*failures: Failure) -> tuple[Failure, ...]:
+    joined: list[Failure] = []
+    for failure in sorted(failures, key=lambda each: (each.sign, each)):
+        last = joined[-1] if joined else None
+        if last and last.sign == failure.sign and failure.start <= last.end + SAME_MOMENT:
+            later = max(last, failure, key=lambda each: (each.end, len(each.cause), each.cause))
+            joined[-1] = last._replace(end=later.end, cause=later.cause)
+        else:
+            joined.append(failure)
+    return bounded(sorted(joined)) if joined else ()
+
+
+def _template(one: Template, other: Template) -> Template:
+    return max(
+        one, other, key=lambda each: (each.as_of, len(each.node.labels), sorted(each.node.labels.items()))
+    )
+
+
+def _manual_holds(*holds: ManualHold) -> tuple[ManualHold, ...]:
+    released_last = sorted(holds, key=lambda hold: (hold.since, hold.identity, hold.released_at or 0))
+    return tuple({hold.identity: hold for hold in released_last}.values())
+
+
+def _ledger(one: Ledger, other: Ledger) -> Ledger:
+    later = max(one, other, key=lambda ledger: (ledger.as_of, sorted(ledger.fallback.items())))
+    ordered = _by_group(one.ordered, other.ordered, max)
+    return structs.replace(later, samples=thinned((*one.samples, *other.samples)), ordered=ordered)
+
+
+def _latest(one: float | None, other: float | None) -> float | None:
+    return max((time for time in (one, other) if time is not None), default=None)

@@ -1,0 +1,88 @@
+"""Every duration of failover and placeholders, with its reason. All are in seconds."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from statistics import median_low
+
+from expander.core.cluster.signs import Sign
+from expander.core.memory.history import Boot
+from expander.core.policy.policy import DEFAULT_BOOT_TIME, Failover
+
+MINUTE = 60
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
+STALE_AFTER = 5 * MINUTE  # the autoscaler writes its status in every loop, and a loop can take minutes
+FORGET_AFTER = 7 * DAY  # a failure still explains last week's bill
+STILL_DELIVERING = 5 * MINUTE  # a group that gained a node this recently may lose one and not have failed
+SAME_MOMENT = 1.0  # replicas read one status a little apart
+LONGEST_LAG = MINUTE  # of our status behind the one that another replica has shared
+CLOCKS_DIFFER_BY = 5 * MINUTE  # anything that is dated further ahead is a mistake
+LONGEST_HOLD = 30 * DAY  # a hold that was forgotten must end some day
+HOLD_IS_KEPT_FOR = DAY  # after its end, so that a replica that missed the release cannot bring it back
+READ_TEMPLATES_EVERY = MINUTE  # decoding every node takes time, and labels seldom change
+LONGEST_FIXED_HOLD = 8  # times `for`; without a limit, a long outage would keep spot out for days after it
+
+MOST_BOOTS = 10
+_RECENT_BOOTS = 5
+_BOOTS_TO_TRUST = 3
+
+# A silent failure costs a pod 15 minutes and a reported one costs one, so the first is held longer.
+# A hold that follows another is twice as long.
+BOOT_TIMES_HELD = {
+    (sign, again): (7.5 if sign in (Sign.SILENT, Sign.OVERDUE) else 2.5) * (2 if again else 1)
+    for sign in Sign
+    for again in (False, True)
+}
+
+
+class Timing:
+    """Of one group. All are multiples of a boot time, so a faster cluster needs only a smaller `bootTime`."""
+
+    def __init__(self, guess: float, boots: Sequence[Boot]) -> None:
+        self.guess = guess
+        """The policy's `bootTime`."""
+        self.learned = median_low(each.seconds for each in boots[-_RECENT_BOOTS:]) if boots else None
+        """None until an order of the group has been filled."""
+        self.boot = boot = self.learned or guess
+        # An order that waited out an outage says nothing about booting.
+        usual = [each.seconds for each in boots if each.seconds <= 2 * boot]
+        self.patience = 1.5 * max(usual if len(boots) >= _BOOTS_TO_TRUST else [*usual, guess])
+        """How long an order may take before it is overdue: half as long again as the slowest usual boot."""
+
+        self.after_last_sign = boot / 2
+        """A hold outlasts the last sign of failure, so that it does not end between two statuses."""
+        self.long_silence = max(self.patience, 4 * guess)
+        """An order this old holds its class. By default that is a little before the autoscaler's timeout."""
+
+        self.same_order = boot / 2
+        """Replicas may see one order this far apart. A call comes at most this long before its order."""
+        self.call_after_order = boot / 20
+        """A call can seem to follow its order, if two replicas' clocks differ."""
+        self.oldest_to_hedge = 5 * max(guess, boot)
+        """By then the autoscaler has asked about the order's pods again."""
+        self.hedge_lasts = 1.5 * guess
+        """A hedge waits only for the autoscaler to order."""
+        self.trial_lasts = guess + self.patience
+        """A probe or a round of moving back waits for the autoscaler to order, and for the cloud to deliver."""
+        self.cover_until = 4.75 * guess
+        """The order's age. By default that is just before the autoscaler drops it, and would order for the cover."""
+        self.probe_ahead = boot / 3
+        """A probe's order must stand when the hold ends, since that is what keeps real pods away."""
+        self.pod_is_due = guess / 2
+        """A Job that has no pod by then will get none."""
+        self.job_is_gone = guess / 6
+        """Until then, another replica may have withdrawn a missing Job and be about to say why."""
+        self.between_rounds = guess / 2
+        """So that the status shows what the last round of moving back has done."""
+        self.pause = 7.5 * guess
+        """After a try that led nowhere: as long as the hold after a silent failure."""
+        self.pause_when_refused = 5 * guess
+        """Only a person can mend a refusal."""
+
+
+timing = lru_cache(2_048)(Timing)  # boots seldom change, and every status asks about every group
+
+
+def first_guess(failover: Failover | None) -> float:
+    return (failover and failover.boot_time) or DEFAULT_BOOT_TIME

@@ -1,0 +1,77 @@
+"""One pass of planning: what is to be made, and why something is not."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any, NamedTuple
+
+from expander.core.holds.view import View
+from expander.core.memory.placeholders import MOST_PODS, Placeholder, Purpose, Result, Stage
+from expander.core.placeholders.labels import NodeSelector, NoSelector, selector_for
+
+_MOST_SELECTORS_TRIED = 10  # each costs a look at every group
+
+End = tuple[Result, str] | None
+"""How a placeholder has ended, with a sentence about it. None while it goes on."""
+
+
+class Job(NamedTuple):
+    """A placeholder as the cluster has it."""
+
+    placeholder: Placeholder
+    pods: int = 0
+    nodes: tuple[str, ...] = ()
+    """Those that its pods are bound to."""
+    is_over: bool = False
+    """It has finished, failed or been deleted."""
+
+
+class Wanted(NamedTuple):
+    placeholder: Placeholder
+    selector: NodeSelector
+
+
+class Plan:
+    def __init__(self, view: View, now: float, withdraw: list[Placeholder], *, has_stray_pods: bool) -> None:
+        self.view, self.memory, self.now = view, view.memory, now
+        self.withdraw = withdraw
+        self.is_clearing_up = bool(withdraw) or has_stray_pods
+        """Pods of a placeholder that has ended are still there."""
+        self.make: list[Wanted] = []
+        self.warnings: list[str] = []
+        """What a person must mend before a placeholder can be made."""
+        self.move_back_waits = ""
+        """Why, if there are nodes to move from and no round is under way."""
+        self._selectors: dict[str, NodeSelector | NoSelector] = {}
+
+    def selector(self, group: str) -> NodeSelector | NoSelector:
+        if group not in self._selectors:
+            self._selectors[group] = selector_for(group, self.view)
+        return self._selectors[group]
+
+    def first_with_a_selector(self, groups: Iterable[str]) -> str | None:
+        """Warns if that is not the first of them."""
+        for position, group in enumerate(islice(groups, _MOST_SELECTORS_TRIED)):
+            if isinstance(selector := self.selector(group), NodeSelector):
+                return group
+            if position == 0 and selector.why not in self.warnings:
+                self.warnings.append(selector.why)
+        return None
+
+    def current(self) -> list[Placeholder]:
+        """Those that are open, or about to be."""
+        return [*self.memory.open_placeholders, *(each.placeholder for each in self.make)]
+
+    def pods_left(self, stage: Stage) -> int:
+        return MOST_PODS - sum(
+            each.pods for each in self.current() if (each.stage == "cover") == (stage == "cover")
+        )
+
+    def add(self, purpose: Purpose, stage: Stage, group: str, pods: int, lasts: float, **fields: Any) -> None:
+        """`fields` are those of the placeholder."""
+        if pods > 0 and isinstance(selector := self.selector(group), NodeSelector):
+            earlier = (p.number for p in self.memory.placeholders if (p.purpose, p.stage) == (purpose, stage))
+            number, until = 1 + max(earlier, default=0), self.now + lasts
+            fields.setdefault("target", self.view.top.target_of([group]))
+            self.make.append(
+                Wanted(Placeholder(purpose, stage, number, group, pods, self.now, until, **fields), selector)
+            )

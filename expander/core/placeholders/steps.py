@@ -1,0 +1,90 @@
+"""The two steps of placeholders. The service and the simulation run both, again and again.
+
+`after_looking` enters what became of the Jobs in the memory, and `plan` says which to make and to withdraw.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from expander.core.holds.view import View
+from expander.core.memory.merge import with_placeholders
+from expander.core.memory.placeholders import Placeholder
+from expander.core.placeholders.groups import why_forbidden
+from expander.core.placeholders.kinds import KINDS
+from expander.core.placeholders.labels import NoSelector, selector_for
+from expander.core.placeholders.own_order import own_order
+from expander.core.placeholders.planning import End, Job, Plan
+
+_NO_POD = (
+    "The Job was accepted but got no pod. A ResourceQuota, an admission policy or a missing PriorityClass"
+    " refuses it: the FailedCreate events in this namespace say which."
+)
+_NOT_ORDERED = (
+    "The autoscaler ordered no node for it. It may be at a limit such as --max-nodes-total, or wait out"
+    " --new-pod-scale-up-delay: the NotTriggerScaleUp events in this namespace say more."
+)
+
+
+def plan(view: View, now: float, jobs: Sequence[Job] = (), *, has_stray_pods: bool = False) -> Plan:
+    """Stray pods are those of a Job that is gone. Without a policy and a status, nothing is made."""
+    placeholders, existing = view.memory.placeholders, {job.placeholder.name for job in jobs}
+    withdraw = [each for each in placeholders if each.result and each.name in existing]
+    planned, pause = (
+        Plan(view, now, withdraw, has_stray_pods=has_stray_pods),
+        view.timing().pause_when_refused,
+    )
+    if not _can_judge(view):
+        return planned
+    if any(each.result == "refused" and now < each.ended + pause for each in placeholders):
+        planned.move_back_waits = "The cluster refused the last placeholder."
+        return planned
+    for kind in KINDS.values():
+        kind.plan(planned)
+    return planned
+
+
+def after_looking(view: View, jobs: Sequence[Job], now: float) -> View:
+    """`jobs` may include another replica's that we did not know of, and lack some that it has just withdrawn."""
+    view = after_making(view, [job.placeholder for job in jobs], now)
+    if not _can_judge(view):
+        return view
+    by_name = {job.placeholder.name: job for job in jobs}
+    ends = (_ended(view, each, by_name.get(each.name), now) for each in view.memory.open_placeholders)
+    return after_making(view, filter(None, ends), now)
+
+
+def after_making(view: View, placeholders: Iterable[Placeholder], now: float) -> View:
+    """One that got no Job comes with its result, so that it is not planned again at once."""
+    return view.remembering(with_placeholders(view.memory, tuple(placeholders)), now)
+
+
+def _can_judge(view: View) -> bool:
+    """A replica that has just started must not withdraw what another has made."""
+    return view.policy is not None and view.status is not None
+
+
+def _ended(view: View, placeholder: Placeholder, job: Job | None, now: float) -> Placeholder | None:
+    if (end := _end(view, placeholder, job, now)) is None:
+        return None
+    ended = replace(placeholder, ended=now, result=end[0], detail=end[1])
+    if not KINDS[placeholder.kind].follows_its_order:
+        return ended
+    order = own_order(view, placeholder)
+    return replace(ended, parts=(order,) if order else (), nodes=job.nodes[: placeholder.pods] if job else ())
+
+
+def _end(view: View, placeholder: Placeholder, job: Job | None, now: float) -> End:
+    kind = KINDS[placeholder.kind]
+    if objection := why_forbidden(view, placeholder.group):
+        return "withdrawn", f"Now {objection}."
+    is_known = placeholder.group in view.ranking.nodes
+    if not kind.is_pinned and is_known and isinstance(selector_for(placeholder.group, view), NoSelector):
+        return "withdrawn", "Its labels now also fit a group that must not grow for it."
+    if job and not (job.pods or job.is_over) and now >= placeholder.made + view.timing().pod_is_due:
+        return "refused", _NO_POD
+    if end := kind.end(view, placeholder, job or Job(placeholder), now):
+        return end
+    if now >= placeholder.until:
+        return "not-ordered", _NOT_ORDERED
+    return ("lost", "Its Job was deleted, or its pod failed.") if job and job.is_over else None
