@@ -239,7 +239,9 @@ def _schemas(*types: type) -> Json:
         schema, docstrings = schemas[kind.cls.__name__], _field_docstrings(kind.cls)
         del schema["title"]
         schema["additionalProperties"] = False
-        if is_dataclass(kind.cls) or (isinstance(kind, StructType) and not kind.cls.__struct_config__.omit_defaults):
+        if is_dataclass(kind.cls) or (
+            isinstance(kind, StructType) and not kind.cls.__struct_config__.omit_defaults
+        ):
             schema["required"] = list(schema["properties"])  # a default is written too
         for field in kind.fields:
             schema["properties"][field.encode_name].pop("default", None)

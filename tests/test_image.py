@@ -14,9 +14,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from expander.act.placeholder_job import JobSettings, job_of
-from expander.core.placeholders.planning import Wanted
-from expander.core.placeholders.labels import NodeSelector
 from expander.core.memory.placeholders import Placeholder
+from expander.core.placeholders.labels import NodeSelector
+from expander.core.placeholders.planning import Wanted
 from expander.core.syntax.quantities import parse_quantity
 from tests.chart.pod import Pod
 from tests.chart.release import Release

@@ -18,7 +18,6 @@ from .scheduler import Pod
 from .status import GroupReport, group_status
 
 
-
 class Ours:
     """To save time, it reads only some of a run of equal statuses. A test shows that this changes no decision."""
 
@@ -56,7 +55,10 @@ class Ours:
 
     def _read_the_latest(self) -> None:
         if self._read_at < self._written_at:
-            self.view, self._read_at = after_status(self.view, self._status, self._written_at), self._written_at
+            self.view, self._read_at = (
+                after_status(self.view, self._status, self._written_at),
+                self._written_at,
+            )
 
     def _as_sent(self, pod: Pod) -> PlainPod:
         return PlainPod(name=pod.name)

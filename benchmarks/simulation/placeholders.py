@@ -24,7 +24,9 @@ class WithPlaceholders(Ours):
         self._jobs: dict[str, tuple[Placeholder, list[Pod]]] = {}
 
     def _as_sent(self, pod: Pod) -> PlainPod:
-        owner = next((each for each, pods in self._jobs.values() if pod in pods), None) if pod.is_ours else None
+        owner = (
+            next((each for each, pods in self._jobs.values() if pod in pods), None) if pod.is_ours else None
+        )
         return PlainPod(name=pod.name, labels=marks(owner.purpose, owner.stage, owner.group) if owner else {})
 
     def act(self, scheduler: Scheduler, now: int) -> None:

@@ -16,10 +16,7 @@ from benchmarks.simulation.ours import Ours
 from benchmarks.simulation.picture import draw
 from benchmarks.simulation.scheduler import Pod
 from benchmarks.simulation.settings import RELEASES, V1_31, V1_36
-from benchmarks.simulation.status import group_status
 from benchmarks.simulation.tables import TABLES, with_table
-from expander.core.cluster.status import Status
-from expander.core.holds.changes import after_status
 
 STALE = "out of date: run `make simulate`"
 ALL_SLOW = ("All three boot in 10 min", "The only group boots in 10 min")

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from expander.core.formats.state import STATE_KEY, state_text
 from expander.core.holds.changes import first_view
 from expander.core.memory.state import State
-from expander.core.formats.state import STATE_KEY, state_text
 from tests.page.browser import launch
 from tests.page.replicas import WITH_STATE, ClusterReplica, named
 from tests.support import ROOT, deciding, messages

@@ -2,8 +2,8 @@ import time
 
 from playwright.sync_api import expect
 
-from expander.core.memory.state import State
 from expander.core.formats.state import STATE_KEY, state_text
+from expander.core.memory.state import State
 from tests.page.replicas import WITH_STATE, ClusterReplica
 from tests.support.planning import MOVE_BACK, Planner
 from tests.support.status import Group

@@ -6,9 +6,9 @@ from expander.core.cluster.status import GroupStatus, Status
 from expander.core.config.revision import validate_data
 from expander.core.decide.answer import answer
 from expander.core.decide.call import Call
+from expander.core.formats.request import read_request
 from expander.core.holds.changes import after_edit, after_hold, after_release, after_status, first_view
 from expander.core.memory.manual import ManualHold, Selection
-from expander.core.formats.request import read_request
 from tests.support import messages
 
 MINUTE = 60

@@ -7,8 +7,8 @@ import uuid
 
 import yaml
 
-from expander.core.memory.state import State
 from expander.core.formats.state import STATE_KEY, state_text
+from expander.core.memory.state import State
 from tests.cluster.installation import CONFIGMAP, STATUS_CONFIGMAP
 from tests.support import ROOT, messages
 from tests.support.cluster import ApiError

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 
 from expander.core.decide.decide import by_priorities_alone
 from expander.core.decide.tie_breakers import BUILT_IN_TIE_BREAKERS
-from expander.core.holds.view import look
 from expander.core.formats.inputs import Inputs, inputs_json
 from expander.core.formats.replay import replay
 from expander.core.formats.reply import choices_json
+from expander.core.holds.view import look
 from tests.support.deciding import Replica, group, policy_of
 from tests.support.messages import node, pod
 

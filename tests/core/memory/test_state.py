@@ -8,14 +8,14 @@ from itertools import permutations
 
 import pytest
 
+from expander.core.formats.state import STATE_KEY, NewerState, read_state, state_text
+from expander.core.formats.state_size import MOST_STATE_BYTES, fitted
 from expander.core.holds.changes import after_merge, after_status, first_view
-from expander.core.memory.timing import DAY
 from expander.core.memory.memory import Memory
 from expander.core.memory.merge import merge
 from expander.core.memory.sharing import without_future_times, worth_sharing
 from expander.core.memory.state import State, is_news
-from expander.core.formats.state import STATE_KEY, NewerState, read_state, state_text
-from expander.core.formats.state_size import MOST_STATE_BYTES, fitted
+from expander.core.memory.timing import DAY
 from expander.core.model.digest import digest_of
 from expander.core.syntax.problems import InputError
 from tests.support import ROOT

@@ -4,11 +4,11 @@ from dataclasses import replace
 from functools import reduce
 from itertools import permutations
 
+from expander.core.formats.state import STATE_KEY, read_state, state_text
+from expander.core.formats.state_size import MOST_STATE_BYTES, fitted
 from expander.core.holds.changes import after_merge
 from expander.core.memory.merge import merge
 from expander.core.memory.state import State, is_news
-from expander.core.formats.state import STATE_KEY, read_state, state_text
-from expander.core.formats.state_size import MOST_STATE_BYTES, fitted
 from tests.support.planning import MOVE_BACK, Planner
 
 

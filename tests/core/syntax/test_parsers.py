@@ -13,11 +13,11 @@ from expander.core.config.audit import audit
 from expander.core.config.files import validate_each
 from expander.core.config.revision import validate_data
 from expander.core.decide.call import Call
-from expander.core.holds.changes import after_status, first_view
-from expander.core.memory.memory import Memory
 from expander.core.formats import request as json_request
 from expander.core.formats.inputs import Inputs, inputs_json
 from expander.core.formats.replay import replay
+from expander.core.holds.changes import after_status, first_view
+from expander.core.memory.memory import Memory
 from expander.core.syntax.durations import parse_duration
 from expander.core.syntax.patterns import PatternCompiler
 from expander.core.syntax.problems import InputError
