@@ -1,4 +1,4 @@
-"""Print the comparison, and bring the picture and the tables in docs/ up to date."""
+"""Print the comparison, and bring the picture in docs/ and the tables in README.md up to date."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from .picture import draw
 from .tables import TABLES, with_table
 
 DOCS = Path(__file__).parents[2] / "docs"
-PAGE = DOCS / "simulation.md"
+PAGE = Path(__file__).with_name("README.md")
 PICTURE = DOCS / "images" / "failover.svg"
 
 

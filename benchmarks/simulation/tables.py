@@ -1,4 +1,4 @@
-"""The model's figures as Markdown tables, and their places in docs/simulation.md."""
+"""The model's figures as Markdown tables, and their places in the README.md of this folder."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
