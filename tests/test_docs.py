@@ -10,7 +10,7 @@ from expander.core.config.files import validate_file
 from tests.support.files import ROOT, first_yaml_block
 from tests.support.server import run_cli
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("benchmarks/*/README.md"))]
 README = PAGES[0].read_text()
 
 
@@ -19,9 +19,9 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_the_page_is_listed_and_its_links_lead_somewhere(page):
-    assert page == PAGES[0] or f"(docs/{page.name})" in README
+    assert page == PAGES[0] or f"({page.relative_to(ROOT).as_posix()})" in README
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
         assert target.exists(), path
@@ -38,8 +38,8 @@ def test_the_readmes_examples_are_real():
 
 
 def test_every_flag_of_serve_is_documented():
-    page = (ROOT / "docs" / "serve.md").read_text()
-    assert [flag.opts[0] for flag in serve.params if f"`{flag.opts[0]}" not in page] == []
+    page = (ROOT / "docs" / "reference.md").read_text()
+    assert [flag.opts[0] for flag in serve.params if not re.search(f"`{flag.opts[0]}[` ]", page)] == []
 
 
 def test_the_plugin_shown_is_the_example():
