@@ -1,1 +1,1 @@
-"""Measurements and models behind the figures in docs/."""
+"""Measurements and models behind the figures in each folder's README.md."""

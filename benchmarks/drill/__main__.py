@@ -17,7 +17,7 @@ A drill needs a cluster-autoscaler binary for this machine, with the externalgrp
 
   make drill AUTOSCALER=PATH
 
-This project neither fetches nor builds one. docs/drills.md says which releases have been run."""
+This project neither fetches nor builds one. benchmarks/drill/README.md says which releases have been run."""
 KEY = "Waits and lateness are in minutes of a real cluster. Spot and on-demand are node-minutes (and nodes)."
 
 

@@ -1,4 +1,4 @@
-"""A seeded model of the autoscaler's loop that drives the real core. docs/simulation.md has the method.
+"""A seeded model of the autoscaler's loop that drives the real core. README.md has the method.
 
 Time is in whole seconds from the start of a run.
 """

@@ -1,1 +1,1 @@
-"""Latency and memory of the real server, as ratios to a floor. docs/performance.md has the method."""
+"""Latency and memory of the real server, as ratios to a floor. README.md has the method."""

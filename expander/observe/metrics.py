@@ -1,4 +1,4 @@
-"""The Prometheus metrics. docs/monitoring.md describes each."""
+"""The Prometheus metrics. docs/reference.md describes each."""
 
 from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import version

@@ -39,7 +39,7 @@ def test_a_path_that_is_no_program_is_named():
 
 
 def test_every_drill_and_expander_is_documented():
-    page = (ROOT / "docs" / "drills.md").read_text()
+    page = (ROOT / "benchmarks" / "drill" / "README.md").read_text()
     assert [name for name in [*DRILLS, *EXPANDERS] if f"`{name}`" not in page] == []
 
 

@@ -33,7 +33,8 @@ def test_metric_names_are_the_servers(serve, tmp_path):
     for file in ("alerts.yaml", "dashboard.json"):
         used = set(re.findall(r"priority_expander_(\w+)", (CHART / "files" / file).read_text()))
         assert used - series == set(), file
-    assert set(re.findall(r"^\| `([a-z_]+)[`{]", (ROOT / "docs/monitoring.md").read_text(), re.M)) == exported
+    section = (ROOT / "docs/reference.md").read_text().split("\n## Metrics\n")[1].split("\n## ")[0]
+    assert set(re.findall(r"^\| `([a-z_]+)[`{]", section, re.M)) == exported
     # increase() would miss the first refusal if the series did not start at zero.
     assert server.metric("requests_refused_total", reason="too-large") == 0
     assert server.metric("requests_refused_total", reason="malformed") == 0

@@ -213,5 +213,6 @@ def test_schema_and_values_list_the_same_keys():
 
 
 def test_every_value_is_in_the_docs():
-    documented = set(re.findall(r"`(\w+)[.`]", (ROOT / "docs/chart.md").read_text()))
+    section = (ROOT / "docs/reference.md").read_text().split("\n## Chart values\n")[1].split("\n## ")[0]
+    documented = set(re.findall(r"`(\w+)[.`]", section))
     assert set(DEFAULTS) - documented == set()

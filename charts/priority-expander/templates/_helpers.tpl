@@ -83,7 +83,7 @@ labels:
 {{- end -}}
 {{- end -}}
 
-{{/* docs/performance.md explains the sum. Helm reads numbers as floats; sprig's arithmetic returns integers. */}}
+{{/* docs/chart.md explains the sum. Helm reads numbers as floats; sprig's arithmetic returns integers. */}}
 {{- define "priority-expander.memoryLimit" -}}
 {{- $baseMi := 256 -}}
 {{- $bytesPerRequestByte := 8 -}}

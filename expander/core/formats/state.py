@@ -1,4 +1,4 @@
-"""The state as the JSON in its ConfigMap. docs/state.md describes it. The reader raises InputError."""
+"""The state as the JSON in its ConfigMap. docs/reference.md describes it. The reader raises InputError."""
 
 import json
 from collections.abc import Callable, Iterable, Mapping

@@ -1,4 +1,4 @@
-"""Every fixed limit on input. docs/performance.md lists them for users."""
+"""Every fixed limit on input. docs/reference.md lists them for users."""
 
 MIB = 1 << 20
 
