@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 
 from expander.core.decide.decide import by_priorities_alone
 from expander.core.decide.tie_breakers import BUILT_IN_TIE_BREAKERS
-from expander.core.formats.inputs import Inputs, inputs_json
+from expander.core.formats.inputs import Inputs, stored_inputs
 from expander.core.formats.replay import replay
-from expander.core.formats.reply import choices_json
-from expander.core.holds.view import look
+from expander.core.holds.view import build_view
+from expander.core.syntax.shapes import compact_json
 from tests.support.deciding import Replica, group, policy_of
 from tests.support.messages import node, pod
 
@@ -109,15 +109,15 @@ def clusters(draw):
     return replica.view.memory, replica.now
 
 
-def decided(policy, offer, cluster, priorities=None):
+def answered(policy, offer, cluster, priorities=None):
     replica = Replica("version: 1")
     memory, replica.now = cluster
-    replica.view = look(memory, policy_of(policy and json.dumps(policy), priorities), replica.now)
+    replica.view = build_view(memory, policy_of(policy and json.dumps(policy), priorities), replica.now)
     return replica.answers(offer, seed=7)
 
 
 def decided(*inputs):
-    return decided(*inputs).decision
+    return answered(*inputs).decision
 
 
 def ids(offer):
@@ -163,8 +163,8 @@ def test_a_policy_of_just_its_version_changes_nothing(offer, cluster, numbered):
 
 @given(policies, offers, clusters())
 def test_the_journal_keeps_all_that_any_policy_needs(policy, offer, cluster):
-    _, call, memory, _ = decided({"version": 1}, offer, cluster)
-    options = choices_json(decided(policy, offer, cluster).options)
-    record = {"version": 1, "options": options, "inputs": inputs_json(Inputs(call, memory))}
-    replayed = replay([json.dumps(record).encode()], policy_of(json.dumps(policy)))
+    _, call, memory, _ = answered({"version": 1}, offer, cluster)
+    options = decided(policy, offer, cluster).options
+    record = {"version": 1, "options": options, "inputs": stored_inputs(Inputs(call, memory))}
+    replayed = replay([compact_json(record).encode()], policy_of(json.dumps(policy)))
     assert (replayed.total, replayed.changes) == (1, [])

@@ -6,9 +6,10 @@ import pytest
 
 from expander.core.decide.answer import answer
 from expander.core.decide.call import Call
-from expander.core.formats.inputs import Inputs, inputs_json, read_inputs
+from expander.core.formats.inputs import Inputs, StoredInputs, inputs_of, stored_inputs
 from expander.core.model.carried import carried_by
 from expander.core.model.marks import marks
+from expander.core.syntax.shapes import compact_json, read_whole
 from tests.support import messages
 from tests.support.deciding import request_of
 from tests.support.planning import AUTO, Planner
@@ -82,7 +83,11 @@ def test_a_replay_decides_the_same():
     planner, probe = with_spot_held(), ours("spot-c")
     call = Call(request_of(offer(spot_a=[probe], spot_c=[probe])), planner.now, with_placeholders=True)
     first = answer(planner.view, call)
-    recorded = read_inputs(json.loads(json.dumps(inputs_json(Inputs(first.call, first.decided_on)))))
+    recorded = inputs_of(
+        read_whole(
+            json.loads(compact_json(stored_inputs(Inputs(first.call, first.decided_on)))), StoredInputs
+        )
+    )
     assert (
         answer(planner.view.remembering(recorded.memory, planner.now), recorded.call).decision
         == first.decision

@@ -1,11 +1,11 @@
-import json
 from itertools import pairwise
 
 import pytest
 
 from expander.core.cluster.status import Status, parse_status
-from expander.core.formats.inputs import Inputs, inputs_json
+from expander.core.formats.inputs import Inputs, stored_inputs
 from expander.core.formats.replay import replay
+from expander.core.syntax.shapes import compact_json
 from tests.support.deciding import MINUTE, Replica, group, policy_of
 from tests.support.files import DATA, SPOT_FIRST, json_lines
 from tests.support.messages import node, pod
@@ -251,6 +251,6 @@ def test_a_decision_recorded_without_failover_replays_as_live_failover_would_dec
     replica.sees({"spot-0": group("InProgress", 2)})
     decided = replica.answers(ALL[1:], pods=WEB)
     assert list(decided.decision.groups) == SPOT[1:]
-    record = {"version": 1, "inputs": inputs_json(Inputs(decided.call, decided.decided_on))}
-    (change,) = replay([json.dumps(record).encode()], cluster().policy).changes
+    record = {"version": 1, "inputs": stored_inputs(Inputs(decided.call, decided.decided_on))}
+    (change,) = replay([compact_json(record).encode()], cluster().policy)["changes"]
     assert change["after"] == ["on-demand"]

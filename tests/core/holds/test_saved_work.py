@@ -6,7 +6,7 @@ import pytest
 
 from expander.core.decide.answer import answer_in_a_hurry
 from expander.core.decide.call import Call
-from expander.core.holds.view import look
+from expander.core.holds.view import build_view
 from tests.support.deciding import Replica, group, request_of
 from tests.support.messages import node
 
@@ -61,7 +61,7 @@ def test_whatever_happens(failover, seed):
     for _ in range(120):
         rng.choice(happenings)(rng.choice(GROUPS))
         view = replica.view = replica.view.at(replica.now)
-        assert shown(view) == shown(look(view.memory, view.policy, replica.now))
+        assert shown(view) == shown(build_view(view.memory, view.policy, replica.now))
         assert all(each.members == members_one_by_one(view, each) for each in view.ladders.values())
         assert all(t.rank(g) == t.position(g).rank for t in view.ladders.values() for g in GROUPS)
         held_classes |= {hold.name for hold in view.holds if hold.kind == "class"}

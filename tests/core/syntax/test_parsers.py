@@ -14,7 +14,7 @@ from expander.core.config.files import validate_each
 from expander.core.config.revision import validate_data
 from expander.core.decide.call import Call
 from expander.core.formats import request as json_request
-from expander.core.formats.inputs import Inputs, inputs_json
+from expander.core.formats.inputs import Inputs, stored_inputs
 from expander.core.formats.replay import replay
 from expander.core.holds.changes import after_status, first_view
 from expander.core.memory.memory import Memory
@@ -23,6 +23,7 @@ from expander.core.syntax.patterns import PatternCompiler
 from expander.core.syntax.problems import InputError
 from expander.core.syntax.quantities import parse_quantity
 from expander.core.syntax.selectors import parse_selector
+from expander.core.syntax.shapes import compact_json
 from expander.transport.wire.messages import read_request, write_reply
 from expander.transport.wire.pods import Decoder
 from tests.support.deciding import decided, policy_of, request_of
@@ -104,8 +105,8 @@ def assert_decidable(read):
     assert not any(step.failed for step in decision.steps)
     write_reply(decision.options)
     record = {"version": 1, "options": [{"nodeGroupId": group} for group in decision.groups]}
-    line = json.dumps(record | {"inputs": inputs_json(Inputs(Call(read, 0), Memory()))}).encode()
-    assert replay([line], POLICY).as_json() == {"total": 1, "changed": 0, "changes": [], "skipped": []}
+    line = compact_json(record | {"inputs": stored_inputs(Inputs(Call(read, 0), Memory()))}).encode()
+    assert replay([line], POLICY) == {"total": 1, "changed": 0, "changes": [], "skipped": []}
 
 
 @given(
