@@ -11,7 +11,7 @@ from expander.cli import main
 from tests.support.certs import Certs
 from tests.support.cluster import Cluster
 from tests.support.files import SPOT_FIRST, write
-from tests.support.server import Server
+from tests.support.server import COMMAND, Server
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
@@ -50,11 +50,15 @@ def certs(tmp_path: Path) -> Certs:
 
 @pytest.fixture
 def serve(certs: Certs) -> Iterator[Callable[..., Server]]:
-    """Starts servers that use `certs`, and stops them after the test. Takes the arguments of `Server`."""
+    """Starts servers that use `certs`, and stops them after the test. Takes the arguments of `Server`.
+
+    They are forks, unless they have a `command` or an `env`, which libraries read as they are imported.
+    """
     servers: list[Server] = []
 
     def start(*args: object, **options: Any) -> Server:
-        servers.append(Server(*args, **{"certs": certs, **options}))
+        command = [COMMAND] if "env" in options else None
+        servers.append(Server(*args, **{"certs": certs, "command": command, **options}))
         return servers[-1]
 
     yield start

@@ -2,6 +2,7 @@
 
 import signal
 import threading
+from functools import partial
 
 import grpc
 import pytest
@@ -9,11 +10,17 @@ import pytest
 from tests.cluster.installation import GROUPS
 from tests.support import messages
 from tests.support.proxy import Drop, Hang, Refuse
-from tests.support.server import BEST_OPTIONS
+from tests.support.server import BEST_OPTIONS, COMMAND
 from tests.support.waiting import wait_for_value, wait_until
 
 # Kubernetes' default terminationGracePeriodSeconds, after which the kubelet kills.
 GRACE_SECONDS = 30
+
+
+@pytest.fixture
+def serve(serve):
+    """No forks here, since the interpreter's own end can hang or crash too."""
+    return partial(serve, command=[COMMAND])
 
 
 def test_goes_unready_keeps_answering_and_exits_zero(installation):

@@ -20,6 +20,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support import messages
 from tests.support.certs import Certs
+from tests.support.forked import Forked
 from tests.support.waiting import wait_until
 
 COMMAND = Path(sys.executable).with_name("priority-expander")
@@ -57,13 +58,29 @@ def isolated_env(overrides: Mapping[str, object] | None = None) -> dict[str, str
 
 
 def run_cli(
-    *args: object, env: Mapping[str, object] | None = None, **options: Any
+    *args: object, env: Mapping[str, object] | None = None, cwd: Path | None = None, **options: Any
 ) -> subprocess.CompletedProcess[str]:
-    """Runs a command of ours that ends by itself."""
-    command = [COMMAND, *map(str, args)]
-    return subprocess.run(
-        command, env=isolated_env(env), capture_output=True, text=True, timeout=120, **options
-    )
+    """Runs a command of ours that ends by itself: in a fork, unless it has an `env` or `options`."""
+    words = list(map(str, args))
+    if env is not None or options:
+        return subprocess.run(
+            [COMMAND, *words],
+            env=isolated_env(env),
+            cwd=cwd,
+            capture_output=True,
+            text=True,
+            timeout=120,
+            **options,
+        )
+    with tempfile.TemporaryDirectory(prefix="priority-expander-") as folder:
+        stdout, stderr = Path(folder, "stdout"), Path(folder, "stderr")
+        process = Forked(words, isolated_env(), cwd, stdout, stderr)
+        try:
+            return subprocess.CompletedProcess(
+                words, process.wait(120), stdout.read_text(), stderr.read_text()
+            )
+        finally:
+            process.kill()
 
 
 @dataclass(frozen=True)
@@ -80,6 +97,7 @@ class Server:
     """`with Server("--config", path) as server: server.best_options(["a", "b"])`.
 
     `args` come last on the command line, so they override the flags that are set here.
+    Without a `command`, the process is `Forked`.
     """
 
     def __init__(
@@ -89,7 +107,7 @@ class Server:
         certs: Certs | None = None,
         env: Mapping[str, object] | None = None,
         wait: bool = True,
-        command: Sequence[object] = (COMMAND,),
+        command: Sequence[object] | None = (COMMAND,),
         cwd: Path | None = None,
     ) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="priority-expander-")
@@ -106,15 +124,14 @@ class Server:
             *("--shutdown-delay", 0),
             *(("--tls-cert", self.certs.cert, "--tls-key", self.certs.key) if self.certs else ()),
         ]
-        with self._log.open("wb") as log:
-            self.process = subprocess.Popen(
-                [str(part) for part in (*command, "serve", *flags, *args)],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                env=isolated_env(env),
-                cwd=cwd,
-            )
+        words = [str(part) for part in (*(command or ()), "serve", *flags, *args)]
+        if command is None:
+            self.process = Forked(words, isolated_env(env), cwd, self._log, self._log)
+        else:
+            with self._log.open("wb") as log:
+                self.process = subprocess.Popen(
+                    words, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=isolated_env(env), cwd=cwd
+                )
         if wait:
             try:
                 self.wait_ready()
@@ -128,6 +145,7 @@ class Server:
 
     @contextmanager
     def frozen(self) -> Iterator[None]:
+        """Needs a `command`, since only a parent can wait for a process to stop."""
         self.process.send_signal(signal.SIGSTOP)
         try:
             os.waitpid(self.pid, os.WUNTRACED)  # its threads run on for a moment after the signal

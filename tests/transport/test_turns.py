@@ -10,7 +10,7 @@ import pytest
 
 from expander.transport import turns
 from tests.support.messages import encode_request, request
-from tests.support.server import BEST_OPTIONS
+from tests.support.server import BEST_OPTIONS, COMMAND
 from tests.support.waiting import wait_for_value, wait_until
 
 
@@ -106,7 +106,7 @@ def test_many_stalled_callers_do_not_keep_the_autoscaler_out(serve, config):
 
 
 def test_a_frozen_process_does_not_blame_the_size(serve, config):
-    server = serve("--config", config)
+    server = serve("--config", config, command=[COMMAND])
     with stalling(server, turns.AT_ONCE + turns.MOST_WAITING + 1) as calls:
         wait_for_value(
             lambda: server.metric("requests_refused_total", reason="busy"), 1
