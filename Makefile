@@ -23,6 +23,9 @@ run: .venv/installed ## serve examples/eks.yaml and print a request to try
 		--grpc-listen 127.0.0.1:$(GRPC_PORT) --http-listen 127.0.0.1:$(HTTP_PORT) \
 		--health-listen 127.0.0.1:$(HEALTH_PORT)
 
+# Without stored bytecode, every process of the tests would compile the source again.
+test quick: export PYTHONDONTWRITEBYTECODE =
+
 test: tools lint ## install everything, lint, and run all tests
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal
 
