@@ -1,11 +1,11 @@
 """One namespace of a real cluster, set up with the chart's own RBAC, and the replicas that run in it."""
 
+import json
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
-import yaml
-
-from tests.support import ROOT
+from tests.chart.release import render
 from tests.support.cluster import ApiError, Cluster, Json
 from tests.support.proxy import Exchange, Proxy
 from tests.support.server import Server
@@ -16,6 +16,8 @@ STATUS_CONFIGMAP = "cluster-autoscaler-status"
 GROUPS = ["spot-a", "spot-b", "on-demand"]
 BROKEN = "10:\n  - '*spot*'\n"
 
+_ANY_NAME = "name-of-the-installation"
+
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
 COLLECTIONS = {
     "ConfigMap": "/api/v1/namespaces/{namespace}/configmaps",
@@ -25,6 +27,11 @@ COLLECTIONS = {
     "ClusterRole": RBAC + "/clusterroles",
     "ClusterRoleBinding": RBAC + "/clusterrolebindings",
 }
+
+
+@cache
+def _rendered_chart() -> str:
+    return json.dumps(render({"watchNodes": True}, "--skip-tests", name=_ANY_NAME, namespace=_ANY_NAME))
 
 
 def preferring(pattern: str) -> str:
@@ -57,11 +64,8 @@ class Installation:
         self._serve = serve
         self.namespace = cluster.namespace()
         self.configmaps = f"/api/v1/namespaces/{self.namespace}/configmaps"
-        rendered = cluster.helm(
-            *("template", self.namespace, ROOT / "charts/priority-expander"),
-            *("--namespace", self.namespace, "--set", "watchNodes=true", "--skip-tests"),
-        )
-        self.manifests = {item["kind"]: item for item in yaml.safe_load_all(rendered.stdout) if item}
+        rendered = json.loads(_rendered_chart().replace(_ANY_NAME, self.namespace))
+        self.manifests = {item["kind"]: item for item in rendered}
         self.service_account = self.manifests["ServiceAccount"]["metadata"]["name"]
         self.state_configmap = self.manifests["ConfigMap"]["metadata"]["name"]
         """It exists after `create("ConfigMap")`."""
