@@ -3,6 +3,7 @@
 import socket
 
 from tests.cluster.installation import BROKEN, CONFIGMAP, GROUPS, is_event, wait_until_seen
+from tests.cluster.sharing import Sharing
 from tests.support import messages
 from tests.support.proxy import Hold, Refuse
 from tests.support.waiting import wait_until
@@ -67,6 +68,19 @@ def test_a_recreated_configmap_gets_events_of_its_own(installation):
     wait_until_seen(server, installation.write(priorities=ONLY_SPOT))
     server.best_options(["on-demand"])
     wait_until(lambda: NO_MATCH in installation.kubectl("describe", "configmap", CONFIGMAP), interval=0.5)
+
+
+def test_an_event_from_before_the_first_read_of_the_configmap_is_sent_after_it(installation, proxy):
+    sharing = Sharing(installation)
+    assert sharing.run("hold", "--group=spot-a", "--for=1h").returncode == 0
+    proxy.inject(Hold(), when=lambda exchange: exchange.selector.endswith(CONFIGMAP))
+    server = installation.serve("--state-configmap", sharing.name, wait=False)
+    wait_until(lambda: "A manual hold skips" in server.log(), "the hold to be announced")
+    assert server.probe("/readyz") != 200
+
+    proxy.heal()
+    event = installation.wait_for_event("NodeGroupFailover", "A manual hold skips")
+    assert event["involvedObject"]["uid"] == installation.read()["metadata"]["uid"]
 
 
 def test_a_message_is_short_and_holds_no_secret_of_a_pod(installation):

@@ -85,3 +85,24 @@ def test_in_a_storm_events_about_classes_go_before_those_about_groups():
     recorder.start()
     recorder.stop()
     assert (written[0], len(written)) == ("class (replica r)", event_recorder.MOST_WAITING)
+
+
+def test_events_wait_for_a_configmap_and_do_not_hold_up_the_end():
+    written, configmaps = [], [None]
+    recorder = event_recorder.EventRecorder(
+        lambda event, _: not written.append(event),
+        lambda: configmaps[-1],
+        "ns",
+        "r",
+        shadow=False,
+        on_drop=lambda: None,
+    )
+    for _ in range(2):
+        recorder.post(Event("Reason", "early"))
+    recorder.stop()
+    recorder.run()
+    assert written == []
+
+    configmaps.append(CONFIGMAP)
+    recorder.run()
+    assert [(event["involvedObject"]["uid"], event["count"]) for event in written] == [("uid", 2)]

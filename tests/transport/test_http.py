@@ -1,4 +1,5 @@
 import json
+import sys
 from collections import Counter
 
 import pytest
@@ -6,7 +7,7 @@ import pytest
 from expander.core.syntax import limits
 from tests.support.files import write
 from tests.support.messages import pod, request
-from tests.support.server import run_cli
+from tests.support.server import free_port, run_cli
 from tests.support.waiting import wait_for_value
 
 
@@ -84,3 +85,31 @@ def test_the_token_guards_the_api_and_follows_its_file(serve, config, tmp_path):
     assert server.post("/v1/best-options", request("a")).status == 401
     token.write_text("second")
     wait_for_value(lambda: (status("/v1/config", "first"), status("/v1/config", "second")), (401, 200))
+
+
+# The real command, which opens one port only once a file exists.
+WITH_A_LATE_PORT = """
+import pathlib, sys, time
+from expander.cli import main
+port, go_on = int(sys.argv.pop(1)), pathlib.Path(sys.argv.pop(1))
+def hold_back(event, args):
+    while event == "socket.bind" and args[1][1] == port and not go_on.exists():
+        time.sleep(0.05)
+sys.addaudithook(hold_back)
+main()
+"""
+
+
+def test_it_is_not_ready_until_every_port_listens(serve, config, tmp_path):
+    port, go_on = free_port(), tmp_path / "go-on"
+    command = [sys.executable, "-c", WITH_A_LATE_PORT, port, go_on]
+    server = serve("--config", config, "--http-listen", f"127.0.0.1:{port}", command=command, wait=False)
+    server.http_port = port
+    try:
+        server.wait_healthy()
+        assert (server.probe("/v1/config"), server.probe("/readyz")) == (None, 503)
+    finally:
+        go_on.touch()
+
+    server.wait_ready()
+    assert (server.probe("/v1/config"), server.best_options(["od", "spot"])) == (200, ["spot"])

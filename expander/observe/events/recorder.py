@@ -22,6 +22,7 @@ _MOST_REMEMBERED = 2_000
 _MESSAGE_BYTES = 1_024
 _SECONDS_BETWEEN_WRITES = 0.1
 _SECONDS_BETWEEN_REPEATS = 2
+_SECONDS_BETWEEN_LOOKS = 0.5  # for a ConfigMap to post on
 _SECONDS_TO_DRAIN = 8
 
 
@@ -57,23 +58,18 @@ class EventRecorder(Worker):
         self._changed = threading.Condition()
 
     def post(self, event: Event) -> None:
-        if (configmap := self._subject()) is None:
-            return
-        key = (configmap.uid, event)
+        """While no ConfigMap is known, the event waits for one."""
+        configmap = self._subject()
+        key = (configmap.uid if configmap else "", event)
         with self._changed:
             if key not in self._waiting and len(self._waiting) >= MOST_WAITING:
                 self._on_drop()
-                minor = (
-                    None
-                    if event.is_minor
-                    else next((k for k in reversed(self._waiting) if k[1].is_minor), None)
-                )
-                if minor is None:
+                minor = next((k for k in reversed(self._waiting) if k[1].is_minor), None)
+                if event.is_minor or minor is None:
                     return
                 del self._waiting[minor]
-            series = (
-                self._series.pop(key, None) or self._waiting.get(key) or _Series(self._body(event, configmap))
-            )
+            series = self._series.pop(key, None) or self._waiting.get(key) or _Series(self._body(event))
+            self._address(series, configmap)
             series.count += 1
             series.last_seen = time.time()
             self._series[key] = self._waiting[key] = series
@@ -103,33 +99,39 @@ class EventRecorder(Worker):
 
     def _next(self) -> tuple[_Series, Json] | None:
         with self._changed:
-            while self._waiting or not self.stopped.is_set():
-                now = time.monotonic()
-                if due := [
-                    key for key, each in self._waiting.items() if each.due <= now or self.stopped.is_set()
-                ]:
+            while True:
+                now, is_stopped, configmap = time.monotonic(), self.stopped.is_set(), self._subject()
+                ready = {key: each for key, each in self._waiting.items() if self._address(each, configmap)}
+                if due := [key for key, each in ready.items() if each.due <= now or is_stopped]:
                     series = self._waiting.pop(min(due, key=lambda key: key[1].is_minor))
                     series.due = now + _SECONDS_BETWEEN_REPEATS
                     last = timestamp(series.last_seen, "seconds")
                     return series, series.body | {"count": series.count, "lastTimestamp": last}
-                self._changed.wait(min((series.due - now for series in self._waiting.values()), default=None))
-        return None
+                if is_stopped:
+                    return None
+                pause = _SECONDS_BETWEEN_LOOKS if self._waiting else None
+                self._changed.wait(min((series.due - now for series in ready.values()), default=pause))
 
-    def _body(self, event: Event, configmap: Snapshot) -> Json:
-        room = _MESSAGE_BYTES - len(self._signature.encode())
-        message = printable(event.message).encode()[:room].decode(errors="ignore")
-        name = f"{configmap.name[:200].rstrip('.-')}.{secrets.token_hex(8)}"
-        return {
-            "apiVersion": "v1",
-            "kind": "Event",
-            "metadata": {"name": name, "namespace": self._namespace},
-            "involvedObject": {
+    def _address(self, series: _Series, configmap: Snapshot | None) -> bool:
+        """To the first ConfigMap that it meets. False until then."""
+        if configmap and "metadata" not in series.body:
+            name = f"{configmap.name[:200].rstrip('.-')}.{secrets.token_hex(8)}"
+            series.body["metadata"] = {"name": name, "namespace": self._namespace}
+            series.body["involvedObject"] = {
                 "apiVersion": "v1",
                 "kind": "ConfigMap",
                 "namespace": self._namespace,
                 "name": configmap.name,
                 "uid": configmap.uid,  # `kubectl describe` shows no event without it
-            },
+            }
+        return "metadata" in series.body
+
+    def _body(self, event: Event) -> Json:
+        room = _MESSAGE_BYTES - len(self._signature.encode())
+        message = printable(event.message).encode()[:room].decode(errors="ignore")
+        return {
+            "apiVersion": "v1",
+            "kind": "Event",
             "type": event.type,
             "reason": event.reason,
             "message": message + self._signature,

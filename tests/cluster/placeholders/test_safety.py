@@ -2,9 +2,11 @@
 
 import pytest
 
+from tests.cluster.installation import CONFIGMAP
 from tests.cluster.placeholders.world import AUTO, MOVE_BACK
 from tests.support import messages
 from tests.support.planning import GROUPS
+from tests.support.proxy import Proxy, Refuse
 from tests.support.waiting import wait_for_value, wait_until
 
 
@@ -41,6 +43,30 @@ def test_a_real_pod_gets_the_node_that_a_hedge_took_first(world):
     assert wait_until(lambda: waiting()["status"].get("conditions"))[0]["reason"] == "Unschedulable"
     world.start().wait_until_gone("hedge-1")
     assert node_of(waiting) == new
+
+
+def test_a_replica_leaves_the_jobs_alone_until_it_has_read_the_configmap(world):
+    world = world(MOVE_BACK).with_dearer_nodes().start()
+    world.wait_for_pods("move-back-1", 1)
+    world.kill()
+
+    def is_about_the_configmap(exchange):
+        return exchange.selector.endswith(CONFIGMAP)
+
+    def is_about_jobs(exchange):
+        return exchange.path.startswith(world.batch)
+
+    with Proxy(world.cluster) as proxy:
+        proxy.inject(Refuse(503, retry_after=1), is_about_the_configmap)
+        replica = world.launch(url=proxy.url)
+        # Each try reads the state first, and the pause between two has room for ten looks at the plan.
+        wait_until(lambda: len(proxy.seen(lambda e: e.status == 503 and not e.is_watch)) >= 3, "three tries")
+        assert proxy.seen(is_about_jobs) == []
+
+        proxy.heal()
+        wait_until(lambda: len(proxy.seen(is_about_jobs)) >= 2, "it to take over")
+        replica.stop()
+    assert (list(world.jobs()), world.events("PlaceholderEnded")) == (["move-back-1"], [])
 
 
 def test_a_priority_class_that_preempts_gets_no_pod(world):

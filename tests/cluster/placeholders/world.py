@@ -49,13 +49,16 @@ class World:
         self.edit(policy)
         self.report()
 
-    def start(self, replicas=1, *more):
+    def launch(self, *more, url=None):
+        """A replica that is not ready yet. `url` is that of a proxy."""
         pod = self.chart["Deployment"]["spec"]["template"]["spec"]
         flags = [flag for flag in pod["containers"][0]["args"] if flag.startswith(_FLAGS)]
-        kubeconfig = self.cluster.service_account_kubeconfig(self.namespace, pod["serviceAccountName"])
-        self.replicas = [
-            self._serve(*flags, "--kubeconfig", kubeconfig, *more, wait=False) for _ in range(replicas)
-        ]
+        account = pod["serviceAccountName"]
+        kubeconfig = self.cluster.service_account_kubeconfig(self.namespace, account, url=url)
+        return self._serve(*flags, "--kubeconfig", kubeconfig, *more, wait=False)
+
+    def start(self, replicas=1, *more):
+        self.replicas = [self.launch(*more) for _ in range(replicas)]
         for replica in self.replicas:
             replica.wait_ready()
         return self
