@@ -124,7 +124,7 @@ def test_a_backoff_doubles_to_its_maximum_and_starts_afresh_after_a_quiet_time()
 def test_the_status_tells_a_timeout_from_an_error_of_the_cloud(failure, minute, code):
     status = group_status(spot_reports(failing(failure))[minute * MINUTE])
     assert (status.scale_up, status.target) == ("Backoff", 0)
-    assert status.error.startswith(code)
+    assert status.error_code == code
 
 
 def test_nodes_that_never_become_ready_are_not_started_then_unready_then_removed():

@@ -36,16 +36,16 @@ def test_many_pods_that_the_policy_did_not_read_are_left_out_and_the_record_says
     assert (inputs["leftOut"], inputs["podKinds"]) == (["pods"], [])
 
     same, other = (replay([record], policy_of(priorities=text)) for text in (SPOT_FIRST, "1: [od]"))
-    assert (same.total, same.changes, other.changes[0]["after"]) == (1, [], ["od"])
+    assert (same["total"], same["changes"], other["changes"][0]["after"]) == (1, [], ["od"])
     for policy in (WORKLOAD, "version: 1\ntieBreakers: [most-pods]"):
-        assert "the record left them out" in replay([record], policy_of(policy)).skipped[0]["reason"]
+        assert "the record left them out" in replay([record], policy_of(policy))["skipped"][0]["reason"]
 
 
 def test_pods_are_kept_if_they_are_few_or_were_read():
     few = recorded(MOST_UNREAD_PODS, priorities=SPOT_FIRST)
-    assert replay([few], policy_of(WORKLOAD)).changes[0]["after"] == ["od"]
+    assert replay([few], policy_of(WORKLOAD))["changes"][0]["after"] == ["od"]
     read = replay([recorded(MOST_UNREAD_PODS + 1, policy=WORKLOAD)], policy_of(WORKLOAD))
-    assert (read.total, read.changes) == (1, [])
+    assert (read["total"], read["changes"]) == (1, [])
 
 
 def test_records_of_a_cluster_with_a_long_history_share_it():
@@ -66,7 +66,7 @@ def test_records_of_a_cluster_with_a_long_history_share_it():
     assert min(record.size for record in records) > 5 * a_fifth_of_a_hundredth
     assert sum(record.bytes_kept for record in records) < len(records) * a_fifth_of_a_hundredth
     result = replay([record.whole() for record in records], expander.view().policy)
-    assert (result.total, result.changes) == (10, [])
+    assert (result["total"], result["changes"]) == (10, [])
 
 
 def test_a_text_like_an_earlier_one_takes_little_room_and_an_unlike_one_becomes_the_base():

@@ -167,4 +167,4 @@ def test_the_journal_keeps_all_that_any_policy_needs(policy, offer, cluster):
     options = decided(policy, offer, cluster).options
     record = {"version": 1, "options": options, "inputs": stored_inputs(Inputs(call, memory))}
     replayed = replay([compact_json(record).encode()], policy_of(json.dumps(policy)))
-    assert (replayed.total, replayed.changes) == (1, [])
+    assert (replayed["total"], replayed["changes"]) == (1, [])

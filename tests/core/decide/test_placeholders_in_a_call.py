@@ -76,7 +76,7 @@ def test_never_and_a_manual_hold_stop_a_placeholder():
 
 def test_a_placeholder_is_not_among_the_pods_that_a_decision_carried():
     carried = carried_by(request_of(offer(spot_a=[ours("spot-a"), WEB])).options)
-    assert ([each.owner for each in carried.owners], carried.others) == (["ReplicaSet/web"], 0)
+    assert ([each.owner for each in carried["pods"]], carried["otherPods"]) == (["ReplicaSet/web"], 0)
 
 
 def test_a_replay_decides_the_same():

@@ -41,12 +41,12 @@ def test_a_full_first_tier_does_not_hide_that_the_second_is_failing():
 def test_pods_are_counted_once_by_owner_with_a_few_names():
     web = [pod(f"web-7d-{n}", namespace="shop", owner="ReplicaSet/web-7d") for n in range(5)]
     carried = carried_by(request_of(["a", "b"], pods=[pod("lone"), *web]).options)
-    assert carried.owners == (
+    assert carried["pods"] == (
         Owner("shop", "ReplicaSet/web-7d", 5, ("web-7d-0", "web-7d-1", "web-7d-2")),
-        Owner("default", "", 1, ("lone",)),
+        Owner("default", None, 1, ("lone",)),
     )
 
 
 def test_pods_beyond_the_limits_are_still_counted():
     carried = carried_by(request_of(["a"], pods=[pod(f"p{n}", owner=f"Job/j{n}") for n in range(50)]).options)
-    assert (len(carried.owners), carried.others) == (20, 30)
+    assert (len(carried["pods"]), carried["otherPods"]) == (20, 30)

@@ -121,7 +121,7 @@ def test_the_boot_time_is_the_median():
     replica = running()
     for boot in (2, 3, 1):
         replica.boots(A, boot)
-    assert (replica.view.boot_time(A), replica.view.boot_time(B)) == (2 * MINUTE + 1, None)
+    assert (replica.view.timing(A).learned, replica.view.timing(B).learned) == (2 * MINUTE + 1, None)
 
 
 @pytest.mark.parametrize("fails", FAILS.values(), ids=FAILS)

@@ -7,6 +7,7 @@ from functools import reduce
 from itertools import permutations
 
 import pytest
+from msgspec import structs
 
 from expander.core.formats.state import STATE_KEY, NewerState, read_state, state_text
 from expander.core.formats.state_size import MOST_STATE_BYTES, fitted
@@ -16,8 +17,10 @@ from expander.core.memory.merge import merge
 from expander.core.memory.sharing import without_future_times, worth_sharing
 from expander.core.memory.state import State, is_news
 from expander.core.memory.timing import DAY
-from expander.core.model.digest import digest_of
+from expander.core.model.decision import Choice
 from expander.core.syntax.problems import InputError
+from expander.service.answer import Answer
+from expander.service.recent import digest_of
 from tests.support import ROOT
 from tests.support.deciding import MINUTE, Replica, group
 
@@ -73,7 +76,7 @@ def replicas_with_different_pasts(seed, statuses=25):
             {
                 name: chance.choice(
                     [
-                        now._replace(scale_up="Backoff", error=chance.choice(["sold out", "timeout"])),
+                        now._replace(scale_up="Backoff", error_code=chance.choice(["SoldOut", "timeout"])),
                         group("InProgress", now.target + 1, ready=now.ready),
                         group("NoActivity", now.target, ready=now.target),
                     ]
@@ -137,9 +140,9 @@ def test_the_first_format_is_still_read_and_means_the_same():
         ("group", "spot-b", False),
         ("group", "spot-b", True),
     }
-    assert view.boot_time("od") == 121
+    assert view.timing("od").learned == 121
     assert state.memory.ledger.fallback == {"od": 2}
-    assert state.decisions[0].carried.owners[0].names == ("web-5d8f9c-abcde",)
+    assert state.decisions[0].pods[0].names == ("web-5d8f9c-abcde",)
 
 
 def test_a_restart_keeps_the_holds_and_an_edit_made_meanwhile_ends_them():
@@ -227,7 +230,7 @@ def test_no_time_from_the_future_is_taken_in():
         assert state.memory.templates
 
 
-def test_any_hand_edit_is_refused_with_a_message_or_can_be_worked_with():
+def test_any_hand_edit_is_set_aside_with_a_message_or_can_be_worked_with():
     refused, replica = 0, started()
     now = replica.now = json.loads(SAMPLE)["savedAt"]
     for path, _ in list(places_of(json.loads(SAMPLE)))[1:]:
@@ -235,8 +238,9 @@ def test_any_hand_edit_is_refused_with_a_message_or_can_be_worked_with():
             try:
                 state = without_future_times(read_state(sample_with(path, nonsense)), now)
             except InputError:
-                refused += 1
+                assert path == ("version",)
                 continue
+            refused += any(each.flaw for each in state.unknown)
             view = after_merge(replica.view, worth_sharing(state.memory, Memory(), now), now)
             view = after_status(view, view.memory.status, now)
             view.memory.ledger.cost(now)
@@ -245,8 +249,8 @@ def test_any_hand_edit_is_refused_with_a_message_or_can_be_worked_with():
 
 
 def test_an_error_names_its_place_and_a_newer_format_is_told_apart():
-    with pytest.raises(InputError, match='in group "spot-a": an item of failures'):
-        read_state(sample_with(("groups", "spot-a", "history", "failures"), [[1]]))
+    state = read_state(sample_with(("groups", "spot-a", "history", "failures"), [[1]]))
+    assert str(state.unknown[0]).startswith("groups.spot-a.history.failures[0]: Expected")
     with pytest.raises(NewerState):
         read_state({STATE_KEY: '{"version": 2, "groups": "anything"}'})
 
@@ -262,6 +266,8 @@ def crowded(count, name_length=90):
         for name in names
     }
     decision = replica.decides(names, nodes=nodes)
+    offered = tuple(Choice(name, 1) for name in names)
+    answered = Answer(decision, offered, None, InForce(), "grpc", replica.now, 0)
     for _ in range(3):
         replica.waits(1)
         replica.sees(
@@ -269,7 +275,9 @@ def crowded(count, name_length=90):
         )
         replica.sees({name: group() for name in names})
     replica.is_told_to_hold("labels", "noise-3", 30, "a reason")
-    digests = tuple(digest_of(decision, replica.now - n * MINUTE, "one") for n in range(100))
+    digests = tuple(
+        structs.replace(digest_of(answered, "one"), time=replica.now - n * MINUTE) for n in range(100)
+    )
     return replica, State(replica.view.memory, digests)
 
 

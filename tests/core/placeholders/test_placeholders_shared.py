@@ -4,6 +4,8 @@ from dataclasses import replace
 from functools import reduce
 from itertools import permutations
 
+from msgspec import structs
+
 from expander.core.formats.state import STATE_KEY, read_state, state_text
 from expander.core.formats.state_size import MOST_STATE_BYTES, fitted
 from expander.core.holds.changes import after_merge
@@ -50,7 +52,7 @@ def test_the_first_account_of_an_end_wins_in_any_order_and_nothing_reopens_it():
     assert (early.result("hedge-1"), late.result("hedge-1")) == ("ordered", "not-ordered")
     first, *others = [reduce(merge, order) for order in permutations(map(stored, (still_open, early, late)))]
     assert others == [first] * 5
-    assert first.plan.placeholders[0] == early.record("hedge-1")
+    assert first.placeholders[0] == early.record("hedge-1")
     assert not is_news(State(stored(still_open)), State(first))
 
 
@@ -70,9 +72,10 @@ def test_the_wait_after_pods_did_not_move_outlasts_a_restart():
 
 def test_a_state_that_is_too_large_keeps_the_open_ones_and_the_numbering():
     planner = hedged()
-    plan, hedge = planner.view.memory.plan, planner.record("hedge-1")
+    plan, hedge = planner.view.memory, planner.record("hedge-1")
     ended = [
-        hedge._replace(number=n, group="g" * 20_000, ended=hedge.made, result="ordered") for n in range(2, 48)
+        structs.replace(hedge, number=n, group="g" * 20_000, ended=hedge.made, result="ordered")
+        for n in range(2, 48)
     ]
     memory = replace(planner.view.memory, plan=replace(plan, placeholders=(hedge, *ended)))
     state, text = fitted(State(memory), planner.policy)

@@ -104,7 +104,7 @@ def assert_decidable(read):
     decision = decided(POLICY, read)
     assert not any(step.failed for step in decision.steps)
     write_reply(decision.options)
-    record = {"version": 1, "options": [{"nodeGroupId": group} for group in decision.groups]}
+    record = {"version": 1, "options": decision.options}
     line = compact_json(record | {"inputs": stored_inputs(Inputs(Call(read, 0), Memory()))}).encode()
     assert replay([line], POLICY) == {"total": 1, "changed": 0, "changes": [], "skipped": []}
 
@@ -228,4 +228,4 @@ def test_http_request(body):
 )
 def test_journal(line):
     result = replay([line], POLICY)
-    assert result.total + len(result.skipped) == 1
+    assert result["total"] + len(result["skipped"]) == 1
