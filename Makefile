@@ -9,7 +9,7 @@ VERSION := $(shell sed -n 's/^version: &version //p' charts/priority-expander/Ch
 ENGINE ?= $(notdir $(firstword $(foreach name,podman docker buildah,$(shell command -v $(name)))))
 IMAGE ?= priority-expander:$(VERSION)
 
-.PHONY: help run test image test-image version quick lint tools bench simulate drill fuzz soak openapi proto
+.PHONY: help run test image test-image version quick lint tools bench simulate drill fuzz soak openapi diagrams proto
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /make \1|/p' Makefile | awk -F'|' '{ printf "%-16s %s\n", $$1, $$2 }'
@@ -68,6 +68,9 @@ soak: .venv/installed-dev ## look for leaks under steady load
 
 openapi: .venv/installed-dev ## write openapi.json from the reply types
 	$(BIN)/python -m scripts.generate_openapi
+
+diagrams: .venv/installed-dev ## draw the manual's diagrams from the tables in the code
+	$(BIN)/python -m scripts.draw_diagrams
 
 proto: .venv/installed-dev ## compile the .proto files
 	cd expander/transport/proto && $(CURDIR)/$(BIN)/python -m grpc_tools.protoc -I. \

@@ -7,6 +7,7 @@ import pytest
 
 from expander.cli.serve import serve
 from expander.core.config.files import validate_file
+from scripts import draw_diagrams
 from tests.support.files import ROOT, first_yaml_block
 from tests.support.server import run_cli
 
@@ -35,6 +36,11 @@ def test_the_readmes_examples_are_real():
     for run in runs:
         command, _, output = run.partition("\n")
         assert run_cli(*shlex.split(command), cwd=ROOT).stdout == output
+
+
+def test_the_diagrams_are_those_of_the_tables():
+    for path, text in draw_diagrams.pages().items():
+        assert path.read_text() == text, "run `make diagrams`"
 
 
 def test_every_flag_of_serve_is_documented():

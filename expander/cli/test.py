@@ -11,7 +11,7 @@ from expander.cli.inputs import problem_line, read_bytes, read_config
 from expander.cli.options import format_flag
 from expander.cli.reports import Finding, annotate, finding_json
 from expander.core.cases.reader import read_cases
-from expander.core.cases.run import Result, run_case
+from expander.core.cases.run import CaseResult, run_case
 from expander.core.config.files import DEFAULT_CONFIGMAP
 from expander.core.syntax.problems import InputError, Problem, Problems
 from expander.core.syntax.shapes import indented_json
@@ -21,10 +21,10 @@ from expander.core.syntax.text import plural, printable
 @dataclass
 class _Report:
     errors: list[Finding] = field(default_factory=list)
-    results: list[tuple[str, Result]] = field(default_factory=list)
+    results: list[tuple[str, CaseResult]] = field(default_factory=list)
 
     @property
-    def failures(self) -> list[tuple[str, Result]]:
+    def failures(self) -> list[tuple[str, CaseResult]]:
         return [(file, result) for file, result in self.results if not result.passed]
 
     @property
@@ -70,7 +70,7 @@ def _run_file(file: str, report: _Report) -> None:
         report.results += [(file, run_case(case, cases.nodes, policy, steps)) for case in cases.cases]
 
 
-def _account(result: Result) -> Iterator[str]:
+def _account(result: CaseResult) -> Iterator[str]:
     """What was expected, what came, and the steps between."""
     yield f"expected: {', '.join(result.case.expect) or 'no scale-up'}"
     yield f"got:      {', '.join(result.decision.groups) or 'no scale-up'}"

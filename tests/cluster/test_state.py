@@ -201,7 +201,7 @@ def test_nonsense_is_written_over_and_a_newer_format_is_not(sharing):
     future["groups"]["spot-a"]["history"]["releasedAt"] = future["clearedAt"] = time.time() + 86400
     future["manualHolds"] = [{"group": "on-demand", "since": time.time(), "until": time.time() + 1e9}]
 
-    for text in ("{oops", "[1]", '{"version": 1, "groups": {"spot-a": 7}}', json.dumps(future)):
+    for text in ("{oops", "[1]", json.dumps(future)):
         errors = server.metric("state_errors_total", reason="unreadable")
         sharing.edit({"state.json": text, "note": "mine"})
         sharing.loop_until(lambda text=text: sharing.data()["state.json"] != text, "the repair")
@@ -220,6 +220,21 @@ def test_nonsense_is_written_over_and_a_newer_format_is_not(sharing):
     assert server.stop() == 0
     assert sharing.data() == newer
     assert len([line for line in warnings_about_the_state(server) if "newer release" in line]) == 1
+
+
+def test_what_a_later_release_stored_is_passed_over_and_kept_by_replicas_and_commands(sharing):
+    later = {"since": time.time(), "until": time.time() + 600, "zone": "a"}
+    known = {"since": time.time(), "until": time.time() + 600, "group": "spot-a"}
+    text = json.dumps({"version": 1, "manualHolds": [later, known], "later": [1]})
+    sharing.edit({"state.json": text, "later.json": "{}"})
+    server = sharing.serve()
+    sharing.loop_until(lambda: would_choose(server) == ["spot-b"], "the hold that this release knows")
+    assert sharing.run("hold", "spot-b", "--for", "1h").returncode == 0
+    sharing.have_an_outage(server)
+    sharing.loop_until(lambda: sharing.failed_groups() == SPOT, "the failures to be saved")
+    state = sharing.state()
+    assert (state["manualHolds"].count(later), len(state["manualHolds"])) == (1, 3)
+    assert (state["later"], sharing.data()["later.json"]) == ([1], "{}")
 
 
 def test_a_kill_in_the_middle_of_a_write_leaves_a_whole_state(sharing):

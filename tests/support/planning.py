@@ -3,6 +3,7 @@
 from expander.core.decide.answer import answer
 from expander.core.decide.call import Call
 from expander.core.holds.changes import first_view
+from expander.core.placeholders.kinds import ENDS_OF_EVERY_KIND, KINDS
 from expander.core.placeholders.planning import Job
 from expander.core.placeholders.steps import after_looking, after_making, plan
 from tests.support import messages
@@ -57,6 +58,8 @@ class Planner(Replica):
         made = []
         while True:
             self.view = after_looking(self.view, list(self.jobs.values()), self.now)
+            for each in self.view.memory.placeholders:
+                assert each.result in (None, *KINDS[each.kind].results, *ENDS_OF_EVERY_KIND)
             planned = self.plans()
             for placeholder in planned.withdraw:
                 del self.jobs[placeholder.name]

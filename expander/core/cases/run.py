@@ -17,7 +17,7 @@ from expander.core.policy.policy import Policy
 _NO_MAXIMUM = 1_000_000_000
 
 
-class Result(NamedTuple):
+class CaseResult(NamedTuple):
     case: Case
     offer: Step
     decision: Decision
@@ -35,7 +35,7 @@ class Result(NamedTuple):
 
 def run_case(
     case: Case, nodes: Mapping[str, Node], policy: Policy, tie_breakers: Mapping[str, StepFunction]
-) -> Result:
+) -> CaseResult:
     options, not_offered = [], {}
     for group, node in nodes.items():
         misfits = [each.misfit(node) for each in case.pods]
@@ -49,7 +49,7 @@ def run_case(
 
     view = after_status(first_view(policy, NOW), _status(case), NOW)
     decision = answer(view, Call(Request.of(options, nodes), NOW), tie_breakers).decision
-    return Result(case, Step("offer", tuple(group for group, _, _ in options), not_offered), decision)
+    return CaseResult(case, Step("offer", tuple(group for group, _, _ in options), not_offered), decision)
 
 
 def _status(case: Case) -> Status:

@@ -2,11 +2,11 @@
 
 from typing import Literal, NamedTuple
 
-Result = Literal["ok", "unchecked", "warning", "error"]
+Verdict = Literal["ok", "unchecked", "warning", "error"]
 
 
 class Finding(NamedTuple):
-    result: Result
+    result: Verdict
     message: str
     fix: str | None
 

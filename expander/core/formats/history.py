@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from msgspec import Meta
+from msgspec import UNSET, Meta, UnsetType
 
 from expander.core.cluster.signs import Sign, sign_of_backoff
 from expander.core.memory.history import Boot, Failure, History, Order, Progress, Seen, Span
@@ -57,14 +57,12 @@ class StoredHistory(Shape, frozen=True, omit_defaults=True):
         return History(tuple(failures), progress, self.boots, self.last_new_node, self.released_at)
 
 
-class StoredHold(
-    Shape, frozen=True, omit_defaults=True, rename={"class_": "class", "released_at": "releasedAt"}
-):
+class StoredHold(Shape, frozen=True, rename={"class_": "class", "released_at": "releasedAt"}):
     since: Time
     until: Time
-    group: str | None = None
-    class_: str | None = None
-    labels: str | None = None
+    group: str | UnsetType = UNSET
+    class_: str | UnsetType = UNSET
+    labels: str | UnsetType = UNSET
     reason: str = ""
     released_at: Time | None = None
 
@@ -74,16 +72,16 @@ class StoredHold(
     @classmethod
     def of(cls, hold: ManualHold) -> Self:
         texts = {hold.selection.kind: hold.selection.text}
-        selection = texts.get("group"), texts.get("class"), texts.get("labels")
+        selection = texts.get("group", UNSET), texts.get("class", UNSET), texts.get("labels", UNSET)
         return cls(hold.since, hold.until, *selection, hold.reason, hold.released_at)
 
     def hold(self) -> ManualHold:
-        texts: dict[SelectionKind, str | None] = {
+        texts: dict[SelectionKind, str | UnsetType] = {
             "group": self.group,
             "class": self.class_,
             "labels": self.labels,
         }
-        selections = [Selection(kind, text) for kind, text in texts.items() if text is not None]
+        selections = [Selection(kind, text) for kind, text in texts.items() if text is not UNSET]
         if len(selections) != 1:
             raise ValueError("a manual hold needs one of group, class and labels")
         return ManualHold(selections[0], self.since, self.until, self.reason, self.released_at)

@@ -1,7 +1,7 @@
 """Types that are their own JSON format. What a type has no place for is set aside, and can be written back."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from types import UnionType
 from typing import Annotated, Any, NamedTuple, TypeVar, Union, get_args, get_origin
@@ -85,7 +85,7 @@ def _known(
             place, is_whole = (*place, required), True
         unknown += [Unknown((*place, key), value) for key, value in written.items() if key not in fields]
         parts = {key: (value, fields[key].type) for key, value in written.items() if key in fields}
-    elif isinstance(written, dict) and get_args(kind)[:1] == (str,):
+    elif isinstance(written, dict) and get_origin(kind) is Mapping:
         parts = {key: (value, get_args(kind)[1]) for key, value in written.items()}
     elif isinstance(written, list) and get_args(kind)[1:] == (...,) and _is_an_item(get_args(kind)[0]):
         parts = {position: (value, get_args(kind)[0]) for position, value in enumerate(written)}

@@ -23,7 +23,7 @@ from expander.service.answer import Answer
 from expander.service.expander import Expander
 from expander.service.readiness import Readiness
 from expander.transport.http.configuration import config_json, findings_json
-from expander.transport.http.decisions import Record, RecordList, summaries_json, to_replay
+from expander.transport.http.decisions import KeptDecision, RecordList, summaries_json, to_replay
 from expander.transport.http.ladders import Extract
 from expander.transport.http.outbox import Builder, Outbox, Parts, encode
 from expander.transport.http.page import OPEN_PATHS, page_routes, page_shell
@@ -42,7 +42,7 @@ class Api:
     replica: str
     token: Token | None
     on_answer: Callable[[Answer, int], None]
-    recent_records: Callable[[], Iterable[Record]]
+    recent_records: Callable[[], Iterable[KeptDecision]]
     """Newest first. May block briefly."""
     digests: Callable[[], Iterable[Digest]]
     readiness: Readiness

@@ -14,7 +14,7 @@ _BATCH_BYTES = 128 * 1024
 _MOST_BYTES_REPLAYED = 64 * limits.MIB
 
 
-class Record(Protocol):
+class KeptDecision(Protocol):
     @property
     def summary(self) -> SummaryJson: ...
     @property
@@ -29,7 +29,7 @@ class RecordList:
 
     def __init__(
         self,
-        newest_first: Callable[[], Iterable[Record]],
+        newest_first: Callable[[], Iterable[KeptDecision]],
         limit: int | None,
         wanted: int | None,
         *,
@@ -54,11 +54,11 @@ class RecordList:
         return parts
 
 
-def _id_of(record: Record) -> int | None:
+def _id_of(record: KeptDecision) -> int | None:
     return record.summary["id"]
 
 
-def to_replay(records: Iterable[Record]) -> Iterator[bytes]:
+def to_replay(records: Iterable[KeptDecision]) -> Iterator[bytes]:
     """The newest, as far as they can be decided again in a few seconds."""
     room = _MOST_BYTES_REPLAYED
     for record in records:
@@ -68,7 +68,7 @@ def to_replay(records: Iterable[Record]) -> Iterator[bytes]:
 
 
 def summaries_json(
-    records: Iterable[Record], digests: Iterable[Digest], limit: int | None, words: Sequence[str]
+    records: Iterable[KeptDecision], digests: Iterable[Digest], limit: int | None, words: Sequence[str]
 ) -> SummariesJson:
     own = [record.summary for record in records]
     recorded = {(each["replica"], each["time"]) for each in own}

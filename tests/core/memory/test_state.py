@@ -21,6 +21,7 @@ from expander.core.model.decision import Choice
 from expander.core.syntax.problems import InputError
 from expander.service.answer import Answer
 from expander.service.recent import digest_of
+from expander.service.revisions import InForce
 from tests.support import ROOT
 from tests.support.deciding import MINUTE, Replica, group
 
@@ -249,8 +250,8 @@ def test_any_hand_edit_is_set_aside_with_a_message_or_can_be_worked_with():
 
 
 def test_an_error_names_its_place_and_a_newer_format_is_told_apart():
-    state = read_state(sample_with(("groups", "spot-a", "history", "failures"), [[1]]))
-    assert str(state.unknown[0]).startswith("groups.spot-a.history.failures[0]: Expected")
+    state = read_state(sample_with(("groups", "spot-a", "history", "boots"), [[1]]))
+    assert str(state.unknown[0]).startswith("groups.spot-a.history.boots[0]: Expected")
     with pytest.raises(NewerState):
         read_state({STATE_KEY: '{"version": 2, "groups": "anything"}'})
 

@@ -72,12 +72,12 @@ def test_the_wait_after_pods_did_not_move_outlasts_a_restart():
 
 def test_a_state_that_is_too_large_keeps_the_open_ones_and_the_numbering():
     planner = hedged()
-    plan, hedge = planner.view.memory, planner.record("hedge-1")
+    hedge = planner.record("hedge-1")
     ended = [
         structs.replace(hedge, number=n, group="g" * 20_000, ended=hedge.made, result="ordered")
         for n in range(2, 48)
     ]
-    memory = replace(planner.view.memory, plan=replace(plan, placeholders=(hedge, *ended)))
+    memory = replace(planner.view.memory, placeholders=(hedge, *ended))
     state, text = fitted(State(memory), planner.policy)
     assert len(text) <= MOST_STATE_BYTES
     assert {hedge, ended[-1]} <= set(state.memory.placeholders)
