@@ -30,4 +30,4 @@ def test_it_says_what_each_is_for_how_it_ended_and_why_moving_back_waits(serve, 
     expect(cover.get_by_role("timer")).to_be_visible()
     expect(hedge).to_contain_text('will be ordered from "on-demand"')
     expect(hedge).to_contain_text("The autoscaler ordered 3 nodes")
-    expect(section).to_contain_text("Moving back waits. Every better group is held")
+    expect(section).to_contain_text('Moving back waits. Group "spot-<b>a</b>" is held for')
