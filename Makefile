@@ -39,7 +39,7 @@ test-image: tools image ## build the image, and run it as the chart does, with p
 version:
 	@echo $(VERSION)
 
-quick: lint ## lint, and run the tests that need no cluster, browser or install
+quick: lint ## lint, and run the tests that need no cluster, browser, install or load
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal -m 'not slow'
 
 lint: .venv/installed-dev ## check style, types and the direction of imports

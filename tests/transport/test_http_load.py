@@ -11,6 +11,8 @@ from tests.support.files import SPOT_FIRST, write
 from tests.support.server import Server
 from tests.support.waiting import wait_for_value
 
+pytestmark = pytest.mark.slow
+
 
 def stall(stack, server, target):
     """A client that asks, sees its reply begin, and reads no more."""
