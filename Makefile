@@ -54,8 +54,8 @@ bench: tools ## measure time and memory; PARTS="week pods" runs only those
 simulate: .venv/installed-dev ## compare with the built-in expander in simulated outages
 	$(BIN)/python -m benchmarks.simulation
 
-drill: .venv/installed-dev $(if $(AUTOSCALER),tools) ## run outages on a real autoscaler: AUTOSCALER=PATH
-	@$(BIN)/python -m benchmarks.drill --autoscaler "$(AUTOSCALER)" $(ARGS)
+drill: .venv/installed-dev $(if $(AUTOSCALER),tools) ## run outages on a real autoscaler: AUTOSCALER=PATH PROVIDER=NAME
+	@$(BIN)/python -m benchmarks.drill --autoscaler "$(AUTOSCALER)" $(if $(PROVIDER),--provider "$(PROVIDER)") $(ARGS)
 
 fuzz: .venv/installed-dev ## run the property tests at length, with fresh random input
 	HYPOTHESIS_PROFILE=long $(BIN)/pytest -n $(WORKERS) -m hypothesis

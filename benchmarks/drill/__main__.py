@@ -3,59 +3,85 @@
 import os
 import sys
 import tempfile
+from dataclasses import replace
+from math import inf
 from pathlib import Path
 
 import click
 
 from .batch import run_all
-from .drills import ALL_DRILLS, DRILLS, EXPANDERS
-from .report import placeholders_table, table
+from .drills import EXPANDERS, Drill
+from .provider import Unsafe
+from .providers import PROVIDERS
+from .report import details_table, table
 from .run import Rig
 
 NEEDS = """\
-A drill needs a cluster-autoscaler binary for this machine, with the externalgrpc cloud provider in it:
+A drill needs a cluster-autoscaler binary for this machine, with the cloud provider in it. That is
+aws or clusterapi for the providers of those names, and externalgrpc for the others:
 
   make drill AUTOSCALER=PATH
 
 This project neither fetches nor builds one. docs/drills.md says which releases have been run."""
 KEY = "Waits and lateness are in minutes of a real cluster. Spot and on-demand are node-minutes (and nodes)."
-
-
-@click.command(epilog="\b\n" + "\n".join(f"{name}: {drill.about}" for name, drill in ALL_DRILLS.items()))
-@click.option("--autoscaler", default="", metavar="PATH", help="The cluster-autoscaler binary.")
-@click.option(
-    "--drill",
-    "drills",
-    multiple=True,
-    type=click.Choice(ALL_DRILLS),
-    metavar="NAME",
-    help="Default: the short ones.",
+DRILL_LIST = "\n\n".join(
+    f"\b\n{provider}\n" + "\n".join(f"  {name}: {drill.about}" for name, drill in repertoire.drills.items())
+    for provider, repertoire in PROVIDERS.items()
 )
+
+
+@click.command(epilog=DRILL_LIST)
+@click.option("--autoscaler", default="", metavar="PATH", help="The cluster-autoscaler binary.")
+@click.option("--provider", default="simulated", type=click.Choice(PROVIDERS), show_default=True)
+@click.option("--drill", "drills", multiple=True, metavar="NAME", help="Default: the provider's short ones.")
 @click.option("--expander", "expanders", multiple=True, type=click.Choice(EXPANDERS), help="Default: all.")
 @click.option("--runs", default=1, type=click.IntRange(1), show_default=True, help="Runs for each row.")
 @click.option(
-    "--speed", default=30, type=click.IntRange(1), show_default=True, help="How much faster time runs."
+    "--attempts", default=3, type=click.IntRange(1), show_default=True, help="For a run that is late."
 )
+@click.option(
+    "--speed", type=click.IntRange(1), help="How much faster time runs. Default: 30, and 2 for aws."
+)
+@click.option("--minutes", type=click.IntRange(1), help="Cut each drill short at this minute.")
 @click.option("--parallel", default=2 * (os.cpu_count() or 1), type=click.IntRange(1), help="Runs at a time.")
 @click.option("--flag", "flags", multiple=True, help="One more flag for the autoscaler.")
 @click.option(
     "--logs", type=click.Path(file_okay=False, path_type=Path), help="Default: a new temporary folder."
 )
-def main(autoscaler, drills, expanders, runs, speed, parallel, flags, logs) -> None:
+def main(
+    autoscaler, provider, drills, expanders, runs, attempts, speed, minutes, parallel, flags, logs
+) -> None:
     """Run outages on a real autoscaler, and compare the expanders."""
     if not autoscaler:
         sys.exit(NEEDS)
     binary = Path(autoscaler).expanduser().absolute()
     if not (binary.is_file() and os.access(binary, os.X_OK)):
         sys.exit(f"{binary} is not a program that can be run.\n{NEEDS}")
+    kind = PROVIDERS[provider].provider
+    speed = speed or kind.usual_speed
+    if speed > kind.top_speed:
+        sys.exit(f"{provider} has a clock that no flag shortens, so --speed can be {kind.top_speed} at most.")
+    chosen = _choose(provider, drills, minutes or inf)
+    try:
+        kind.check_machine()
+    except Unsafe as unsafe:
+        sys.exit(str(unsafe))
     logs = (logs or Path(tempfile.mkdtemp(prefix="drill-logs-"))).absolute()
     print(f"Logs go to {logs}", file=sys.stderr)
-    rows = [(drill, expander) for drill in drills or DRILLS for expander in expanders or EXPANDERS]
-    results = run_all(Rig(binary, speed, flags), rows, runs, parallel, logs)
-    print(f"{table(results)}\n\n{KEY}")
-    if with_placeholders := {row: runs for row, runs in results.items() if row[1] == "placeholders"}:
-        print(f"\n{placeholders_table(with_placeholders)}")
+    rig = Rig(binary, kind, speed, flags)
+    results = run_all(rig, chosen, expanders or list(EXPANDERS), runs, attempts, parallel, logs)
+    print(f"{table(results)}\n\n{KEY}\n\n{details_table(results)}")
     sys.exit(any(sum(not result.spoilt for result in row) < runs for row in results.values()))
+
+
+def _choose(provider: str, names: tuple[str, ...], minutes: float) -> dict[str, Drill]:
+    drills = PROVIDERS[provider].drills
+    if unknown := [name for name in names if name not in drills]:
+        sys.exit(f"{provider} has no drill {unknown[0]}. It has {', '.join(drills)}.")
+    return {
+        name: replace(drills[name], minutes=min(drills[name].minutes, minutes))
+        for name in names or PROVIDERS[provider].short
+    }
 
 
 if __name__ == "__main__":

@@ -2,18 +2,16 @@
 
 import multiprocessing
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 
-from .drills import ALL_DRILLS, EXPANDERS
+from .drills import EXPANDERS, Drill
 from .report import Result, figures
 from .run import Rig, run
 
 Row = tuple[str, str]
 """The names of a drill and an expander."""
-
-ATTEMPTS = 3
 
 _starting = _stopping = None
 
@@ -23,30 +21,45 @@ def _share(starting, stopping) -> None:
     _starting, _stopping = starting, stopping
 
 
-def _run_until_unspoilt(rig: Rig, drill: str, expander: str, folder: Path) -> Result:
+def _run_until_unspoilt(rig: Rig, drill: Drill, expander: str, folder: Path, attempts: int) -> Result:
     # The pool cannot cancel a run that it has queued already. The wait lets Ctrl-C reach the parent first.
     if _stopping.wait(timeout=0.2):
         raise KeyboardInterrupt
-    for _ in range(ATTEMPTS):
+    for _ in range(attempts):
         (folder / "journal.jsonl").unlink(missing_ok=True)
-        result = run(rig, ALL_DRILLS[drill], EXPANDERS[expander], folder, _starting)
+        result = run(rig, drill, EXPANDERS[expander], folder, _starting)
         if not result.spoilt:
             break
         print(f"{folder.name}: spoilt, as the machine held it up for {result.late:.1f} min", file=sys.stderr)
     return result
 
 
-def run_all(rig: Rig, rows: Sequence[Row], runs: int, parallel: int, logs: Path) -> dict[Row, list[Result]]:
+def run_all(
+    rig: Rig,
+    drills: Mapping[str, Drill],
+    expanders: Sequence[str],
+    runs: int,
+    attempts: int,
+    parallel: int,
+    logs: Path,
+) -> dict[Row, list[Result]]:
     """A run that fails is reported and left out."""
-    results: dict[Row, list[Result]] = {row: [] for row in rows}
+    results: dict[Row, list[Result]] = {(drill, expander): [] for drill in drills for expander in expanders}
     context = multiprocessing.get_context("spawn")
     stopping = context.Event()
     pool = ProcessPoolExecutor(parallel, context, initializer=_share, initargs=(context.Lock(), stopping))
     try:
         futures = {
-            pool.submit(_run_until_unspoilt, rig, *row, logs / f"{'.'.join(row)}.{number + 1}"): row
+            pool.submit(
+                _run_until_unspoilt,
+                rig,
+                drills[drill],
+                expander,
+                logs / f"{drill}.{expander}.{number + 1}",
+                attempts,
+            ): (drill, expander)
             for number in range(runs)
-            for row in results
+            for drill, expander in results
         }
         for future in as_completed(futures):
             row = futures[future]

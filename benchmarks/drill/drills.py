@@ -4,24 +4,25 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .cloud import ON_DEMAND, SPOT, SYSTEM, Failure, Group, Outage
+from .cloud import BOOT_TIME, ON_DEMAND, SPOT, SYSTEM, Failure, Group, Outage
 
 SPOT_GROUPS = ("spot-a", "spot-b", "spot-c")
-PRIORITIES = "50: [spot]\n10: [on-demand]\n"
+_ON_DEMAND_ID = "on-?demand"  # An AKS pool's name has no hyphen.
+PRIORITIES = f"50: [spot]\n10: ['{_ON_DEMAND_ID}']\n"
 POLICY = {
     "version": 1,
-    "classes": {SPOT: {"name": [SPOT]}, ON_DEMAND: {"name": [ON_DEMAND]}},
+    "classes": {SPOT: {"name": [SPOT]}, ON_DEMAND: {"name": [_ON_DEMAND_ID]}},
     "tiers": [SPOT, ON_DEMAND],
 }
 
 
 def groups(
-    *, system_nodes: int = 1, most_spot: int = 50, threshold: float | None = None
+    *, system_nodes: int = 1, most_spot: int = 50, least_on_demand: int = 0, threshold: float | None = None
 ) -> tuple[Group, ...]:
     """A spot group in each of three zones, one on-demand group, and nodes that take no workload."""
     return (
-        *(Group(name, SPOT, zone=name[-1], most=most_spot) for name in SPOT_GROUPS),
-        Group(ON_DEMAND, ON_DEMAND, threshold=threshold),
+        *(Group(name, SPOT, zones=name[-1], most=most_spot) for name in SPOT_GROUPS),
+        Group(ON_DEMAND, ON_DEMAND, least=least_on_demand, threshold=threshold),
         Group(SYSTEM, SYSTEM, least=system_nodes, most=system_nodes),
     )
 
@@ -39,18 +40,24 @@ class Resize:
 class Drill:
     about: str
     arrivals: tuple[float, ...]
-    """When each pod becomes pending. A pod fills a node, and stays."""
+    """When each pod becomes pending. A pod fills a node."""
     outages: tuple[Outage, ...] = ()
+    departures: tuple[float, ...] = ()
+    """At each, the oldest running pod leaves for good."""
+    reclaims: tuple[float, ...] = ()
+    """At each, the cloud takes every running spot node away."""
+    boot_times: tuple[float, ...] = (BOOT_TIME,)
     resizes: tuple[Resize, ...] = ()
     groups: tuple[Group, ...] = groups()
     minutes: float = 75
     ends_early: bool = True
     """Whether to stop once every pod runs, no node is idle and none is on its way."""
     awaits_return: bool = False
-    """Whether it also goes on while there is an on-demand node."""
+    """Whether it also goes on while on-demand is above its minimum."""
     pod_spec: Mapping[str, Any] = field(default_factory=dict)
     has_budget: bool = False
     """A disruption budget that lets no pod be evicted."""
+    priorities: str = PRIORITIES
     policy: Mapping[str, Any] = field(default_factory=dict)
     values: Mapping[str, Any] = field(default_factory=dict)
     """Of the chart. `extraArgs` holds flags for `serve`."""
@@ -164,15 +171,15 @@ PLACEHOLDER_DRILLS = {
         **SIX_HOURS,
     ),
 }
-ALL_DRILLS = DRILLS | PLACEHOLDER_DRILLS
 
 # The defaults are written out, so that they are shortened with every other duration.
+_AUTO = {"auto": True, "bootTime": "3m"}
 EXPANDERS = {
     "built-in": Expander(None),
     "failover": Expander({"failover": {"for": "30m"}}),
-    "auto": Expander({"failover": {"auto": True, "bootTime": "3m"}}),
+    "auto": Expander({"failover": _AUTO}),
     "placeholders": Expander(
-        {"failover": {"auto": True, "bootTime": "3m"}, "moveBack": {"from": [ON_DEMAND], "within": "40m"}},
+        {"failover": _AUTO, "moveBack": {"from": [ON_DEMAND], "within": "40m"}},
         {"placeholders": {"enabled": True}},
     ),
 }

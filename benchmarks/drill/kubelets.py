@@ -6,23 +6,24 @@ import uuid
 from tests.support.cluster import ApiError, Cluster, Json
 
 from .clock import Clock
-from .cloud import Cloud, Instance
+from .cloud import Failure, Instance
+from .provider import Provider
 
 _STARTUP_ALLOWANCE = 15
 """How long the autoscaler takes a registered node for starting. 1.31 has no flag for it."""
 
 
 class Kubelets:
-    def __init__(self, cluster: Cluster, cloud: Cloud, clock: Clock) -> None:
+    def __init__(self, cluster: Cluster, provider: Provider, clock: Clock) -> None:
         self._cluster = cluster
-        self._cloud = cloud
+        self._provider = provider
         self._clock = clock
         self._bound: dict[str, Json] = {}
         self.nodes: set[str] = set()
 
     def follow_cloud(self) -> None:
         now = self._clock.now()
-        booted = {instance.name: instance for instance in self._cloud.instances() if instance.boots <= now}
+        booted = {self._provider.node_name(i): i for i in self._provider.cloud.instances() if i.boots <= now}
         for name in sorted(booted.keys() - self.nodes):
             self._register(booted[name])
         for name in self.nodes - booted.keys():
@@ -48,11 +49,11 @@ class Kubelets:
             change_pod(self._cluster, "DELETE", pod, {"gracePeriodSeconds": 0})
 
     def _register(self, instance: Instance) -> None:
-        node = instance.group.node(instance.name)
-        node["spec"]["providerID"] = instance.name
-        ready = {"type": "Ready", "status": str(instance.becomes_ready), "lastTransitionTime": _timestamp()}
+        node = self._provider.node(instance)
+        becomes_ready = not instance.suffers(Failure.NEVER_READY)
+        ready = {"type": "Ready", "status": str(becomes_ready), "lastTransitionTime": _timestamp()}
         node["status"]["conditions"] = [ready]
-        if instance.becomes_ready:
+        if becomes_ready:
             self._cluster.api("POST", "/api/v1/nodes", node)
             return
         # The node is born so old that only the shortened allowance is left.
@@ -60,7 +61,7 @@ class Kubelets:
         age = _STARTUP_ALLOWANCE * 60 - self._clock.seconds(left)
         node["metadata"] |= {"uid": str(uuid.uuid4()), "creationTimestamp": _timestamp(age)}
         node["spec"]["taints"].append({"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"})
-        self._cluster.store(f"/registry/minions/{instance.name}", node)
+        self._cluster.store(f"/registry/minions/{node['metadata']['name']}", node)
 
 
 def change_pod(cluster: Cluster, method: str, pod: Json, body: Json, part: str = "") -> None:

@@ -15,6 +15,7 @@ from tests.support.server import Server, free_port, isolated_env
 from tests.support.tools import tool
 
 from .clock import Clock
+from .provider import Wiring
 
 NAMESPACE = "kube-system"
 SCAN_INTERVAL = 10 / 60
@@ -33,6 +34,7 @@ DEFAULT_TIMINGS = {
     "max-pod-eviction-time": "2m",
 }
 _QPS = 1000
+_DAY_SECONDS = 86400  # Events and tokens would last an hour, and a slow drill takes longer.
 _CONTROLLERS = "deployment,replicaset,job,ttl-after-finished,disruption,garbagecollector"
 _NOT_INSTALLED = ("Deployment", "Service", "PodDisruptionBudget")
 _FLAGS_OF_THE_POD = ("--grpc-listen", "--http-", "--health-listen", "--tls-", "--journal")
@@ -60,7 +62,8 @@ class Programs(ExitStack):
 
     def start_control_plane(self, state: Path) -> Cluster:
         # No controller would take the not-ready taint off a new node.
-        cluster = self.enter_context(Cluster(state, "--disable-admission-plugins=TaintNodesByCondition"))
+        flags = "--disable-admission-plugins=TaintNodesByCondition", f"--event-ttl={_DAY_SECONDS}s"
+        cluster = self.enter_context(Cluster(state, *flags))
         scheduler = {
             "apiVersion": "kubescheduler.config.k8s.io/v1",
             "kind": "KubeSchedulerConfiguration",
@@ -96,7 +99,9 @@ class Programs(ExitStack):
         cluster.kubectl("create", "--validate=false", "--filename", "-", stdin=yaml.safe_dump_all(installed))
         (pod,) = [item["spec"]["template"]["spec"] for item in objects if item["kind"] == "Deployment"]
         flags = [flag for flag in pod["containers"][0]["args"][1:] if not flag.startswith(_FLAGS_OF_THE_POD)]
-        kubeconfig = cluster.service_account_kubeconfig(NAMESPACE, pod["serviceAccountName"])
+        account = f"/api/v1/namespaces/{NAMESPACE}/serviceaccounts/{pod['serviceAccountName']}"
+        granted = cluster.api("POST", f"{account}/token", {"spec": {"expirationSeconds": _DAY_SECONDS}})
+        kubeconfig = cluster.write_kubeconfig({"token": granted["status"]["token"]}, NAMESPACE)
         journal = self._folder / "journal.jsonl"
         server = self.enter_context(Server(*flags, "--kubeconfig", kubeconfig, "--journal", journal))
         self._server = server
@@ -107,19 +112,17 @@ class Programs(ExitStack):
         self,
         binary: Path,
         cluster: Cluster,
-        cloud: str,
+        wiring: Wiring,
         server: Server | None,
         clock: Clock,
         extra: Sequence[str],
     ) -> None:
-        (cluster.folder / "cloud.json").write_text(json.dumps({"address": cloud}))
         flags = {
             "kubeconfig": cluster.kubeconfig,
             "namespace": NAMESPACE,
             "address": f"127.0.0.1:{free_port()}",
             "leader-elect": "false",
-            "cloud-provider": "externalgrpc",
-            "cloud-config": cluster.folder / "cloud.json",
+            **wiring.flags,
             "kube-client-qps": _QPS,
             "kube-client-burst": _QPS,
             "expander": "grpc" if server else "priority",
@@ -128,13 +131,22 @@ class Programs(ExitStack):
         }
         if server:
             flags |= {"grpc-expander-url": server.grpc_address, "grpc-expander-cert": server.certs.ca}
-        self._start("autoscaler", binary, flags, *extra)
+        self._start("autoscaler", binary, flags, *extra, env=wiring.env)
 
-    def _start(self, name: str, binary: Path, flags: Mapping[str, object], *extra: str) -> None:
+    def _start(
+        self,
+        name: str,
+        binary: Path,
+        flags: Mapping[str, object],
+        *extra: str,
+        env: Mapping[str, str] | None = None,
+    ) -> None:
+        # The user's own cloud account must stay out of a drill.
+        inherited = {key: value for key, value in isolated_env().items() if not key.startswith("AWS_")}
         command = [binary, *(f"--{flag}={value}" for flag, value in flags.items()), *extra]
         with (self._folder / f"{name}.log").open("wb") as log:
             process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=isolated_env()
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env={**inherited, **(env or {})}
             )
         self.callback(process.wait)
         self.callback(process.kill)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import inf
 from statistics import fmean
 
 from .cloud import ON_DEMAND, SPOT
@@ -31,6 +32,8 @@ class Result:
     events: Sequence[Mapping[str, object]] = ()
     """The autoscaler's and the expander's."""
     outage_ended: float = 0
+    least_on_demand: int = 0
+    pods_leave: bool = False
 
     @property
     def spoilt(self) -> bool:
@@ -48,9 +51,29 @@ class Result:
         return sum(node.tier == tier for node in self.nodes)
 
     def back_after(self) -> float | None:
-        """From the end of the outage until the last on-demand node went, if it did."""
-        gone = max((node.ended for node in self.nodes if node.tier == ON_DEMAND), default=self.minutes)
+        """From the end of the outage until on-demand was back at its minimum, if it left it and came back."""
+        ends = sorted((node.ended for node in self.nodes if node.tier == ON_DEMAND), reverse=True)
+        gone = max(ends[self.least_on_demand :], default=self.minutes)
         return gone - self.outage_ended if gone < self.minutes else None
+
+    def on_demand_bought(self) -> int:
+        return self.node_count(ON_DEMAND) - self.least_on_demand
+
+    def on_demand_left(self) -> int:
+        """How far above its minimum it ended."""
+        left = sum(node.tier == ON_DEMAND and node.ended >= self.minutes for node in self.nodes)
+        return left - self.least_on_demand
+
+    def bought_twice(self) -> int | None:
+        """A tier's nodes beyond the most that its pods filled at once. Pods that come and go excuse any number."""
+        if self.pods_leave:
+            return None
+        return sum(self.node_count(tier) - self._most_pods_at_once(tier) for tier in (SPOT, ON_DEMAND))
+
+    def _most_pods_at_once(self, tier: str) -> int:
+        names = {node.name for node in self.nodes if node.tier == tier}
+        stays = [(pod.started, pod.ended or inf) for pod in self.pods if pod.node in names]
+        return max((sum(start <= moment < end for start, end in stays) for moment, _ in stays), default=0)
 
     def longest_move(self) -> float | None:
         """The longest that an evicted pod's replacement waited."""
@@ -60,6 +83,10 @@ class Result:
     def unused_node_hours(self) -> float:
         used = {pod.node for pod in self.pods}
         return sum(node.ended - node.booted for node in self.nodes if node.name not in used) / 60
+
+    def holds(self) -> int:
+        """One whose error became known later counts twice."""
+        return sum(event["count"] or 1 for event in self.events if event["reason"] == "NodeGroupFailover")
 
     def placeholders(self) -> int:
         return sum(event["reason"] == "PlaceholderMade" for event in self.events)
@@ -84,21 +111,28 @@ def table(results: Mapping[tuple[str, str], Sequence[Result]]) -> str:
     return _markdown(_COLUMNS, rows)
 
 
-def placeholders_table(results: Mapping[tuple[str, str], Sequence[Result]]) -> str:
-    """The worst of each drill's runs."""
+def details_table(results: Mapping[tuple[str, str], Sequence[Result]]) -> str:
+    """The worst of each row's runs."""
 
     def worst(values: list[float | None]) -> str:
         return "-" if None in values else f"{round(max(values), 1):g}"
 
-    measures = (Result.placeholders, Result.back_after, Result.longest_move, Result.unused_node_hours)
+    measures = {
+        "Holds": Result.holds,
+        "Placeholders": Result.placeholders,
+        "On-demand bought": Result.on_demand_bought,
+        "Left above minimum": Result.on_demand_left,
+        "Back after": Result.back_after,
+        "Bought twice": Result.bought_twice,
+        "A moved pod waits": Result.longest_move,
+        "Unused node-hours": Result.unused_node_hours,
+    }
     rows = [
-        [drill, *(worst(list(map(measure, runs))) for measure in measures)]
-        for (drill, _), runs in results.items()
+        [*names, *(worst(list(map(measure, runs))) for measure in measures.values())]
+        for names, runs in results.items()
         if runs
     ]
-    return _markdown(
-        ("Drill", "Placeholders", "On-demand gone after", "A moved pod waits", "Unused node-hours"), rows
-    )
+    return _markdown(("Drill", "Expander", *measures), rows)
 
 
 def _markdown(columns: Sequence[str], body: Sequence[Sequence[str]]) -> str:

@@ -16,13 +16,13 @@ from tests.support.server import Server
 from tests.support.waiting import wait_until
 
 from .clock import Clock
-from .cloud import ON_DEMAND, SYSTEM, Cloud
-from .drills import POLICY, PRIORITIES, Drill, Expander
+from .cloud import ON_DEMAND, SPOT, SYSTEM, Cloud, Group
+from .drills import POLICY, Drill, Expander
 from .kubelets import Kubelets
 from .programs import NAMESPACE, SCAN_INTERVAL, Programs
 from .provider import Provider
 from .report import Node, Result
-from .workload import AGE_SECONDS, Workload
+from .workload import Workload
 
 _TICK = 2 / 60
 _SCHEDULER_SECONDS = 0.1
@@ -32,7 +32,8 @@ _CONFIGMAPS = f"/api/v1/namespaces/{NAMESPACE}/configmaps"
 @dataclass(frozen=True)
 class Rig:
     autoscaler: Path
-    speed: float = 30
+    provider: type[Provider]
+    speed: float
     autoscaler_flags: Sequence[str] = ()
 
 
@@ -43,7 +44,7 @@ def run(
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="drill-") as state, Programs(folder) as programs:
         with starting or nullcontext():
-            attempt = _Run(programs, programs.start_control_plane(Path(state)), drill, Clock(rig.speed))
+            attempt = _Run(programs, programs.start_control_plane(Path(state)), drill, rig)
             attempt.prepare(rig, expander)
         result = attempt.play()
     (folder / "result.json").write_text(json.dumps(asdict(result), indent=1))
@@ -52,16 +53,17 @@ def run(
 
 
 class _Run:
-    def __init__(self, programs: Programs, cluster: Cluster, drill: Drill, clock: Clock) -> None:
+    def __init__(self, programs: Programs, cluster: Cluster, drill: Drill, rig: Rig) -> None:
         self.programs = programs
         self.cluster = cluster
         self.drill = drill
-        self.clock = clock
-        self.cloud = Cloud(drill.groups, drill.outages, clock.now)
-        self.provider = Provider(self.cloud)
-        self.kubelets = Kubelets(cluster, self.cloud, clock)
-        self.workload = Workload(cluster, drill.arrivals, clock)
+        self.clock = clock = Clock(rig.speed)
+        self.cloud = Cloud(drill.groups, drill.outages, clock.now, rig.provider.habits, drill.boot_times)
+        self.provider = rig.provider(self.cloud, clock)
+        self.kubelets = Kubelets(cluster, self.provider, clock)
+        self.workload = Workload(cluster, drill.arrivals, drill.departures, clock)
         self.resizes = sorted(drill.resizes, key=lambda resize: resize.minute)
+        self.reclaims = sorted(drill.reclaims)
         self.pod_events: queue.SimpleQueue[tuple[float, Json]] = queue.SimpleQueue()
         self.steps = [0.0]
         self.statuses: list[Json] = []
@@ -71,25 +73,27 @@ class _Run:
         for follow in (self._follow_pods, self._follow_statuses):
             threading.Thread(target=follow, daemon=True).start()
         self.kubelets.follow_cloud()
-        self.workload.create(dict(self.drill.pod_spec), has_budget=self.drill.has_budget)
+        pod_spec = {"tolerations": self.provider.tolerations, **self.drill.pod_spec}
+        self.workload.create(pod_spec, has_budget=self.drill.has_budget)
         if expander.policy is None:
             priorities = {"name": "cluster-autoscaler-priority-expander"}
             self.cluster.api(
-                "POST", _CONFIGMAPS, {"metadata": priorities, "data": {"priorities": PRIORITIES}}
+                "POST", _CONFIGMAPS, {"metadata": priorities, "data": {"priorities": self.drill.priorities}}
             )
         else:
             policy = {**POLICY, **self.drill.policy, **expander.policy}
-            values = {"priorities": PRIORITIES, "policy": policy, **self.drill.values, **expander.values}
+            values = {"priorities": self.drill.priorities, "policy": policy}
+            values |= {**self.drill.values, **expander.values}
             self.server = self.programs.start_expander(self.cluster, self.clock.shorten(values))
             self._check_policy(self.server)
-        address = self.programs.enter_context(self.provider.serving())
+        wiring = self.programs.enter_context(self.provider.attached(self.cluster))
         self.programs.start_autoscaler(
-            rig.autoscaler, self.cluster, address, self.server, self.clock, rig.autoscaler_flags
+            rig.autoscaler, self.cluster, wiring, self.server, self.clock, rig.autoscaler_flags
         )
         wait_until(lambda: self._step() or self.workload.is_created(), "the pods", interval=0)
-        old_enough = time.monotonic() + AGE_SECONDS
+        old_enough = time.monotonic() + self.provider.pod_age_seconds
         wait_until(
-            lambda: self._step() or (len(self.provider.loops) > 1 and time.monotonic() > old_enough),
+            lambda: self._step() or (len(self.statuses) > 2 and time.monotonic() > old_enough),
             "the autoscaler's first loops",
             interval=0,
         )
@@ -97,13 +101,12 @@ class _Run:
     def play(self) -> Result:
         self.clock.start()
         while self.steps[-1] < self.drill.minutes and not self._is_settled():
-            while self.resizes and self.resizes[0].minute <= self.clock.now():
-                resize = self.resizes.pop(0)
-                self.cloud.order(resize.group, resize.added)
+            self._disturb_the_cloud()
+            self.workload.let_one_leave()
             self._let_pods_arrive()
             self._step()
             self.steps.append(self.clock.now())
-        loops = [*self.provider.loops, self.steps[-1]]
+        loops = [*(status["minute"] for status in self.statuses), self.steps[-1]]
         if self.server and self.server.metric("decisions_total") == 1:  # That one checked the policy.
             raise RuntimeError("the autoscaler never called the expander")
         return Result(
@@ -111,10 +114,12 @@ class _Run:
             late=max(_longest_gap(self.steps) - _TICK, _longest_gap(loops) - SCAN_INTERVAL, 0),
             pods=list(self.workload.pods.values()),
             nodes=[
-                Node(i.name, i.group.tier, i.boots, min(i.deleted, self.drill.minutes))
-                for i in self.cloud.history.values()
+                Node(self.provider.node_name(i), i.group.tier, i.boots, min(i.deleted, self.drill.minutes))
+                for i in self.cloud.history
                 if i.boots < min(i.deleted, self.steps[-1]) and i.group.tier != SYSTEM
             ],
+            least_on_demand=self.cloud.groups[ON_DEMAND].least,
+            pods_leave=bool(self.drill.departures),
             orders=self.cloud.log,
             outage_ended=min([self.drill.minutes, *(outage.end for outage in self.drill.outages)]),
             events=[
@@ -123,19 +128,30 @@ class _Run:
             ],
         )
 
+    def _disturb_the_cloud(self) -> None:
+        while self.resizes and self.resizes[0].minute <= self.clock.now():
+            resize = self.resizes.pop(0)
+            self.cloud.order(resize.group, resize.added)
+        while self.reclaims and self.reclaims[0] <= self.clock.now():
+            del self.reclaims[0]
+            for group in self.drill.groups:
+                if group.tier == SPOT:
+                    self.cloud.reclaim(group.name)
+
     def _let_pods_arrive(self) -> None:
         due = self.workload.due()
         if due < 2:
             self.workload.release(due)
             return
         # A real burst is too young for the first loop that sees it, so it is not split over several.
-        with self.provider.pausing_the_autoscaler():
+        with self.provider.between_loops():
             self.steps.append(self.clock.now())  # Waiting for the loop is not lateness.
             self.workload.release(due)
             time.sleep(_SCHEDULER_SECONDS)
 
     def _step(self) -> None:
         self.programs.check()
+        self.provider.step()
         self.kubelets.follow_cloud()
         try:
             minute, event = self.pod_events.get(timeout=self.clock.seconds(_TICK))
@@ -147,12 +163,16 @@ class _Run:
 
     def _is_settled(self) -> bool:
         """Whether the rest of the drill would change nothing."""
-        if not self.drill.ends_early or self.resizes or not self.workload.all_run():
+        if not self.drill.ends_early or self.resizes or self.reclaims or not self.workload.all_run():
             return False
-        if self.drill.awaits_return and self.cloud.instances(ON_DEMAND):
+        if self.drill.awaits_return and self._is_above_minimum(self.cloud.groups[ON_DEMAND]):
             return False
         busy = self.workload.busy_nodes()
-        return all(i.name in busy or i.group.tier == SYSTEM for i in self.cloud.instances())
+        idle = [i for i in self.cloud.instances() if self.provider.node_name(i) not in busy]
+        return not any(self._is_above_minimum(instance.group) for instance in idle)
+
+    def _is_above_minimum(self, group: Group) -> bool:
+        return len(self.cloud.instances(group.name)) > group.least
 
     def _follow_pods(self) -> None:
         for event in self.cluster.watch("/api/v1/pods"):
@@ -162,6 +182,7 @@ class _Run:
         for event in self.cluster.watch(_CONFIGMAPS):
             if status := event["object"].get("data", {}).get("status"):
                 self.statuses.append({"minute": round(self.clock.now(), 2), "status": status})
+                self.provider.loop_ended.set()
 
     @staticmethod
     def _check_policy(server: Server) -> None:

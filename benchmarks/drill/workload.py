@@ -1,7 +1,8 @@
-"""One Deployment, whose pods become pending at given times.
+"""One Deployment, whose pods become pending, and leave, at given times.
 
 The autoscaler ignores pods for their first two seconds, and no flag shortens that. So all are made
-beforehand behind a scheduling gate, and a pod arrives when its gate is lifted.
+beforehand behind a scheduling gate, and a pod arrives when its gate is lifted. One that leaves is
+deleted, and its replacement stays behind the gate.
 """
 
 from collections.abc import Sequence
@@ -13,7 +14,6 @@ from .clock import Clock
 from .kubelets import change_pod
 
 LABELS = {"app": "web"}
-AGE_SECONDS = 2
 
 
 @dataclass
@@ -27,11 +27,16 @@ class Pod:
 
 
 class Workload:
-    def __init__(self, cluster: Cluster, arrivals: Sequence[float], clock: Clock) -> None:
+    def __init__(
+        self, cluster: Cluster, arrivals: Sequence[float], departures: Sequence[float], clock: Clock
+    ) -> None:
         self._cluster = cluster
         self._clock = clock
         self._count = len(arrivals)
         self._arrivals = sorted(arrivals)
+        self._departures = sorted(departures)
+        self._staying = len(arrivals) - len(departures)
+        self._unwanted = 0
         self._seen: set[str] = set()
         self._gated: list[Json] = []
         self.pods: dict[str, Pod] = {}
@@ -65,7 +70,7 @@ class Workload:
         return {pod.node for pod in self.pods.values() if pod.node and pod.ended is None}
 
     def all_run(self) -> bool:
-        return len(self.busy_nodes()) == self._count
+        return not self._arrivals and len(self.busy_nodes()) == self._staying
 
     def due(self) -> int:
         return sum(minute <= self._clock.now() for minute in self._arrivals)
@@ -75,12 +80,24 @@ class Workload:
             del self._arrivals[0]
             self._release(self._gated.pop(), replacement=False)
 
+    def let_one_leave(self) -> None:
+        """If one is due to, and one runs."""
+        if not self._departures or self._departures[0] > self._clock.now():
+            return
+        if name := next((name for name, pod in self.pods.items() if pod.node and pod.ended is None), None):
+            del self._departures[0]
+            self.pods[name].ended = self._clock.now()
+            self._unwanted += 1
+            change_pod(self._cluster, "DELETE", {"metadata": {"namespace": "default", "name": name}}, {})
+
     def pod_changed(self, pod: Json, gone: bool, minute: float) -> None:
         name = pod["metadata"]["name"]
         if not LABELS.items() <= pod["metadata"].get("labels", {}).items():
             return
         if name not in self._seen:
-            if self.is_created():
+            if self._unwanted:
+                self._unwanted -= 1
+            elif self.is_created():
                 self._release(pod, replacement=True)
             else:
                 self._gated.append(pod)

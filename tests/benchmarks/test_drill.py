@@ -11,8 +11,9 @@ import pytest
 from benchmarks.drill.clock import Clock
 from benchmarks.drill.cloud import Cloud, Failure, Outage
 from benchmarks.drill.drills import DRILLS, EXPANDERS, groups
-from benchmarks.drill.provider import SERVICE, Provider
+from benchmarks.drill.externalgrpc import SERVICE
 from benchmarks.drill.report import Node, Result, figures, table
+from benchmarks.drill.simulated import Simulated
 from benchmarks.drill.workload import Pod
 from tests.support import ROOT
 from tests.support.messages import field, read_fields
@@ -84,7 +85,7 @@ class Caller:
 def cloud():
     time = SimpleNamespace(minute=0)
     outages = [Outage(("spot-a",), Failure.SILENT, end=60), Outage(("spot-b",), Failure.REPORTED, end=60)]
-    provider = Provider(Cloud(groups(threshold=0.9), outages, lambda: time.minute))
+    provider = Simulated(Cloud(groups(threshold=0.9), outages, lambda: time.minute), Clock(1))
     with (
         provider.serving() as address,
         grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel,
