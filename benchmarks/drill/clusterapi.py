@@ -66,6 +66,14 @@ class ClusterApi(Provider):
             **({f"{API_GROUP}/interruptible": ""} if group.tier == SPOT else {}),
         }
 
+    def node(self, instance: Instance) -> Json:
+        node = super().node(instance)
+        node["metadata"]["annotations"] = {
+            f"{API_GROUP}/machine": self.node_name(instance),
+            f"{API_GROUP}/cluster-namespace": NAMESPACE,
+        }
+        return node
+
     def step(self) -> None:
         with suppress(queue.Empty):
             while True:
