@@ -22,7 +22,7 @@ aws or clusterapi for the providers of those names, and externalgrpc for the oth
 
   make drill AUTOSCALER=PATH
 
-This project neither fetches nor builds one. docs/drills.md says which releases have been run."""
+This project neither fetches nor builds one. benchmarks/drill/README.md says which releases have been run."""
 KEY = "Waits and lateness are in minutes of a real cluster. Spot and on-demand are node-minutes (and nodes)."
 DRILL_LIST = "\n\n".join(
     f"\b\n{provider}\n" + "\n".join(f"  {name}: {drill.about}" for name, drill in repertoire.drills.items())

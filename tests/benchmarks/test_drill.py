@@ -102,7 +102,7 @@ def test_the_policy_finds_each_groups_tier_in_its_id(name):
 
 
 def test_every_drill_and_expander_is_documented():
-    page = (ROOT / "docs" / "drills.md").read_text()
+    page = (ROOT / "benchmarks" / "drill" / "README.md").read_text()
     assert [name for name in [*DRILLS, *EXPANDERS] if f"`{name}`" not in page] == []
 
 
