@@ -3,12 +3,13 @@
 import re
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
+from itertools import combinations, islice, product
 
 from expander.core.cluster.status import parse_status
 from expander.core.config.audit import audit
 from expander.core.doctor.facts import Facts
 from expander.core.doctor.findings import Finding, error, ok, warning
-from expander.core.doctor.similarity import cloud_provider, looks
+from expander.core.doctor.similarity import Comparison, cloud_provider
 from expander.core.doctor.unknown import Unknown, known
 from expander.core.model.request import Node
 from expander.core.policy.classes import Classifier
@@ -99,9 +100,7 @@ def balancing(facts: Facts) -> Iterator[Finding]:
             "--balance-similar-node-groups is on. The state has the groups' labels only after a scale-up, if they fit.",
             f"Run this again then. Groups that look alike grow together, whatever their tiers. {fix}",
         )
-    if pairs := _alike_across_tiers(
-        policy, nodes, {group: looks(nodes[group], autoscaler) for group in nodes}
-    ):
+    if pairs := _alike_across_tiers(policy, nodes, Comparison(autoscaler, nodes.values())):
         yield warning(
             "--balance-similar-node-groups may grow these groups together, though they are in different tiers:"
             f" {some_of(pairs, 3)}. No label that it compares tells them apart.",
@@ -111,18 +110,20 @@ def balancing(facts: Facts) -> Iterator[Finding]:
         yield ok("--balance-similar-node-groups is on, and labels tell the tiers apart.")
 
 
-def _alike_across_tiers(
-    policy: Policy, nodes: Mapping[str, Node], appearances: Mapping[str, Hashable | None]
-) -> list[str]:
+def _alike_across_tiers(policy: Policy, nodes: Mapping[str, Node], comparison: Comparison) -> list[str]:
+    """One example for each two tiers."""
     classifier, ladders = Classifier(policy.patterns, nodes), list(dict.fromkeys(policy.ladders.values()))
-    alike: dict[Hashable, dict[Hashable, str]] = {}
-    for group, appearance in appearances.items():
-        if appearance is not None:
-            ranks = tuple(ladder.position(group, classifier).rank for ladder in ladders)
-            alike.setdefault(appearance, {}).setdefault(
-                None if policy.bars(group, classifier) else ranks, group
-            )
-    return [" with ".join(list(groups.values())[:2]) for groups in alike.values() if len(groups) > 1]
+    tiers: dict[Hashable, list[str]] = {}
+    for group in nodes:
+        ranks = tuple(ladder.position(group, classifier).rank for ladder in ladders)
+        tiers.setdefault(None if policy.bars(group, classifier) else ranks, []).append(group)
+    examples: list[str] = []
+    for two_tiers in combinations(tiers.values(), 2):
+        alike = (
+            f"{a} with {b}" for a, b in product(*two_tiers) if comparison.may_be_alike(nodes[a], nodes[b])
+        )
+        examples += islice(alike, 1)
+    return examples
 
 
 def move_back(facts: Facts) -> Iterator[Finding]:
