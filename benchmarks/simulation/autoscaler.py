@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from copy import copy
 from math import inf
 from random import Random
 from typing import NamedTuple, Protocol
 
-from .cloud import Cloud, Group, Instance
+from .cloud import Cloud, Instance
 from .group_state import GroupState
+from .samples import sample_of
 from .scale_down import ScaleDown
 from .scheduler import Pod, Room, Scheduler, pack
 from .settings import Release, Timings
@@ -96,15 +98,19 @@ class Autoscaler:
         pods = self._pods_without_a_node(now)
         if not pods:
             return {}
-        offered = [self._cloud.groups[name] for name, group in self._groups.items() if group.can_grow(now)]
-        return {group.name: option for group in offered if (option := _estimate(group, pods)).pods}
+        offered = [self._new_room(name, now) for name, group in self._groups.items() if group.can_grow(now)]
+        return {room.group.name: option for room in offered if (option := _estimate(room, pods)).pods}
+
+    def _new_room(self, name: str, now: int) -> Room:
+        """It takes every new node to be like the sample."""
+        return Room(self._cloud.groups[name], sample_of(self._cloud, name, now).labels)
 
     def _pods_without_a_node(self, now: int) -> list[Pod]:
         pending = self._scheduler.pending
         if not pending:
             return []
         upcoming = [
-            Room(self._cloud.groups[name])
+            self._new_room(name, now)
             for name, group in self._groups.items()
             if group.target > group.ready
             for _ in range(group.upcoming(now))
@@ -123,18 +129,19 @@ class Autoscaler:
         best = self._expander.best_options(options, now)
         if not best and self._release.obeys_empty_reply:
             return None
-        name = self._rng.choice(best or list(options))
+        favourites = [name for name in best if self._cloud.groups[name].is_favourite]
+        name = self._rng.choice(favourites or best or list(options))
         self._groups[name].scale_up(options[name].node_count, now)
         self._read_targets()
         self._last_scale_up = now
         return ScaleUp(now, name, options[name].node_count)
 
 
-def _estimate(group: Group, pods: Sequence[Pod]) -> Option:
-    fitting = [pod for pod in pods if Room(group).fits(pod.needs)]
+def _estimate(empty: Room, pods: Sequence[Pod]) -> Option:
+    fitting = [pod for pod in pods if empty.fits(pod.needs)]
     rooms: list[Room] = []
     left_over = fitting
     while left_over:
-        rooms.append(Room(group))
+        rooms.append(copy(empty))
         left_over = pack(left_over, rooms[-1:])
     return Option(len(rooms), fitting)

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property, partial
 from math import inf
 from random import Random
 
-from . import MINUTE
+from . import HOUR, MINUTE
+from .provider import INVENTED, Labels, Provider
 
 BOOT_TIME = 2 * MINUTE
 START_TIME = 20  # the end of the boot time, when a node has registered and is not ready yet
@@ -27,6 +29,19 @@ class Group:
     boot_spread: float = 0
     """The sigma of a log-normal factor on each node's boot time."""
     scale_down_threshold: float = 0.5
+    other_zones: tuple[str, ...] = ()
+    min_size: int = 0
+    """It has so many nodes from the start."""
+    is_favourite: bool = False
+    """The next expander in the chain, such as least-waste, picks it from any reply that has it."""
+    provider: Provider = INVENTED
+
+    @property
+    def zones(self) -> tuple[str, ...]:
+        return (self.zone, *self.other_zones)
+
+    def fill_in(self, labels: Labels, zone: str, node: int | None = None) -> Labels:
+        return {key: value.format(group=self.name, zone=zone, node=node) for key, value in labels.items()}
 
 
 ON_DEMAND_GROUP = Group(ON_DEMAND, priority=10, price=3 * SPOT_PRICE)
@@ -41,6 +56,10 @@ class Failure(Enum):
     SILENT = "silent"
     REPORTED = "reported"
     NEVER_READY = "never ready"
+    REFUSED = "refused"
+    """At once, so the target never rises."""
+    TAKEN_BACK = "taken back"
+    """The target falls again, and the autoscaler hears of no error."""
 
 
 @dataclass(frozen=True)
@@ -59,10 +78,19 @@ class Outage:
 class Instance:
     group: Group
     ordered_at: int
+    number: int
+    """Its place in the cloud's history."""
+    zone: str
     registers_at: float = inf
     ready_at: float = inf
     fails_at: float = inf
+    taken_back_at: float = inf
     deleted_at: float = inf
+
+    @cached_property
+    def labels(self) -> Labels:
+        provider = self.group.provider
+        return self.group.fill_in({**provider.labels, **provider.node_labels}, self.zone, self.number)
 
 
 class Cloud:
@@ -75,6 +103,8 @@ class Cloud:
         self._booting: list[Instance] = []
         self._outages = outages
         self._rng = rng
+        for group in groups:
+            self.order(group.name, group.min_size, -HOUR)
 
     def target(self, group: str) -> int:
         return len(self.instances[group])
@@ -86,6 +116,10 @@ class Cloud:
     def fills(self, group: str, count: int, now: int) -> bool:
         outage = self.outage(group, now)
         return outage is None or count <= outage.spared
+
+    def refuses(self, group: str, now: int) -> bool:
+        outage = self.outage(group, now)
+        return outage is not None and outage.failure is Failure.REFUSED
 
     def order(self, group: str, count: int, now: int) -> None:
         for number in range(1, count + 1):
@@ -99,7 +133,20 @@ class Cloud:
         """Take back the newest orders. A provider refuses all of it if that would end a running node."""
         unfilled = [instance for instance in self.instances[group] if now <= instance.registers_at]
         if count <= len(unfilled):
-            self.delete(unfilled[len(unfilled) - count :], now)
+            self.shrink(group, unfilled[len(unfilled) - count :], now)
+
+    def shrink(self, group: str, instances: Sequence[Instance], now: int) -> None:
+        """A provider refuses all of it if that would take the group below its minimum."""
+        if self.target(group) - len(instances) >= self.groups[group].min_size:
+            self.delete(instances, now)
+
+    def reclaim(self, group: str, now: int) -> list[Instance]:
+        """Take away the group's running nodes, and return them."""
+        lost = [instance for instance in self.instances[group] if instance.ready_at < now]
+        self.delete(lost, now)
+        if self.groups[group].provider.keeps_its_size:
+            self.order(group, len(lost), now)
+        return lost
 
     def delete(self, instances: Iterable[Instance], now: int) -> None:
         for instance in instances:
@@ -112,6 +159,7 @@ class Cloud:
 
     def deliver(self, now: int) -> list[Instance]:
         """The instances that have become ready nodes since the last call."""
+        self.delete([instance for instance in self._booting if instance.taken_back_at < now], now)
         ready = [instance for instance in self._booting if instance.ready_at < now]
         for instance in ready:
             self._booting.remove(instance)
@@ -119,10 +167,16 @@ class Cloud:
 
     def _launch(self, group: Group, outage: Outage | None, now: int) -> Instance:
         boot_time = group.boot_time * self._rng.lognormvariate(0, group.boot_spread)
-        if outage and outage.failure is Failure.REPORTED:
-            return Instance(group, now, fails_at=now + REPORT_DELAY)
-        if outage and outage.failure is Failure.NEVER_READY:
-            return Instance(group, now, registers_at=now + boot_time - START_TIME)
-        # A silent cloud keeps trying, so an order that still stands is filled when the outage ends.
+        zone = min(group.zones, key=[each.zone for each in self.instances[group.name]].count)
+        launched = partial(Instance, group, now, len(self.history), zone)
+        failure = outage.failure if outage else None
+        if failure is Failure.TAKEN_BACK:
+            return launched(taken_back_at=now + REPORT_DELAY)
+        if failure is Failure.NEVER_READY:
+            return launched(registers_at=now + boot_time - START_TIME)
+        fails_at = now + REPORT_DELAY if failure is Failure.REPORTED else inf
+        if failure is Failure.REPORTED and not group.provider.keeps_its_size:
+            return launched(fails_at=fails_at)
+        # The cloud keeps trying, so an order that still stands is filled when the outage ends.
         ready_at = (outage.end if outage else now) + boot_time
-        return Instance(group, now, registers_at=ready_at - START_TIME, ready_at=ready_at)
+        return launched(registers_at=ready_at - START_TIME, ready_at=ready_at, fails_at=fails_at)

@@ -24,6 +24,13 @@ class Resize(NamedTuple):
     added: int
 
 
+class Reclaim(NamedTuple):
+    """The cloud takes away all of a group's running nodes."""
+
+    at: int
+    group: str
+
+
 @dataclass(frozen=True)
 class Scenario:
     groups: Sequence[Group]
@@ -37,6 +44,7 @@ class Scenario:
     """A node goes when its last pod ends, so every new pod needs a scale-up. Otherwise scale-down removes it."""
     length: int = 8 * HOUR
     timings: Timings = field(default_factory=Timings)
+    reclaims: Sequence[Reclaim] = ()
 
 
 @dataclass(frozen=True)
@@ -83,6 +91,7 @@ def simulate(
     autoscaler: Autoscaler | None = start()
     autoscaler.run_once(0)  # It has written a status before the first pod comes.
     future_pods, resizes, restarts = deque(scenario.pods), deque(scenario.resizes), deque(scenario.restarts)
+    reclaims = deque(scenario.reclaims)
     scale_ups, now, starts_at = [], 0, 0
 
     for now in range(0, scenario.length, scenario.timings.scan_interval):
@@ -91,6 +100,9 @@ def simulate(
         while resizes and resizes[0].at <= now:
             _, group, added = resizes.popleft()
             cloud.order(group, added, now)
+        while reclaims and reclaims[0].at <= now:
+            for node in cloud.reclaim(reclaims.popleft().group, now):
+                scheduler.remove_node(node, now)
         _run_pods(cloud, scheduler, scenario.nodes_go_with_pods, now)
         if not (future_pods or scheduler.pending or scheduler.nodes):
             break
@@ -102,7 +114,7 @@ def simulate(
             autoscaler = autoscaler or start()
             while scale_up := autoscaler.run_once(now):
                 scale_ups.append(scale_up)
-                if not release.loops_again_after_a_scale_up:
+                if not release.loops_again_after_a_scale_up or cloud.refuses(scale_up.group, now):
                     break
         if act := getattr(expander, "act", None):
             act(scheduler, now)

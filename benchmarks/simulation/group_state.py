@@ -5,7 +5,7 @@ from math import inf
 
 from .cloud import Cloud, Instance
 from .settings import Release, Timings
-from .status import NO_CAPACITY, TIMEOUT, GroupReport
+from .status import TIMEOUT, GroupReport
 
 TOLERATED_MISSING_NODES = 3  # --ok-total-unready-count
 TOLERATED_MISSING_SHARE = 0.45  # --max-total-unready-percentage
@@ -43,10 +43,12 @@ class GroupState:
         self.not_started: list[Instance] = []
         self.unready: list[Instance] = []
         self.long_unregistered: list[Instance] = []
+        self.failed: list[Instance] = []
         self.unregistered_since: dict[Instance, int] = {}
         self.unchanged_until = -inf
         """Unless the group is resized, reading the cloud again before then would find nothing new."""
         self._cloud = cloud
+        self._group = cloud.groups[name]
         self._timings = timings
         self._release = release
 
@@ -67,17 +69,22 @@ class GroupState:
 
     def update(self, now: int) -> bool:
         """Read the cloud and clear away what failed. Return whether the cloud had reported an error."""
-        failed = self._read_cloud(now)
+        failed_before = self.failed
+        self._read_cloud(now)
         self._settle_request(now)
-        if failed and self.requested:
-            self.requested = max(0, self.requested - len(failed))
-            self.backoff.record_failure(now, NO_CAPACITY)
+        if self.requested and (newly_failed := set(self.failed).difference(failed_before)):
+            self.requested = max(0, self.requested - len(newly_failed))
+            self.backoff.record_failure(now, self._group.provider.shortage)
         # Each instance has its own clock. Removing one frees its pod but backs nothing off.
-        self._cloud.delete([*self.long_unregistered, *failed], now)
+        self._cloud.shrink(self.name, [*self.long_unregistered, *self.failed], now)
         self.unchanged_until = min((time for time in self._turning_points() if time >= now), default=inf)
-        return bool(failed)
+        return bool(self.failed)
 
     def scale_up(self, count: int, now: int) -> None:
+        if self._cloud.refuses(self.name, now):
+            self.backoff.record_failure(now, self._group.provider.shortage)
+            self._cloud.resized.add(self.name)  # so that the next loop finds when the backoff ends
+            return
         self._cloud.order(self.name, count, now)
         self.requested += count
         # A group has one deadline, and every further scale-up pushes it back.
@@ -102,18 +109,18 @@ class GroupState:
             unready=len(self.unready),
             unregistered=len(self.unregistered_since) - len(self.long_unregistered),
             long_unregistered=len(self.long_unregistered),
+            min_size=self._group.min_size,
         )
 
-    def _read_cloud(self, now: int) -> list[Instance]:
-        """Return the instances for which it reports an error."""
+    def _read_cloud(self, now: int) -> None:
         missing = [instance for instance in self._cloud.instances[self.name] if now <= instance.ready_at]
         self.target = self._cloud.target(self.name)
         self.ready = self.target - len(missing)
-        self.not_started, self.unready, self.long_unregistered, failed = [], [], [], []
+        self.not_started, self.unready, self.long_unregistered, self.failed = [], [], [], []
         seen_before, self.unregistered_since = self.unregistered_since, {}
         for instance in missing:
-            if instance.fails_at < now:
-                failed.append(instance)
+            if instance.fails_at < now <= instance.registers_at:
+                self.failed.append(instance)
             elif instance.registers_at + self._timings.max_node_startup_time < now:
                 self.unready.append(instance)
             elif instance.registers_at < now:
@@ -122,7 +129,6 @@ class GroupState:
                 since = self.unregistered_since[instance] = seen_before.get(instance, now)
                 if since + self._timings.max_node_provision_time < now:
                     self.long_unregistered.append(instance)
-        return failed
 
     def _lacks_nodes(self) -> bool:
         given_up = len(self.long_unregistered) if self._release.ends_request_with_its_instances else 0
@@ -141,6 +147,7 @@ class GroupState:
         times = [self.backoff.until, self.deadline]
         for instance, since in self.unregistered_since.items():
             times += [instance.fails_at, instance.registers_at, since + self._timings.max_node_provision_time]
+        times += [instance.registers_at for instance in self.failed]
         for instance in self.not_started:
             times += [instance.ready_at, instance.registers_at + self._timings.max_node_startup_time]
         return times + [instance.ready_at for instance in self.unready]

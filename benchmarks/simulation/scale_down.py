@@ -31,15 +31,21 @@ class ScaleDown:
         empty = [node for node in due if not self._scheduler.nodes.get(node)]
         drained = [node for node in due if node not in empty][:1]
         for node in empty + drained:
-            self._scheduler.remove_node(node, now)
-        self._cloud.delete(empty + drained, now)
+            if self._is_above_minimum(node):
+                self._scheduler.remove_node(node, now)
+                self._cloud.delete([node], now)
+
+    def _is_above_minimum(self, node: Instance) -> bool:
+        return self._cloud.target(node.group.name) > node.group.min_size
 
     def _unneeded(self) -> list[Instance]:
         """Little used nodes whose pods fit on the others. Empty ones go first, and so offer no room."""
         nodes = self._scheduler.nodes
-        unneeded = [node for node, placements in nodes.items() if not placements]
-        rooms = {node: room for node, room in self._scheduler.rooms.items() if room.cores and nodes[node]}
-        for node in list(rooms):
+        unneeded = [node for node in nodes if not nodes[node] and self._is_above_minimum(node)]
+        rooms = {
+            node: room for node, room in self._scheduler.rooms.items() if room.cores and node not in unneeded
+        }
+        for node in list(filter(self._is_above_minimum, rooms)):
             if 1 - rooms[node].cores / NODE_CORES >= node.group.scale_down_threshold:
                 continue
             pods = [placement.pod for placement in nodes[node]]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from . import MINUTE
 from .cloud import NODE_CORES, Group, Instance
+from .provider import Labels
 
 
 class Needs(NamedTuple):
@@ -15,6 +16,8 @@ class Needs(NamedTuple):
     cores: int = NODE_CORES
     group: str | None = None
     """The only group whose nodes will do."""
+    selector: frozenset[tuple[str, str]] = frozenset()
+    """The labels that its node must have."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +36,15 @@ class Room:
     """What is left of a node, be it a real one or one that the autoscaler imagines."""
 
     group: Group
+    labels: Labels
     cores: int = NODE_CORES
 
     def fits(self, needs: Needs) -> bool:
-        return needs.cores <= self.cores and needs.group in (None, self.group.name)
+        return (
+            needs.cores <= self.cores
+            and needs.group in (None, self.group.name)
+            and needs.selector <= self.labels.items()
+        )
 
 
 def pack(pods: Iterable[Pod], rooms: list[Room]) -> list[Pod]:
@@ -102,7 +110,7 @@ class Scheduler:
 
     def add_node(self, node: Instance) -> None:
         self.nodes[node] = []
-        self.rooms[node] = Room(node.group)
+        self.rooms[node] = Room(node.group, node.labels)
         self.version += 1
 
     def remove_node(self, node: Instance, now: int) -> None:

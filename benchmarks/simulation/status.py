@@ -8,7 +8,6 @@ from expander.core.cluster.status import GroupStatus, parse_status
 
 UNREACHABLE_MAX_SIZE = 1000
 TIMEOUT = ("timeout", "Scale-up timed out")
-NO_CAPACITY = ("InsufficientInstanceCapacity", "no spot capacity")
 
 
 class GroupReport(NamedTuple):
@@ -24,6 +23,7 @@ class GroupReport(NamedTuple):
     unready: int
     unregistered: int
     long_unregistered: int
+    min_size: int
 
     @property
     def registered(self) -> int:
@@ -42,6 +42,7 @@ def group_status(report: GroupReport) -> GroupStatus:
     health = {
         "status": "Healthy" if report.healthy else "Unhealthy",
         "cloudProviderTarget": report.target,
+        "minSize": report.min_size,
         "maxSize": UNREACHABLE_MAX_SIZE,
         "nodeCounts": {
             "registered": registered,
