@@ -173,7 +173,7 @@ PLACEHOLDER_DRILLS = {
 }
 
 # The defaults are written out, so that they are shortened with every other duration.
-_AUTO = {"auto": True, "bootTime": "3m"}
+_AUTO = {"auto": True, "bootTime": "3m", "provisionTimeout": "15m"}
 EXPANDERS = {
     "built-in": Expander(None),
     "failover": Expander({"failover": {"for": "30m"}}),

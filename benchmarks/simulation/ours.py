@@ -1,5 +1,7 @@
 """The product's own core as the model's expander."""
 
+import json
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 
@@ -14,6 +16,7 @@ from expander.core.policy.policy import Policy
 from . import MINUTE
 from .autoscaler import Option
 from .cloud import Cloud, Group
+from .samples import sample_of
 from .scheduler import Pod
 from .status import GroupReport, group_status
 
@@ -27,7 +30,7 @@ class Ours:
     def __init__(self, policy: str, cloud: Cloud) -> None:
         groups = tuple(cloud.groups.values())
         self.view = first_view(policy_of(policy, groups), 0)
-        self._nodes = {group.name: node_of(group) for group in groups}
+        self._cloud = cloud
         self._reports: Sequence[GroupReport] = ()
         self._status = Status({})
         self._written_at = self._read_at = 0
@@ -36,7 +39,8 @@ class Ours:
         self._read_the_latest()
         pods = {pod: self._as_sent(pod) for option in options.values() for pod in option.pods}
         offer = ((group, count, [pods[pod] for pod in its]) for group, (count, its) in options.items())
-        call = Call(Request.of(offer, self._nodes), now, seed=now, with_placeholders=self.with_placeholders)
+        nodes = {name: node_of(self._cloud, name, now) for name in self._cloud.groups}
+        call = Call(Request.of(offer, nodes), now, seed=now, with_placeholders=self.with_placeholders)
         decided = answer(self.view, call)
         self.view = decided.view
         self._reports = ()  # A call can leave a suspicion that the next status settles.
@@ -64,16 +68,17 @@ class Ours:
         return PlainPod(name=pod.name)
 
 
-def node_of(group: Group) -> Node:
-    return Node(labels={"topology.kubernetes.io/zone": group.zone, "node-group": group.name})
+def node_of(cloud: Cloud, group: str, now: int) -> Node:
+    labels, provider_id = sample_of(cloud, group, now)
+    return Node(labels=labels, taints=cloud.groups[group].provider.taints, provider_id=provider_id)
 
 
 @cache
 def policy_of(settings: str, groups: tuple[Group, ...]) -> Policy:
-    priorities = "".join(
-        f"{priority}: [{', '.join(f'^{each.name}$' for each in groups if each.priority == priority)}]\n"
-        for priority in sorted({group.priority for group in groups})
-    )
+    patterns: dict[int, list[str]] = {}
+    for group in groups:
+        patterns.setdefault(group.priority, []).append(f"^{re.escape(group.name)}$")
+    priorities = "".join(f"{priority}: {json.dumps(its)}\n" for priority, its in sorted(patterns.items()))
     validation = validate_data({"priorities": priorities, "policy": f"version: 1\n{settings}\n"})
     if validation.policy is None:
         raise ValueError(f"{settings!r} is invalid: {validation.problems}")

@@ -5,7 +5,7 @@ from math import inf
 from expander.core.memory.placeholders import Placeholder
 from expander.core.model.marks import marks
 from expander.core.model.request import PlainPod
-from expander.core.placeholders.planning import Job
+from expander.core.placeholders.planning import Job, Wanted
 from expander.core.placeholders.steps import after_looking, after_making, plan
 
 from .cloud import NODE_CORES, Cloud, Instance
@@ -20,7 +20,8 @@ class WithPlaceholders(Ours):
     def __init__(self, policy: str, cloud: Cloud) -> None:
         super().__init__(policy, cloud)
         self.withdrawn: list[Placeholder] = []
-        self._cloud = cloud
+        self.made: list[Placeholder] = []
+        self.ever_held: set[str] = set()
         self._jobs: dict[str, tuple[Placeholder, list[Pod]]] = {}
 
     def _as_sent(self, pod: Pod) -> PlainPod:
@@ -51,15 +52,21 @@ class WithPlaceholders(Ours):
             self.withdrawn.append(placeholder)
             for pod in self._jobs.pop(placeholder.name)[1]:
                 scheduler.remove_pod(pod)
-        for placeholder, _ in planned.make:
-            self._jobs[placeholder.name] = placeholder, self._start(placeholder, scheduler, now)
+        self.ever_held.update(hold.name for hold in self.view.holds)
+        for placeholder, selector in planned.make:
+            self.made.append(placeholder)
+            self._jobs[placeholder.name] = (
+                placeholder,
+                self._start(Wanted(placeholder, selector), scheduler, now),
+            )
             self.view = after_making(self.view, [placeholder], now)
         return bool(planned.withdraw or planned.make)
 
-    def _start(self, placeholder: Placeholder, scheduler: Scheduler, now: int) -> list[Pod]:
+    def _start(self, wanted: Wanted, scheduler: Scheduler, now: int) -> list[Pod]:
         """A pod that shuns all others is one that fills a node. One that keeps a node takes no room."""
+        placeholder, selector = wanted
         keeps = placeholder.stage == "keep"
-        needs = Needs(0 if keeps else NODE_CORES, placeholder.group)
+        needs = Needs(0 if keeps else NODE_CORES, selector=frozenset(selector.labels.items()))
         pods = [Pod(f"{placeholder.name}-{n}", now, inf, needs, False, True) for n in range(placeholder.pods)]
         for number, pod in enumerate(pods):
             scheduler.add_pod(pod)

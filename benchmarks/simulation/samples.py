@@ -21,8 +21,11 @@ class Sample(NamedTuple):
 def sample_of(cloud: Cloud, name: str, now: int) -> Sample:
     """One of the group's nodes, else the last that it had, else its template. Each loop draws anew."""
     group = cloud.groups[name]
-    if group.provider is INVENTED:  # its nodes are all like the template
-        return _template(group, group.zone)
+    if group.provider is INVENTED:  # a short cut, since its nodes are all like the template
+        nodes = [node for node in cloud.instances[name] if node.ready_at + SETTLED_AFTER < now]
+        return _template(group, group.zone)._replace(
+            provider_id=str(nodes[now % len(nodes)].number) if nodes else ""
+        )
     rng = Random(f"{name} {now}")
     if nodes := _last_settled_nodes(cloud, group, now):
         node = rng.choice(nodes)

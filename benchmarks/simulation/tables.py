@@ -9,6 +9,7 @@ from .burst import BURSTS
 from .cluster import Run
 from .contenders import AUTO, BUILT_IN, CONTENDERS, FIXED, FORESIGHT
 from .moving import ROWS, WITH, WITHOUT
+from .provider_cases import CASES
 from .settings import V1_36
 from .stream import GOAL_SEEDS, HARDER_OUTAGES, NO_OUTAGE, PLAIN_OUTAGES, SEEDS, Summary, summarize
 
@@ -41,12 +42,31 @@ def placeholders_table() -> str:
     return _markdown(("Case", AUTO, "With placeholders", "Goal"), rows)
 
 
+def providers_table() -> str:
+    def cell(figure: float) -> str:
+        return "never" if figure == inf else f"{figure:g}"
+
+    rows = [
+        (
+            name,
+            goal.what,
+            cell(built_in),
+            cell(ours),
+            "the built-in's" if goal.at_most is None else cell(goal.at_most),
+        )
+        for name, case in CASES.items()
+        for goal, built_in, ours in case.results()
+    ]
+    return _markdown(("Case", "What is measured", BUILT_IN, "Ours", "Goal"), rows)
+
+
 TABLES: dict[str, Callable[[], str]] = {
     "plain outages": partial(stream_table, PLAIN_OUTAGES, list(CONTENDERS), GOAL_SEEDS),
     "harder outages": partial(stream_table, HARDER_OUTAGES, (AUTO, BUILT_IN, FORESIGHT), SEEDS),
     "no outage": partial(stream_table, NO_OUTAGE, (AUTO, BUILT_IN, FORESIGHT), SEEDS),
     "one burst": partial(burst_table, (AUTO, BUILT_IN, FIXED)),
     "placeholders": placeholders_table,
+    "providers": providers_table,
 }
 
 

@@ -9,8 +9,9 @@ from click.testing import CliRunner
 
 from expander.cli import main
 from expander.core.formats.state import STATE_KEY, state_text
-from expander.core.memory.memory import Memory, Template
+from expander.core.memory.memory import Memory
 from expander.core.memory.state import State
+from expander.core.memory.templates import Template
 from expander.core.model.request import Node
 from tests.chart.release import CONFIGMAP, Release
 from tests.support.cluster import ApiError

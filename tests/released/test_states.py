@@ -57,7 +57,12 @@ def test_a_stored_state_is_read_whole_and_written_back_as_it_was(path):
 def test_the_release_reads_all_that_we_write_and_we_read_all_that_it_writes_back(path):
     for ours in (written_today(), through_today(SAMPLE)):
         theirs = through(path, ours)
-        assert json.loads(theirs) == json.loads(ours) == json.loads(through_today(theirs))
+        assert json.loads(through_today(theirs)) == json.loads(theirs)
+        known_then = json.loads(ours)
+        for group in known_then["groups"].values():  # the next calls teach these again
+            for key in ("samples", "varying"):
+                group.pop(key, None)
+        assert json.loads(theirs) == known_then
 
 
 def first_history(document):

@@ -260,3 +260,8 @@ def node(
         "spec": {"taints": [{"key": key, "effect": "NoSchedule"} for key in taints]},
         "status": {"capacity": resources, "allocatable": dict(resources)},
     }
+
+
+def real_node(provider_id, like):
+    """The autoscaler's sample of a group that has this node."""
+    return like | {"spec": like.get("spec", {}) | {"providerID": provider_id}}

@@ -4,9 +4,21 @@ import re
 from enum import StrEnum
 from functools import lru_cache
 
-_CONFLICT_OR_THROTTLING = re.compile(
+_THROTTLING = re.compile(
+    r"throttl|too[ _]?many[ _]?requests|rate[ _-]?(?:limit|exceeded)|RequestLimitExceeded"
+    r"|(?:status|code|error|response)\W{0,3}429\b",
+    re.IGNORECASE,
+)
+_CONFLICT = re.compile(
     r"object has been modified|operation cannot be fulfilled|\bconflict\b|ResourceContention|ScalingActivityInProgress"
-    r"|throttl|too ?many ?requests|rate ?(?:limit|exceeded)|RequestLimitExceeded|(?:status|code|error)\W{0,3}4[02]9\b",
+    r"|AnotherOperationInProgress|OperationPreempted|PreconditionFailed|resource_?NotReady|\(locked\)"
+    r"|(?:status|code|error)\W{0,3}409\b",
+    re.IGNORECASE,
+)
+# Azure and OCI send these with status 409 too.
+_SHORTAGE = re.compile(
+    r"SkuNotAvailable|quota|OperationNotAllowed|Allocation(?:Failed|Request)|LimitExceeded"
+    r"|insufficient|out of (?:host )?capacity",
     re.IGNORECASE,
 )
 
@@ -38,4 +50,6 @@ def sign_of_backoff(code: str, message: str) -> Sign:
     """From the words of the autoscaler and the cloud."""
     if code == "timeout":
         return Sign.SILENT
-    return Sign.LOCAL if _CONFLICT_OR_THROTTLING.search(f"{code}: {message}") else Sign.REPORTED
+    words = f"{code}: {message}"
+    is_local = _THROTTLING.search(words) or (_CONFLICT.search(words) and not _SHORTAGE.search(words))
+    return Sign.LOCAL if is_local else Sign.REPORTED

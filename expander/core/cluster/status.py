@@ -20,6 +20,7 @@ _TEXT_FIELD = re.compile(r"^ *+(Name|Health|ScaleUp): ++(.*)", re.MULTILINE)
 _TEXT_COUNT = re.compile(r"\b(\w++)=(\d{1,9})\b")
 _LIST_OF_GROUPS = "\nnodeGroups:\n- "
 _MORE_THAN_GROUPS = re.compile(r"\n(?!- | |\n|$)")
+_ONLY_THE_TIME = re.compile(r"\ntime: .*\n*")
 _PROBE_TIME = re.compile(r"\n    lastProbeTime: .*")
 
 
@@ -38,6 +39,8 @@ class GroupStatus(NamedTuple):
     """Nodes that are not ready, and too old to be still starting."""
     min_size: int = 0
     error_code: str = ""
+    suspended: int = 0
+    """They count towards the target, but are not on their way."""
 
     @property
     def sign(self) -> Sign | None:
@@ -78,10 +81,12 @@ class StatusParser:
 
     def parse(self, text: str) -> Status:
         """The same result as `parse_status`."""
-        head, found, items = text.partition(_LIST_OF_GROUPS)
-        if found and not _MORE_THAN_GROUPS.search(items):
+        head, found, rest = text.partition(_LIST_OF_GROUPS)
+        end = _MORE_THAN_GROUPS.search(rest)  # from 1.35 on the keys are sorted, so `time` comes last
+        items, tail = (rest[: end.start()], rest[end.start() :]) if end else (rest, "")
+        if found and (not tail or _ONLY_THE_TIME.fullmatch(tail)):
             with suppress(InputError):  # the whole text then gives the result, or the error with its line
-                return self._by_group(head, _PROBE_TIME.sub("", items).split("\n- "))
+                return self._by_group(head + tail, _PROBE_TIME.sub("", items).split("\n- "))
         return parse_status(text)
 
     def _by_group(self, head: str, items: list[str]) -> Status:
@@ -125,6 +130,7 @@ def _yaml_group(tree: Tree) -> GroupStatus:
         ready=_count(registered, "ready"),
         unready=_count(registered, "unready", "total"),
         min_size=_count(health, "minSize"),
+        suspended=_count(registered, "suspended"),
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from decimal import Decimal
 from typing import TypeVar
 
+from expander.core.syntax.durations import parse_duration
 from expander.core.syntax.problems import InputError, Problems
 from expander.core.syntax.selectors import Selector, parse_selector
 from expander.core.syntax.text import quote, suggest
@@ -96,6 +97,14 @@ class Fields:
         if word not in ("true", "yes", "on", "false", "no", "off"):
             self.wrong(tree, what, "true or false")
         return word not in ("false", "no", "off")
+
+    def duration(self, tree: Tree | None, what: str) -> float | None:
+        if tree is None:
+            return None
+        seconds = self.parsed(tree, what, "a duration such as 30m", parse_duration)
+        if seconds is not None and seconds <= 0:
+            self.wrong(tree, what, "longer than 0s")
+        return seconds
 
     def whole_number(self, tree: Tree, what: str, least: int) -> int | None:
         if isinstance(tree, Scalar) and re.fullmatch(r"[0-9]{1,9}", tree.text) and int(tree.text) >= least:

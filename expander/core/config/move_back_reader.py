@@ -1,7 +1,5 @@
 """The policy's `moveBack`."""
 
-from collections.abc import Callable
-
 from expander.core.config.class_reader import ClassReader
 from expander.core.config.fields import Fields
 from expander.core.policy.affinity import affinity_advice
@@ -17,14 +15,12 @@ _TURN_ON = (
 )
 
 
-def read_move_back(
-    tree: Tree, fields: Fields, classes: ClassReader, duration: Callable[[Tree | None, str], float | None]
-) -> MoveBack:
+def read_move_back(tree: Tree, fields: Fields, classes: ClassReader) -> MoveBack:
     written = fields.record(tree, "moveBack", MOVE_BACK_KEYS, required=("from",))
     sources = classes.referred_to(fields.some_items(written["from"], "from")) if "from" in written else ()
     at_once = fields.whole_number(written["atOnce"], "atOnce", least=1) if "atOnce" in written else None
     default = MoveBack(sources, line=tree.line)
-    within = duration(written.get("within"), "within")
+    within = fields.duration(written.get("within"), "within")
     return default._replace(at_once=at_once or default.at_once, within=within or default.within)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from expander.core.config.class_reader import CONDITION_KEYS, ClassReader
+from expander.core.config.failover_reader import with_failover
 from expander.core.config.fields import Fields
 from expander.core.config.move_back_reader import read_move_back, warn_of_move_back
 from expander.core.config.workload_reader import read_workloads
@@ -10,13 +11,10 @@ from expander.core.config.yaml_mistakes import Parsed, read_document
 from expander.core.policy.classes import GroupClass
 from expander.core.policy.ladder import Tier
 from expander.core.policy.policy import (
-    DEFAULT_BOOT_TIME,
-    Failover,
     Policy,
     Price,
 )
 from expander.core.syntax import limits
-from expander.core.syntax.durations import parse_duration
 from expander.core.syntax.patterns import PatternCompiler
 from expander.core.syntax.problems import Problems
 from expander.core.syntax.text import quote
@@ -34,8 +32,6 @@ POLICY_KEYS = (
     "prices",
 )
 TIER_KEYS = ("use", "split", "upTo")
-_NOT_WITH_AUTO = ("for", "groups", "after")
-FAILOVER_KEYS = ("auto", "bootTime", *_NOT_WITH_AUTO)
 PRICE_KEYS = (*CONDITION_KEYS, "hourly")
 
 
@@ -70,13 +66,12 @@ def read_policy(
         never=sections.never(top.get("never")),
         tiers=sections.tiers(top.get("tiers")),
         workloads=read_workloads(top.get("workloads"), fields, sections.tier),
-        failover=sections.failover(top["failover"]) if "failover" in top else None,
         tie_breakers=tuple(filter(None, names)),
         prices=tuple(filter(None, map(sections.price, fields.items(top.get("prices"))))),
-        move_back=read_move_back(top["moveBack"], fields, classes, sections.duration)
-        if "moveBack" in top
-        else None,
+        move_back=read_move_back(top["moveBack"], fields, classes) if "moveBack" in top else None,
     )
+    if "failover" in top:
+        policy = with_failover(policy, top["failover"], fields, classes)
     warn_of_move_back(policy, problems)
     rules = len(priorities) + len(policy.tiers) + len(policy.classes) + compiler.count
     if len(policy.turns) * rules > limits.LADDER_RULES:
@@ -127,40 +122,6 @@ class _Sections:
             self._problems.error(tier["split"].line, "split needs a class with a weight above 0.")
         classes = self._classes.referred_to(key for key, _ in shares.values())
         return Tier(classes, up_to, {name: float(weight or 0) for name, weight in weights.items()})
-
-    def failover(self, tree: Tree) -> Failover:
-        if text_at(tree) == "auto":
-            return Failover(boot_time=DEFAULT_BOOT_TIME)
-        if not isinstance(tree, Map):
-            self._fields.wrong(tree, "failover", '"auto" or a map (leave it out for off)')
-            return Failover()
-        written = self._fields.record(tree, "failover", FAILOVER_KEYS)
-        if "auto" in written and self._fields.true_or_false(written["auto"], "auto"):
-            for key in filter(written.__contains__, _NOT_WITH_AUTO):
-                self._problems.error(
-                    written[key].line,
-                    f"{quote(key)} does not go with auto, which times holds itself. Remove one of them.",
-                )
-            return Failover(boot_time=self.duration(written.get("bootTime"), "bootTime") or DEFAULT_BOOT_TIME)
-        if "bootTime" in written:
-            self._problems.error(written["bootTime"].line, 'bootTime needs "auto: true" beside it.')
-        groups = (
-            self._fields.whole_number(written["groups"], "groups", least=1) if "groups" in written else None
-        )
-        default = Failover()
-        return Failover(
-            self.duration(written.get("for"), "for") or default.hold,
-            groups or default.groups,
-            self.duration(written.get("after"), "after"),
-        )
-
-    def duration(self, tree: Tree | None, what: str) -> float | None:
-        if tree is None:
-            return None
-        seconds = self._fields.parsed(tree, what, "a duration such as 30m", parse_duration)
-        if seconds is not None and seconds <= 0:
-            self._fields.wrong(tree, what, "longer than 0s")
-        return seconds
 
     def price(self, tree: Tree) -> Price | None:
         written = self._fields.record(tree, "a price", PRICE_KEYS, required=("hourly",))

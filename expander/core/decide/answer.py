@@ -13,7 +13,7 @@ from expander.core.decide.tie_breakers.context import StepFunction
 from expander.core.holds.view import View
 from expander.core.memory.calls import with_reply, with_suspects, with_templates, with_unseen_orders
 from expander.core.memory.memory import Memory
-from expander.core.memory.merge import newest
+from expander.core.memory.merge import calls_of_use
 from expander.core.model.decision import Decision, pass_through
 from expander.core.model.request import PodsUnavailable
 
@@ -55,7 +55,7 @@ def after_call(current: View, before: View, after: View) -> View:
         templates=ours.templates if taught.templates is before.memory.templates else taught.templates,
         templates_read_at=taught.templates_read_at,
         replies=taught.replies,
-        calls=newest(ours.calls, taught.calls),
+        calls=calls_of_use(ours.calls, taught.calls, ours.histories),
         unseen_replies=taught.unseen_replies if ours.status is taught.status else 0,
         suspects=taught.suspects if ours.status is taught.status else ours.suspects,
     )

@@ -1,6 +1,4 @@
-"""How `failover: auto` chooses within a tier, so that one bad zone costs one attempt."""
-
-from math import inf
+"""How `failover: auto` chooses within a tier, so that one bad pool costs one attempt."""
 
 from expander.core.holds.tiers import Tiers
 from expander.core.holds.view import View
@@ -9,7 +7,7 @@ from expander.core.model.request import group_ids
 
 
 def away_from_failures(shortlist: Shortlist, tiers: Tiers, view: View) -> Shortlist:
-    """The groups in a zone where their class has not failed, else where it failed longest ago."""
+    """The groups in a pool, a zone and a type where their class has not failed, else where it failed longest ago."""
     auto, groups = view.auto, group_ids(shortlist.options)
     if auto is None or not auto.groups or len(groups) < 2:
         return shortlist
@@ -17,16 +15,16 @@ def away_from_failures(shortlist: Shortlist, tiers: Tiers, view: View) -> Shortl
     places = {
         name: auto.failed_places(tiers.members.get(name, ()), view.now) for name in set(classes.values())
     }
-    failed_at = {group: places[name].get(auto.place_of(group), -inf) for group, name in classes.items()}
+    failed_at = {group: auto.last_failed(group, places[name]) for group, name in classes.items()}
     earliest = min(failed_at.values())
-    return shortlist.drop_any(
-        "failover",
-        lambda group: (
-            f"{auto.place_of(group)} failed more recently than another"
-            if failed_at[group] > earliest
-            else None
-        ),
-    )
+
+    def objection(group: str) -> str | None:
+        later = (
+            place for place, a, b in zip(auto.places[group], failed_at[group], earliest, strict=True) if a > b
+        )
+        return next((f"{place} failed more recently than another" for place in later), None)
+
+    return shortlist.drop_any("failover", objection)
 
 
 def idle_first(shortlist: Shortlist, view: View) -> Shortlist:

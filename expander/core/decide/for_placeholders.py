@@ -11,11 +11,12 @@ from expander.core.decide.tie_breakers.context import StepFunction
 from expander.core.decide.workloads import pending_demands
 from expander.core.holds.view import View
 from expander.core.memory.memory import Memory
-from expander.core.memory.merge import newest
+from expander.core.memory.merge import calls_of_use
 from expander.core.memory.placeholders import PastCall
 from expander.core.model.decision import Decision, Shortlist
 from expander.core.model.marks import GROUP_LABEL, PURPOSE_LABEL, STAGE_LABEL, fingerprint, is_placeholder
 from expander.core.model.request import Option, Request, distinct_pods, group_ids
+from expander.core.placeholders.own_order import nodes_ordered_for
 
 _MOST_GROUPS_OF_A_CALL = 24
 
@@ -25,8 +26,12 @@ def without_placeholders(request: Request) -> Request:
     ours = set(filter(is_placeholder, distinct_pods(request.options)))
     if not ours:
         return request
-    options = (replace(each, pods=[pod for pod in each.pods if pod not in ours]) for each in request.options)
-    return replace(request, options=tuple(each for each in options if each.pods))
+    options = []
+    for each in request.options:
+        if pods := [pod for pod in each.pods if pod not in ours]:
+            own_nodes = len(each.pods) - len(pods)  # each of our pods needs one to itself
+            options.append(replace(each, pods=pods, node_count=max(1, each.node_count - own_nodes)))
+    return replace(request, options=tuple(options))
 
 
 def decide_with_placeholders(
@@ -69,6 +74,9 @@ def _objection(option: Option, view: View, with_waiting_pods: set[str]) -> str |
     }
     if not purposes:
         return "no placeholder asks for a node of it"
+    asking = [each for each in view.memory.open_placeholders if each.group == group and each.stage == "order"]
+    if asking and all(nodes_ordered_for(view, each) >= each.pods for each in asking):
+        return "its placeholder's nodes have been ordered already"
     if group in with_waiting_pods and "hedge" not in purposes:
         return "it would also grow for pods that wait for other groups"
     return None
@@ -101,4 +109,4 @@ def with_call(view: View, real: Request, decision: Decision, now: float) -> Memo
             nodes[option.node_group_id] = max(1, ceil(option.node_count * fitting / len(option.pods)))
     chosen = tuple(group for group in nodes if group in replied)
     call = PastCall(now, workload.name if workload else "", chosen, tuple(nodes.items()))
-    return replace(memory, calls=newest(memory.calls, (call,)))
+    return replace(memory, calls=calls_of_use(memory.calls, (call,), memory.histories))

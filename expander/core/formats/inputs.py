@@ -13,7 +13,8 @@ from expander.core.decide.call import Call
 from expander.core.formats.history import StoredHistory, StoredHold
 from expander.core.formats.kube_json import read_node, read_requirement, read_weight
 from expander.core.memory.history import NO_HISTORY
-from expander.core.memory.memory import Memory, Template
+from expander.core.memory.memory import Memory
+from expander.core.memory.templates import Template, with_sample
 from expander.core.model.request import (
     Node,
     PlainPod,
@@ -62,6 +63,11 @@ class _GroupStatus(Shape, frozen=True):
     scale_up: str = ""
 
 
+class _Samples(Shape, frozen=True):
+    samples: tuple[str, ...] = ()
+    varying: tuple[str, ...] = ()
+
+
 class StoredInputs(Shape, frozen=True):
     now: Time
     seed: int
@@ -71,6 +77,8 @@ class StoredInputs(Shape, frozen=True):
     nodes: Mapping[str, Json] = {}
     """As Kubernetes JSON, like the next."""
     known_nodes: Mapping[str, Json] = {}
+    samples: Mapping[str, _Samples] = {}
+    """What earlier calls showed of a group's nodes, where that was more than a template."""
     status: Mapping[str, _GroupStatus] | None = None
     stale_groups: tuple[str, ...] = ()
     status_written_at: Time | None = None
@@ -113,6 +121,11 @@ def stored_inputs(inputs: Inputs, *, needs_pods: bool = True) -> StoredInputs:
         known_nodes={
             g: node_json(each.node) for g, each in memory.templates.items() if g not in request.nodes
         },
+        samples={
+            group: _Samples(each.samples, each.varying)
+            for group, each in memory.templates.items()
+            if each.real_nodes or each.varying
+        },
         status=None
         if status is None
         else {g: _GroupStatus(each.target, each.max_size, each.scale_up) for g, each in status.items()},
@@ -149,6 +162,13 @@ def inputs_of(stored: StoredInputs) -> Inputs:
         group: GroupStatus(each.target, each.max_size, scale_up=each.scale_up)
         for group, each in (stored.status or {}).items()
     } or dict.fromkeys(stored.stale_groups, GroupStatus())
+    templates = {group: Template(stored.now, read_node(node)) for group, node in stored.known_nodes.items()}
+    templates |= {
+        g: with_sample(None, node, stored.now) for g, node in request.nodes.items() if g in stored.samples
+    }
+    for group in templates.keys() & stored.samples.keys():
+        seen = stored.samples[group]
+        templates[group] = templates[group]._replace(samples=seen.samples, varying=seen.varying)
     suspects = dict(stored.suspects)
     memory = Memory(
         Status(groups) if groups else None,
@@ -158,9 +178,7 @@ def inputs_of(stored: StoredInputs) -> Inputs:
         | {group: each.history() for group, each in stored.history.items()},
         cleared_at=stored.cleared_at,
         manual_holds=tuple(each.hold() for each in stored.manual_holds),
-        templates={
-            group: Template(stored.now, read_node(node)) for group, node in stored.known_nodes.items()
-        },
+        templates=templates,
         suspects=suspects,
     )
     return Inputs(Call(request, stored.now, stored.seed, is_what_if=True, reclaimed=losses), memory)

@@ -71,10 +71,12 @@ def read_requirement(written: Json) -> Requirement:
 
 def read_node(written: Json) -> Node:
     metadata = optional(written, "metadata", dict)
-    taints = objects(optional(written, "spec", dict), "taints")
+    spec = optional(written, "spec", dict)
+    taints = objects(spec, "taints")
     return Node(
         optional(metadata, "name", str),
         strings(metadata, "labels"),
         tuple(Taint(*(optional(taint, key, str) for key in Taint._fields)) for taint in taints),
         read_resources(optional(written, "status", dict), "capacity"),
+        optional(spec, "providerID", str),
     )

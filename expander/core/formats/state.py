@@ -5,9 +5,10 @@ from typing import Any
 
 from expander.core.formats.history import StoredHistory, StoredHold
 from expander.core.memory.ledger import Ledger
-from expander.core.memory.memory import Edit, Memory, Template
+from expander.core.memory.memory import Edit, Memory
 from expander.core.memory.placeholders import Loss, PastCall, Placeholder
 from expander.core.memory.state import State
+from expander.core.memory.templates import Template
 from expander.core.model.digest import Digest
 from expander.core.model.request import Node, Taint
 from expander.core.syntax.json_values import expect, parse_json, required
@@ -43,6 +44,8 @@ class _Node(Shape, frozen=True):
 class _Group(Shape, frozen=True, omit_defaults=True):
     history: StoredHistory | None = None
     node: _Node | None = None
+    samples: tuple[str, ...] = ()
+    varying: tuple[str, ...] = ()
 
 
 class _Call(Shape, frozen=True):
@@ -78,11 +81,12 @@ def state_text(state: State) -> str:
     labels, asked = _numbering(state, "labels"), _numbering(state, "askedGroups")
 
     def group_of(name: str) -> _Group:
-        past, node = memory.histories.get(name), None
-        if template := memory.templates.get(name):
-            numbers = [labels.setdefault(each, len(labels)) for each in sorted(template.node.labels.items())]
-            node = _Node(template.as_of, tuple(numbers), template.node.taints)
-        return _Group(past and StoredHistory.of(past), node)
+        history = StoredHistory.of(memory.histories[name]) if name in memory.histories else None
+        if name not in memory.templates:
+            return _Group(history)
+        as_of, node, samples, varying = memory.templates[name]
+        numbers = [labels.setdefault(each, len(labels)) for each in sorted(node.labels.items())]
+        return _Group(history, _Node(as_of, tuple(numbers), node.taints), samples, varying)
 
     def call_of(call: PastCall) -> _Call:
         nodes = ((asked.setdefault(group, len(asked)), n, group in call.chosen) for group, n in call.nodes)
@@ -128,7 +132,12 @@ def read_state(data: Mapping[str, str]) -> State:
     memory = Memory(
         histories={name: each.history.history() for name, each in stored.groups.items() if each.history},
         templates={
-            name: Template(node.as_of, Node(labels=dict(labels[n] for n in node.labels), taints=node.taints))
+            name: Template(
+                node.as_of,
+                Node(labels=dict(labels[n] for n in node.labels), taints=node.taints),
+                each.samples,
+                each.varying,
+            )
             for name, each in stored.groups.items()
             if (node := each.node) and max(node.labels, default=-1) < len(labels)
         },

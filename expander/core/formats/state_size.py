@@ -9,8 +9,8 @@ from msgspec import structs
 
 from expander.core.formats.state import state_text
 from expander.core.memory.history import History
-from expander.core.memory.memory import Template
 from expander.core.memory.state import State
+from expander.core.memory.templates import Template
 from expander.core.model.capacity import CAPACITY_LABELS
 from expander.core.policy.policy import Policy
 from expander.core.syntax.selectors import parse_selector
@@ -64,9 +64,15 @@ def _fewer_labels(policy: Policy | None, state: State) -> State:
     keys = {key for template in memory.templates.values() for key in template.node.labels}
     read = {each.key for selector in selectors for each in selector.requirements}
     read |= {key for key in keys if key in CAPACITY_LABELS or _PLACE_AND_KIND.search(key)}
+    # Without its samples, the labels that are cut are not taken for ones that some nodes lack.
     templates = {
-        group: Template(as_of, replace(node, labels={k: v for k, v in node.labels.items() if k in read}))
-        for group, (as_of, node) in memory.templates.items()
+        group: Template(
+            as_of,
+            replace(node, labels={k: v for k, v in node.labels.items() if k in read}),
+            (),
+            tuple(filter(read.__contains__, varying)),
+        )
+        for group, (as_of, node, _, varying) in memory.templates.items()
     }
     return replace(state, memory=replace(memory, templates=templates))
 

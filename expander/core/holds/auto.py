@@ -8,11 +8,12 @@ from typing import NamedTuple
 from expander.core.cluster.signs import Sign
 from expander.core.holds.class_state import OPEN_CLASS, TRANSITIONS, ClassEvent, ClassState, Standing, Trial
 from expander.core.holds.hold import Hold, cause_of, evidence
+from expander.core.holds.pools import Place, Places
 from expander.core.holds.timelines import Timelines
 from expander.core.memory.history import Failure, History
 from expander.core.memory.memory import Memory
-from expander.core.memory.timing import BOOT_TIMES_HELD, Timing, timing
-from expander.core.model.request import Node
+from expander.core.memory.timing import BOOT_TIMES_HELD, Timing, timing_of
+from expander.core.policy.ranking import Ranking
 from expander.core.syntax.durations import format_duration
 
 _SIGNS_OF_A_SHORTAGE = frozenset((Sign.REPORTED, Sign.SILENT, Sign.OVERDUE))
@@ -32,15 +33,12 @@ class _Shortage(NamedTuple):
 
 class AutoRules:
     def __init__(
-        self,
-        memory: Memory,
-        first_guess: float,
-        nodes: Mapping[str, Node],
-        now: float,
-        earlier: "AutoRules | None" = None,
+        self, memory: Memory, ranking: Ranking, now: float, earlier: "AutoRules | None" = None
     ) -> None:
         """`earlier` only saves work."""
-        self._memory, self._nodes = memory, nodes
+        self._memory = memory
+        is_known = earlier is not None and earlier.places.templates is memory.templates
+        self.places: Places = earlier.places if earlier and is_known else Places(memory.templates)
         # Without a status we would not see the nodes arrive, so the orders' clocks stop.
         self._clock = now if memory.groups_at(now) is not None else memory.written_at
         self._timings: dict[str, Timing] = {}  # of the groups that are in trouble or growing
@@ -55,14 +53,13 @@ class AutoRules:
             if past.last_delivery is not None:
                 self._deliveries[group] = past.last_delivery
             if past.could_hold or group in memory.suspects:
-                self._timings[group] = timing(first_guess, past.boots)
+                self._timings[group] = timing_of(group, past.boots, ranking)
                 self._judge(group, past, now, earlier)
         self.next_change = min((due for due, _ in self._orders if due > now), default=inf)
         # A failure that merely goes on changes no class, and most statuses bring nothing else.
-        zones = {group: node.zone for group, node in nodes.items()}
-        self._inputs = (self._shortages, self._deliveries, self._timings, zones)
+        self._inputs = (self._shortages, self._deliveries, self._timings)
         self._standings: dict[_Class, Standing] = {}  # as far as they follow from those
-        self._known = earlier._standings if earlier and earlier._inputs == self._inputs else {}
+        self._known = earlier._standings if earlier and is_known and earlier._inputs == self._inputs else {}
 
     def _judge(self, group: str, past: History, now: float, earlier: "AutoRules | None") -> None:
         delivered, progress = self._deliveries.get(group, -inf), past.progress
@@ -94,31 +91,25 @@ class AutoRules:
         return standing.after(ClassEvent.ORDER)._replace(trial=trial) if trial else standing
 
     def failed_places(self, members: Sequence[str], now: float) -> dict[str, float]:
-        """When each zone of a class last failed, if that was lately or the class has had no node since.
+        """When each pool, zone and type of a class last failed, if that was lately or the class has had no node since.
 
-        A zone is avoided for longer than it is held: while another zone delivers, that costs nothing.
+        They are avoided for longer than they are held: while others deliver, that costs nothing.
         """
         delivered, latest = self._last_delivery(members), []
         for group in members:
             for start, end, sign, _ in reversed(self._failures.get(group, ())):
                 if start >= delivered or now < end + BOOT_TIMES_HELD[sign, True] * self._timings[group].boot:
-                    latest.append((start, self.place_of(group)))
+                    latest += [(start, place) for place in self.places[group] if place]
                     break
         return {place: start for start, place in sorted(latest)}
 
-    def place_of(self, group: str) -> str:
-        """Groups in one zone tend to fail together, so they count as one."""
-        node = self._nodes.get(group)
-        return f"zone {node.zone}" if node and node.zone else group
+    def last_failed(self, group: str, failed_places: Mapping[str, float]) -> tuple[float, ...]:
+        """Of its pool, its zone and its type. The lowest is the best to try."""
+        return tuple(failed_places.get(place, -inf) for place in self.places[group])
 
     def _follow_shortages(self, name: str, members: Sequence[str]) -> Standing:
         shortages_since = self._timelines.reader(name, members)
-        shortages = shortages_since(self._last_delivery(members))
-        if (shortage := next(shortages, None)) is None:
-            return OPEN_CLASS
-        first_place = self.place_of(shortage.group)
-        if any(self.place_of(group) != first_place for group in members):  # then a second place must fail too
-            shortage = next((each for each in shortages if self.place_of(each.group) != first_place), None)
+        shortage = self._first_of_the_whole_class(shortages_since(self._last_delivery(members)), members)
         if shortage is None:
             return OPEN_CLASS
         state, again = TRANSITIONS[ClassState.OPEN, ClassEvent.SHORTAGE], False
@@ -136,6 +127,19 @@ class AutoRules:
             "class", name, start, until, start, group, cause_of(sign, cause, self._memory.past(group)), ends
         )
         return Standing(state, hold, ClassEvent.TRIAL_IS_DUE)
+
+    def _first_of_the_whole_class(
+        self, shortages: Iterator[_Shortage], members: Sequence[str]
+    ) -> _Shortage | None:
+        """While one pool, zone or type explains all failures, the groups outside it are worth a try."""
+        common: Place | None = None
+        for shortage in shortages:
+            place = self.places[shortage.group]
+            if common != (common := place.shared_with(common or place)) and all(
+                self.places[group].shared_with(common) == common for group in members
+            ):
+                return shortage
+        return None
 
     def _follow_silence(self, name: str, members: Sequence[str]) -> Standing:
         """Pods that have waited out one dead order are not made to wait out a second in another zone."""

@@ -15,7 +15,7 @@ class ClassState(StrEnum):
 
 
 class ClassEvent(StrEnum):
-    SHORTAGE = "two zones fail"
+    SHORTAGE = "two pools fail"
     LONG_SILENCE = "an order stays open for very long"
     GROUPS_FAIL = "enough groups fail, without auto"
     TIME_IS_UP = "a hold without auto, or for a long silence, ends"

@@ -17,7 +17,7 @@ from expander.core.holds.hold import Hold
 from expander.core.holds.tiers import Tiers
 from expander.core.memory.manual import ManualHold
 from expander.core.memory.memory import Memory
-from expander.core.memory.timing import STALE_AFTER, Timing, first_guess, timing
+from expander.core.memory.timing import STALE_AFTER, Timing, timing_of
 from expander.core.policy.policy import Policy, Workload
 from expander.core.policy.ranking import Ranking
 
@@ -76,7 +76,7 @@ class View:
 
     def timing(self, group: str = "") -> Timing:
         """Without a group, that of one whose nodes we have never seen boot."""
-        return timing(first_guess(self.ranking.policy.failover), self.memory.past(group).boots)
+        return timing_of(group, self.memory.past(group).boots, self.ranking)
 
     def at(self, now: float) -> "View":
         return self if self.now <= now < self.expires else build_view(self.memory, self.policy, now, self)
@@ -162,7 +162,7 @@ def _rules(memory: Memory, ranking: Ranking, now: float, earlier: View | None) -
     if settings.boot_time is None:
         rules = FixedRules(memory, settings, now)
     else:
-        rules = AutoRules(memory, settings.boot_time, ranking.nodes, now, earlier.auto if earlier else None)
+        rules = AutoRules(memory, ranking, now, earlier.auto if earlier else None)
     return _Rules(rules, cache(rules.of_class))
 
 

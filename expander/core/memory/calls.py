@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from expander.core.memory.history import Order
-from expander.core.memory.memory import MOST_VANISHED_GROUPS, Memory, Template
+from expander.core.memory.memory import MOST_VANISHED_GROUPS, Memory
+from expander.core.memory.templates import with_sample
 from expander.core.memory.timing import READ_TEMPLATES_EVERY
-from expander.core.model.request import HOSTNAME_LABEL, Node, Option, Pod, Request, distinct_pods, group_ids
+from expander.core.model.request import Option, Pod, Request, distinct_pods, group_ids
 
 _MOST_STRAY_TEMPLATES = 20
 _MOST_REPLIES = 64
@@ -19,18 +20,14 @@ def with_templates(memory: Memory, request: Request, now: float, *, needed_now: 
     read_at = memory.templates_read_at
     if not needed_now and read_at is not None and now - read_at < READ_TEMPLATES_EVERY:
         return memory
-    sent = {group: _what_all_share(node) for group, node in request.nodes.items()}
+    known = memory.templates
+    sent = {group: with_sample(known.get(group), node, now) for group, node in request.nodes.items()}
     if not sent:
         return memory
-    known = memory.templates
-    changed = {
-        group: Template(now, node)
-        for group, node in sent.items()
-        if group not in known or known[group].node != node
-    }
+    changed = any(template is not known.get(group) for group, template in sent.items())
     if changed:
         others = _still_of_use(memory, [group for group in known if group not in sent])
-        known = {group: changed.get(group) or known[group] for group in (*others, *sent)}
+        known = {group: known[group] for group in others} | sent
     return replace(memory, templates=known, templates_read_at=now)
 
 
@@ -104,13 +101,6 @@ def _still_of_use(memory: Memory, unsent: list[str]) -> list[str]:
     strays = [group for group in unsent if group not in listed and group not in memory.histories]
     forgotten = set(strays[:-_MOST_STRAY_TEMPLATES])
     return [group for group in unsent if group not in forgotten][-MOST_VANISHED_GROUPS:]
-
-
-def _what_all_share(node: Node) -> Node:
-    """The autoscaler gives its sample node a new name at each call."""
-    labels = dict(node.labels)
-    labels.pop(HOSTNAME_LABEL, None)
-    return Node(labels=labels, taints=node.taints)
 
 
 def _keys(pods: Iterable[Pod]) -> list[int]:

@@ -1,6 +1,7 @@
 """Entering a group's failures, from the signs in a status and from how its counts change."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from math import inf
 
 from expander.core.cluster.signs import Sign
 from expander.core.cluster.status import GroupStatus
@@ -31,6 +32,31 @@ def with_new_failure(past: History, group: GroupStatus, seen: Seen, now: float) 
             [*failures, Failure(now, now, Sign.SILENT, "new nodes registered but did not become ready")]
         )
     return failures
+
+
+def taken_back(before: Mapping[str, History], after: Mapping[str, History], now: float) -> dict[str, History]:
+    """The groups in which an order of the autoscaler's has just vanished, with that as a failure.
+
+    Azure drops a failed order without a word, and the autoscaler orders again. A person may cancel an order too,
+    so only one that follows another counts.
+    """
+    failed = {}
+    for group, past in after.items():
+        if not past.progress.unfilled or past.progress.unfilled[-1].end != now or group not in before:
+            continue
+        placed, was, seen = past.progress.unfilled[-1].start, before[group].progress.seen, past.progress.seen
+        if not (was and seen and was.is_growing and seen.target < was.target) or was.long_unregistered:
+            continue
+        delivered, last_failed = past.last_delivery or -inf, past.failures[-1].end if past.failures else -inf
+        if max(delivered, last_failed) >= placed or seen.target < seen.ready:  # the last is a scale-down
+            continue
+        dropped = (span.end for other in before.values() for span in other.progress.unfilled)
+        if last_failed > delivered or any(
+            max(delivered, placed - STILL_DELIVERING) < end <= placed for end in dropped
+        ):
+            failure = Failure(now, now, Sign.SILENT, "its order was taken back without an error")
+            failed[group] = past._replace(failures=bounded([*past.failures, failure]))
+    return failed
 
 
 def bounded(failures: Iterable[Failure]) -> tuple[Failure, ...]:

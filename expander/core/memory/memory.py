@@ -6,15 +6,14 @@ and a recorded decision can be replayed under any policy.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 from expander.core.cluster.status import GroupStatus, Status
 from expander.core.memory.history import NO_HISTORY, History
 from expander.core.memory.ledger import Ledger
 from expander.core.memory.manual import ManualHold
 from expander.core.memory.placeholders import Kind, Loss, PastCall, Placeholder
+from expander.core.memory.templates import Template
 from expander.core.memory.timing import STALE_AFTER
-from expander.core.model.request import Node
 from expander.core.policy.policy import Failover
 from expander.core.syntax.shapes import Shape, Time
 
@@ -26,14 +25,6 @@ class Edit(Shape, frozen=True):
 
     at: Time
     failover: Failover | None = None
-
-
-class Template(NamedTuple):
-    """What a group's nodes look like. Only calls tell us."""
-
-    as_of: float
-    """When it last changed."""
-    node: Node
 
 
 @dataclass(frozen=True)

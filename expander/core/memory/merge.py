@@ -10,15 +10,15 @@ from typing import TypeVar
 from msgspec import structs
 
 from expander.core.memory.failures import bounded
-from expander.core.memory.history import Boot, Failure, History, Progress
+from expander.core.memory.history import NO_HISTORY, Boot, Failure, History, Progress
 from expander.core.memory.ledger import Ledger, thinned
 from expander.core.memory.manual import ManualHold
-from expander.core.memory.memory import Memory, Template
+from expander.core.memory.memory import Memory
 from expander.core.memory.placeholders import Loss, PastCall, Placeholder, newest_placeholders
-from expander.core.memory.timing import MOST_BOOTS, SAME_MOMENT
+from expander.core.memory.templates import joined
+from expander.core.memory.timing import MINUTE, MOST_BOOTS, SAME_MOMENT
 
 T = TypeVar("T")
-Dated = TypeVar("Dated", bound=PastCall | Loss)
 
 _MOST_DATED = 64
 
@@ -27,17 +27,18 @@ def merge(ours: Memory, theirs: Memory) -> Memory:
     """The status and the recent replies stay ours, since no replica shares those."""
     edits = [edit for edit in (ours.edit, theirs.edit) if edit]
     manual_holds = _manual_holds(*ours.manual_holds, *theirs.manual_holds)
+    histories = _by_group(ours.histories, theirs.histories, _history)
     return replace(
         ours,
-        histories=_by_group(ours.histories, theirs.histories, _history),
+        histories=histories,
         ledger=_ledger(ours.ledger, theirs.ledger),
         placeholders=with_placeholders(ours, theirs.placeholders).placeholders,
-        calls=newest(ours.calls, theirs.calls),
-        losses=newest(ours.losses, theirs.losses),
+        calls=calls_of_use(ours.calls, theirs.calls, histories),
+        losses=newest_losses(ours.losses, theirs.losses),
         edit=max(edits, key=lambda edit: (edit.at, repr(edit)), default=None),
         cleared_at=_latest(ours.cleared_at, theirs.cleared_at),
         manual_holds=ours.manual_holds if manual_holds == ours.manual_holds else manual_holds,
-        templates=_by_group(ours.templates, theirs.templates, _template),
+        templates=_by_group(ours.templates, theirs.templates, joined),
     )
 
 
@@ -49,8 +50,28 @@ def with_placeholders(memory: Memory, more: tuple[Placeholder, ...]) -> Memory:
     return memory if both == memory.placeholders else replace(memory, placeholders=both)
 
 
-def newest(ours: tuple[Dated, ...], more: tuple[Dated, ...]) -> tuple[Dated, ...]:
+def newest_losses(ours: tuple[Loss, ...], more: tuple[Loss, ...]) -> tuple[Loss, ...]:
     return tuple(sorted({*ours, *more}))[-_MOST_DATED:] if more and more != ours else ours
+
+
+def calls_of_use(
+    ours: tuple[PastCall, ...], more: tuple[PastCall, ...], histories: Mapping[str, History]
+) -> tuple[PastCall, ...]:
+    """The newest, and older ones that an open order or a failing group goes back to: placeholders ask about those."""
+    if not more or more == ours:
+        return ours
+    calls = sorted({*ours, *more})
+    last_for = {group: call for call in calls for group in call.chosen}
+
+    def explains(call: PastCall, group: str) -> bool:
+        past = histories.get(group, NO_HISTORY)
+        is_failing = past.failures and past.failures[-1].end > (past.last_delivery or 0)
+        return bool(is_failing and last_for.get(group) is call) or any(
+            abs(order.placed - call.time) < MINUTE for order in past.progress.orders
+        )
+
+    older = [call for call in calls[:-_MOST_DATED] if any(explains(call, group) for group, _ in call.nodes)]
+    return (*older[-2 * _MOST_DATED :], *calls[-_MOST_DATED:])
 
 
 def _by_group(ours: Mapping[str, T], theirs: Mapping[str, T], join: Callable[[T, T], T]) -> Mapping[str, T]:
@@ -81,21 +102,15 @@ def _how_late(progress: Progress) -> tuple[object, ...]:
 
 
 def _failures(*failures: Failure) -> tuple[Failure, ...]:
-    joined: list[Failure] = []
+    kept: list[Failure] = []
     for failure in sorted(failures, key=lambda each: (each.sign, each)):
-        last = joined[-1] if joined else None
+        last = kept[-1] if kept else None
         if last and last.sign == failure.sign and failure.start <= last.end + SAME_MOMENT:
             later = max(last, failure, key=lambda each: (each.end, len(each.cause), each.cause))
-            joined[-1] = last._replace(end=later.end, cause=later.cause)
+            kept[-1] = last._replace(end=later.end, cause=later.cause)
         else:
-            joined.append(failure)
-    return bounded(sorted(joined)) if joined else ()
-
-
-def _template(one: Template, other: Template) -> Template:
-    return max(
-        one, other, key=lambda each: (each.as_of, len(each.node.labels), sorted(each.node.labels.items()))
-    )
+            kept.append(failure)
+    return bounded(sorted(kept)) if kept else ()
 
 
 def _manual_holds(*holds: ManualHold) -> tuple[ManualHold, ...]:

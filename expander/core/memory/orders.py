@@ -26,7 +26,11 @@ def with_orders(past: History, seen: Seen, as_of: float, now: float, *, was_watc
         risen = max(risen, missing - owed + min(arrived, owed))
     ended = max(0, owed + risen - missing)
     if risen:
-        orders.append(Order(now, risen, was_watching))
+        # A group that replaces lost nodes by itself had some on their way, and the first to come may be one of those.
+        is_alone = before.target - before.ready - before.unready <= owed and risen <= max(
+            0, seen.target - before.target
+        )
+        orders.append(Order(now, risen, was_watching and is_alone))
     filled = _take(orders, min(arrived, ended), now - timing(0, past.boots).patience)
     unfilled = [Span(order.placed, now) for order in _take(orders, ended - min(arrived, ended))]
     if len(orders) > _MOST_ORDERS:

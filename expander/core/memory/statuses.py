@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from expander.core.cluster.status import GroupStatus, Status
-from expander.core.memory.failures import with_new_failure
+from expander.core.memory.failures import taken_back, with_new_failure
 from expander.core.memory.history import History, Seen
 from expander.core.memory.memory import MOST_VANISHED_GROUPS, Memory
-from expander.core.memory.merge import newest
+from expander.core.memory.merge import newest_losses
 from expander.core.memory.orders import with_orders, with_stall
 from expander.core.memory.placeholders import Loss
 from expander.core.memory.timing import FORGET_AFTER, LONGEST_LAG, STALE_AFTER
@@ -32,11 +32,12 @@ def with_status(memory: Memory, status: Status | None, now: float) -> Memory:
     as_of = now if status.time is None else status.time
     for name, group in status.groups.items():
         histories[name] = _advance(memory.past(name), group, as_of, now, was_watching=before is not None)
+    histories |= taken_back(memory.histories, histories, now)
     return replace(
         latest,
         histories={name: past.since(now - FORGET_AFTER) for name, past in histories.items()},
         manual_holds=tuple(hold for hold in memory.manual_holds if hold.is_worth_keeping(now)),
-        losses=newest(memory.losses, tuple(_losses(before, status, as_of)) if before else ()),
+        losses=newest_losses(memory.losses, tuple(_losses(before, status, as_of)) if before else ()),
     )
 
 
@@ -49,8 +50,8 @@ def _written_at(previous: Status | None, status: Status, now: float) -> float:
 
 def _advance(past: History, group: GroupStatus, as_of: float, now: float, *, was_watching: bool) -> History:
     before = past.progress.seen
-    counts = (group.target, group.registered, group.ready, group.unready, group.long_unregistered)
-    seen = Seen(*counts, group.is_growing, group.sign)
+    awake = (max(0, group.target - group.suspended), max(0, group.registered - group.suspended))
+    seen = Seen(*awake, group.ready, group.unready, group.long_unregistered, group.is_growing, group.sign)
     is_quiet = seen == before and not seen.sign and not seen.is_growing
     if is_quiet or 0 < past.progress.as_of - as_of < LONGEST_LAG:
         return past

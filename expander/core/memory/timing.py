@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from math import inf
 from statistics import median_low
 
 from expander.core.cluster.signs import Sign
 from expander.core.memory.history import Boot
-from expander.core.policy.policy import DEFAULT_BOOT_TIME, Failover
+from expander.core.policy.policy import DEFAULT_PROVISION_TIMEOUT
+from expander.core.policy.ranking import Ranking
 
 MINUTE = 60
 HOUR = 60 * MINUTE
@@ -37,36 +39,42 @@ BOOT_TIMES_HELD = {
 
 
 class Timing:
-    """Of one group. All are multiples of a boot time, so a faster cluster needs only a smaller `bootTime`."""
+    """Of one group. All follow from its boot time and the autoscaler's timeout."""
 
-    def __init__(self, guess: float, boots: Sequence[Boot]) -> None:
+    def __init__(
+        self, guess: float, boots: Sequence[Boot], timeout: float = DEFAULT_PROVISION_TIMEOUT
+    ) -> None:
         self.guess = guess
-        """The policy's `bootTime`."""
+        """The policy's `bootTime`, or its class's."""
+        boots = _believed(boots, guess) if guess else boots
         self.learned = median_low(each.seconds for each in boots[-_RECENT_BOOTS:]) if boots else None
         """None until an order of the group has been filled."""
         self.boot = boot = self.learned or guess
         # An order that waited out an outage says nothing about booting.
         usual = [each.seconds for each in boots if each.seconds <= 2 * boot]
-        self.patience = 1.5 * max(usual if len(boots) >= _BOOTS_TO_TRUST else [*usual, guess])
-        """How long an order may take before it is overdue: half as long again as the slowest usual boot."""
+        self.patience = 1.5 * max(*usual, 0, guess / 2 if len(boots) >= _BOOTS_TO_TRUST else guess)
+        """How long an order may take before it is overdue: half as long again as the slowest usual boot.
+
+        Quick boots count for no less than half the guess, since a needless hedge buys nodes.
+        """
 
         self.after_last_sign = boot / 2
         """A hold outlasts the last sign of failure, so that it does not end between two statuses."""
-        self.long_silence = max(self.patience, 4 * guess)
-        """An order this old holds its class. By default that is a little before the autoscaler's timeout."""
+        self.long_silence = max(self.patience, 0.8 * timeout)
+        """An order this old holds its class, a little before the autoscaler's timeout."""
 
         self.same_order = boot / 2
         """Replicas may see one order this far apart. A call comes at most this long before its order."""
         self.call_after_order = boot / 20
         """A call can seem to follow its order, if two replicas' clocks differ."""
-        self.oldest_to_hedge = 5 * max(guess, boot)
+        self.oldest_to_hedge = max(timeout, self.patience + boot)
         """By then the autoscaler has asked about the order's pods again."""
         self.hedge_lasts = 1.5 * guess
         """A hedge waits only for the autoscaler to order."""
         self.trial_lasts = guess + self.patience
         """A probe or a round of moving back waits for the autoscaler to order, and for the cloud to deliver."""
-        self.cover_until = 4.75 * guess
-        """The order's age. By default that is just before the autoscaler drops it, and would order for the cover."""
+        self.cover_until = 0.95 * timeout
+        """The order's age, just before the autoscaler drops it, and would order for the cover."""
         self.probe_ahead = boot / 3
         """A probe's order must stand when the hold ends, since that is what keeps real pods away."""
         self.pod_is_due = guess / 2
@@ -84,5 +92,11 @@ class Timing:
 timing = lru_cache(2_048)(Timing)  # boots seldom change, and every status asks about every group
 
 
-def first_guess(failover: Failover | None) -> float:
-    return (failover and failover.boot_time) or DEFAULT_BOOT_TIME
+def timing_of(group: str, boots: Sequence[Boot], ranking: Ranking) -> Timing:
+    return timing(ranking.boot_time(group), boots, ranking.policy.provision_timeout)
+
+
+def _believed(boots: Sequence[Boot], guess: float) -> list[Boot]:
+    """A very quick node was on its way before the order. A single very slow one has waited out an outage."""
+    longest = inf if sum(each.seconds > 2 * guess for each in boots) > 1 else 2 * guess
+    return [each for each in boots if guess / 6 <= each.seconds <= longest]

@@ -10,6 +10,8 @@ from expander.core.syntax.selectors import Selector
 
 T = TypeVar("T")
 
+ZONE_LABELS = ("topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone")
+INSTANCE_TYPE_LABELS = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
 HOSTNAME_LABEL = "kubernetes.io/hostname"
 
 Resources = Mapping[str, Decimal]
@@ -81,14 +83,16 @@ class Node:
     labels: Mapping[str, str] = field(default_factory=dict)
     taints: tuple[Taint, ...] = ()
     capacity: Resources = field(default_factory=dict)
+    provider_id: str = ""
+    """Empty for a template, which is no real node."""
 
     @property
     def zone(self) -> str | None:
-        return self._label("topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone")
+        return self._label(*ZONE_LABELS)
 
     @property
     def instance_type(self) -> str | None:
-        return self._label("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
+        return self._label(*INSTANCE_TYPE_LABELS)
 
     def _label(self, key: str, deprecated_key: str) -> str | None:
         return self.labels.get(key) or self.labels.get(deprecated_key)

@@ -74,7 +74,7 @@ def room_in(view: View, tiers: Tiers, group: str) -> int:
 
 
 def preference(view: View, tiers: Tiers, now: float) -> Callable[[str], tuple[object, ...]]:
-    """Sorts the groups of a tier: behind their split, away from failed zones, with no order open, cheap."""
+    """Sorts the groups of a tier: behind their split, away from failed pools, with no order open, cheap."""
 
     @cache
     def failed_places(name: str) -> Mapping[str, float]:
@@ -86,7 +86,7 @@ def preference(view: View, tiers: Tiers, now: float) -> Callable[[str], tuple[ob
         price = view.ranking.hourly_price(group)
         return (
             tiers.targets_by_class[name] / weight if weight else 0,
-            failed_places(name).get(view.auto.place_of(group), -inf) if view.auto else -inf,
+            view.auto.last_failed(group, failed_places(name)) if view.auto else (),
             bool(orders_of(view, group)),
             inf if price is None else float(price),
         )

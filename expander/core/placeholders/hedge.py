@@ -1,6 +1,7 @@
 """A hedge orders the nodes of an overdue order again, from the group that its pods would get now."""
 
-from math import ceil
+from collections.abc import Iterator
+from math import ceil, inf
 from typing import NamedTuple
 
 from expander.core.holds.class_state import ClassState
@@ -15,6 +16,7 @@ from expander.core.placeholders.groups import (
     preference,
     room_in,
 )
+from expander.core.placeholders.own_order import nodes_ordered_for
 from expander.core.placeholders.planning import End, Job, Plan
 from expander.core.syntax.durations import format_duration
 from expander.core.syntax.text import plural, quote
@@ -38,7 +40,7 @@ def plan(plan: Plan) -> None:
     view, now = plan.view, plan.now
     if view.auto is None or any(each.result is None for each in plan.memory.placeholders_of("hedge")):
         return
-    overdue = sorted(overdue_orders(view, now), key=lambda each: (each[1].placed, each[0]))
+    overdue = sorted(_awaited_in_vain(view, now), key=lambda each: (each[1].placed, each[0]))
     needs = [need for group, order in overdue if (need := _need(plan, group, order))]
     if not needs:
         return
@@ -60,7 +62,7 @@ def plan(plan: Plan) -> None:
 
 
 def end(view: View, hedge: Placeholder, job: Job, now: float) -> End:
-    ordered, is_late = view.top.target_of([hedge.group]) - hedge.target, job.is_over or now >= hedge.until
+    ordered, is_late = nodes_ordered_for(view, hedge), job.is_over or now >= hedge.until
     if ordered + len(job.nodes) >= hedge.pods or (is_late and (ordered > 0 or job.nodes)):
         if ordered > 0:
             return (
@@ -70,11 +72,21 @@ def end(view: View, hedge: Placeholder, job: Job, now: float) -> End:
         return "no-new-node", "Its pods fitted nodes that were there already, so nothing was ordered."
     if view.auto is None:
         return "withdrawn", "`failover` is no longer `auto`."
-    if not any(part_in(view, hedge, group, order) for group, order in overdue_orders(view, now)):
+    if not any(part_in(view, hedge, group, order) for group, order in _awaited_in_vain(view, now)):
         return "withdrawn", "The overdue order was filled or dropped first."
     if failure := view.top.obstacle(hedge.group):
         return "failed", f"Its group cannot grow: {failure}."
     return None
+
+
+def _awaited_in_vain(view: View, now: float) -> Iterator[tuple[str, Order]]:
+    """A group at its minimum keeps an order that the autoscaler has given up. From 1.36 on, it then asks again."""
+    last_call = view.memory.calls[-1].time if view.memory.calls else -inf
+    for group, order in overdue_orders(view, now):
+        progress = view.memory.past(group).progress
+        was_given_up = progress.seen and not progress.seen.is_growing and progress.stalls
+        if not (was_given_up and last_call > progress.stalls[-1].end):
+            yield group, order
 
 
 def _are_alike(one: _Need, other: _Need) -> bool:

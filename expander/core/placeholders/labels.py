@@ -1,5 +1,6 @@
 """The node labels that confine a placeholder to one group, so that it is safe even while we are down."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -14,21 +15,23 @@ _NAMES_A_GROUP = (
     "kops.k8s.io/instancegroup",
     "kubernetes.azure.com/agentpool",
     "cloud.google.com/gke-nodepool",
+    "doks.digitalocean.com/node-pool",
     "node-group",
 )
 _ZONE = "topology.kubernetes.io/zone"
-PLATFORM = ("kubernetes.io/arch", "kubernetes.io/os")
-_STEADY = (*PLATFORM, "eks.amazonaws.com/capacityType")
+_PLATFORM = ("kubernetes.io/arch", "kubernetes.io/os")
+_STEADY = (*_PLATFORM, "eks.amazonaws.com/capacityType")
 # The autoscaler's sample is often a real node, and most labels under these domains may differ on the next.
 _PROVIDERS = (
-    "kubernetes.io",
-    "k8s.io",
-    "k8s.aws",
-    "aws.com",
-    "eksctl.io",
-    "azure.com",
-    "google.com",
-    "gke.io",
+    *("kubernetes.io", "k8s.io", "k8s.aws", "aws.com", "eksctl.io", "azure.com", "google.com", "gke.io"),
+    *("digitalocean.com", "oraclecloud.com", "cattle.io", "hetzner.cloud", "x-k8s.io", "hcloud"),
+)
+# Providers put these on one node, or on the template alone: OKE's, EKS's, and the tags of Azure's scale sets.
+_NOT_ON_EVERY_NODE = re.compile(
+    r"displayName|hostname|internal_addr|last-migration-failure|node\.info.*"
+    r"|cluster-name|nodegroup-name|amiType|capacityType|k8sVersion"
+    r"|aks-managed-.*|poolName|orchestrator|resourceNameSuffix|creationSource|aksEngineVersion|k8s\.io_.*"
+    r"|cluster-autoscaler-(?:enabled|name)|min|max"
 )
 
 
@@ -44,12 +47,17 @@ class NoSelector(NamedTuple):
     """A sentence that says what is missing."""
 
 
-def telling_labels(node: Node) -> dict[str, str]:
-    """Those that a selector may use, the most telling first. The zone comes last."""
-    labels = node.labels
-    spot = (spot_label(labels) or "").partition("=")[0]
-    own = sorted(key for key in labels if _is_the_users(key))
-    return {key: labels[key] for key in (*_NAMES_A_GROUP, spot, *own, *_STEADY, _ZONE) if key in labels}
+def telling_labels(group: str, view: View) -> dict[str, str]:
+    """Those that every new node will have, the most telling first. The zone comes last."""
+    template = view.memory.templates[group]
+    labels = template.node.labels
+    known = [*_NAMES_A_GROUP, (spot_label(labels) or "").partition("=")[0]]
+    own = sorted(key for key in labels if _is_the_users(key) and key not in template.varying)
+    keys = [*known, *own, *_STEADY, *([_ZONE] if template.only_zone(group) else [])]
+    if _had_a_misfit(group, view):
+        proven = set(keys if template.real_nodes > 1 else (*known, *_STEADY) if template.real_nodes else ())
+        keys = [key for key in keys if key in proven and key not in template.varying]
+    return {key: labels[key] for key in keys if key in labels and not _NOT_ON_EVERY_NODE.fullmatch(key)}
 
 
 def selector_for(group: str, view: View) -> NodeSelector | NoSelector:
@@ -60,8 +68,8 @@ def selector_for(group: str, view: View) -> NodeSelector | NoSelector:
         )
     others = [each for each in view.groups if each != group and each in nodes]
     chosen: dict[str, str] = {}
-    for key, value in telling_labels(nodes[group]).items():
-        # A group can span zones, so the zone must not be all that keeps another tier out.
+    for key, value in telling_labels(group, view).items():
+        # Three nodes can share a zone by chance, so the zone must not be all that keeps another tier out.
         if key == _ZONE and _must_not_grow(group, others, view):
             break
         alike = [each for each in others if nodes[each].labels.get(key) == value]
@@ -71,6 +79,11 @@ def selector_for(group: str, view: View) -> NodeSelector | NoSelector:
     unknown = (
         None if chosen.keys() & _NAMES_A_GROUP else next((g for g in view.groups if g not in nodes), None)
     )
+    if not chosen and _had_a_misfit(group, view):
+        return NoSelector(
+            f"No placeholder is made for {quote(group)}: the last one did not fit the node that came for it."
+            " Compare the labels and taints of its nodes with those that are declared to the autoscaler."
+        )
     if (other := _must_not_grow(group, others, view) or unknown) or not chosen:
         return NoSelector(
             f"No placeholder is made for {quote(group)}: no label tells its nodes from those of"
@@ -82,6 +95,30 @@ def selector_for(group: str, view: View) -> NodeSelector | NoSelector:
 
 def repelling_taints(node: Node) -> tuple[Taint, ...]:
     return tuple(taint for taint in node.taints if taint.effect != "PreferNoSchedule")
+
+
+def kind_of(view: View, group: str) -> object:
+    """Groups of one kind can take the same pods."""
+    node = view.ranking.nodes.get(group)
+    return node and (view.top.rank(group), node.taints, *map(node.labels.get, _PLATFORM))
+
+
+def could_move(view: View, source: str, target: str) -> bool:
+    """Whether their platforms and taints let the pods of one group run on the other."""
+    old, new = view.ranking.nodes.get(source), view.ranking.nodes.get(target)
+    if old is None or new is None:
+        return False
+    same_platform = all(len({old.labels.get(key), new.labels.get(key)} - {None}) < 2 for key in _PLATFORM)
+    return same_platform and set(repelling_taints(new)) <= set(old.taints)
+
+
+def _had_a_misfit(group: str, view: View) -> bool:
+    """Whether a node came for a placeholder, and its pod did not get it. Then only real nodes are believed."""
+    delivered = view.memory.past(group).last_delivery or 0
+    return any(
+        each.group == group and each.result == "failed" and each.made < delivered
+        for each in view.memory.placeholders_of("move-back")
+    )
 
 
 def _must_not_grow(group: str, others: list[str], view: View) -> str | None:

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from expander.core.holds.view import View
 from expander.core.memory.placeholders import Placeholder
-from expander.core.placeholders.groups import expects_nodes, last_delivery, room_in
+from expander.core.placeholders.groups import expects_nodes, last_delivery, orders_of, room_in
 from expander.core.placeholders.move_pauses import pause_after, room_to_keep
 from expander.core.placeholders.move_sources import from_groups, listed, movable, why_to_stop
 from expander.core.placeholders.move_target import Target, choose_target
-from expander.core.placeholders.own_order import failure_of
+from expander.core.placeholders.own_order import failure_of, nodes_ordered_for
 from expander.core.placeholders.planning import End, Job, Plan
 from expander.core.policy.affinity import affinity_advice
 from expander.core.policy.policy import MoveBack
@@ -41,7 +41,13 @@ def end(view: View, order: Placeholder, job: Job, now: float) -> End:
         return ("failed", failure) if failure else ("withdrawn", objection)
     if len(job.nodes) >= order.pods or (job.nodes and (failure or now >= order.until)):
         return "delivered", f"There is room on {some_of(job.nodes, 3)}."
-    if now >= order.until and last_delivery(view, [order.group]) > order.made:
+    delivered = last_delivery(view, [order.group])
+    has_had_its_chance = not orders_of(view, order.group) and now >= delivered + view.timing().pod_is_due
+    if delivered > order.made and (
+        now >= order.until or has_had_its_chance or nodes_ordered_for(view, order) > order.pods
+    ):
+        if job.nodes:
+            return "delivered", f"There is room on {some_of(job.nodes, 3)}."
         return (
             "failed",
             "Nodes came, but other pods took them, or their labels or taints are not as the autoscaler says.",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from expander.core.holds.class_state import ClassState
 from expander.core.holds.view import View
 from expander.core.placeholders.groups import orders_of, preference, room_in
-from expander.core.placeholders.labels import PLATFORM, repelling_taints
+from expander.core.placeholders.labels import could_move, kind_of
 from expander.core.placeholders.move_pauses import was_in_vain
 from expander.core.placeholders.planning import Plan
 from expander.core.policy.policy import MoveBack
@@ -30,10 +30,12 @@ def choose_target(plan: Plan, settings: MoveBack, sources: Sequence[str]) -> Tar
     lowest = max(map(tiers.rank, sources))
     better = [group for rank, groups in tiers.groups_by_rank.items() if rank < lowest for group in groups]
     by_kind = {
-        kind: [each for each in sources if _could_move(view, each, group)]
-        for kind, group in {_kind(view, group): group for group in better}.items()
+        kind: [
+            each for each in sources if tiers.rank(group) < tiers.rank(each) and could_move(view, each, group)
+        ]
+        for kind, group in {kind_of(view, group): group for group in better}.items()
     }
-    fitting = {group: its for group in sorted(better) if (its := by_kind[_kind(view, group)])}
+    fitting = {group: its for group in sorted(better) if (its := by_kind[kind_of(view, group)])}
     ordering = {each.group for each in plan.current() if each.stage == "order"}
     idle = [group for group in fitting if group not in ordering and not _why_busy(plan, group)]
     losing = {rank for rank in set(map(tiers.rank, idle)) if _keeps_losing(view, settings, rank)}
@@ -102,17 +104,3 @@ def _keeps_losing(view: View, settings: MoveBack, rank: int) -> bool:
     return lost >= max(
         _LOSSES_THAT_STOP_IT, ceil(_SHARE_OF_LOSSES_THAT_STOPS_IT * view.top.target_of(groups))
     )
-
-
-def _kind(view: View, group: str) -> object:
-    """Groups of one kind can take the same pods."""
-    node = view.ranking.nodes.get(group)
-    return node and (view.top.rank(group), node.taints, *map(node.labels.get, PLATFORM))
-
-
-def _could_move(view: View, source: str, target: str) -> bool:
-    old, new = view.ranking.nodes.get(source), view.ranking.nodes.get(target)
-    if old is None or new is None or view.top.rank(target) >= view.top.rank(source):
-        return False
-    same_platform = all(len({old.labels.get(key), new.labels.get(key)} - {None}) < 2 for key in PLATFORM)
-    return same_platform and set(repelling_taints(new)) <= set(old.taints)

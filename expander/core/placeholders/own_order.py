@@ -1,4 +1,4 @@
-"""What a probe and a move-back share: each follows an order of its own."""
+"""Which nodes the autoscaler has ordered for a placeholder, and whether they failed."""
 
 from expander.core.holds.view import View
 from expander.core.memory.placeholders import OrderPart, Placeholder
@@ -12,6 +12,26 @@ def own_order(view: View, placeholder: Placeholder) -> OrderPart | None:
     group = placeholder.group
     order = next((each for each in orders_of(view, group) if each.placed >= placeholder.made), None)
     return order and OrderPart(group, order.placed, min(order.nodes, placeholder.pods))
+
+
+def nodes_ordered_for(view: View, placeholder: Placeholder) -> int:
+    """By how much its group has grown, less what went to real pods."""
+    group = placeholder.group
+    grown = view.top.target_of([group]) - placeholder.target
+    for call in view.memory.calls:
+        if call.time > placeholder.made and (nodes := dict(call.nodes).get(group)):
+            # The autoscaler takes any of the groups that we chose, and may spread the order over their like.
+            since = call.time - view.timing(group).call_after_order
+            orders = {
+                each: next((order for order in orders_of(view, each) if order.placed >= since), None)
+                for each in (*call.chosen, group)
+            }
+            first = min((order.placed for each in call.chosen if (order := orders[each])), default=None)
+            if (order := orders[group]) and order.placed == first:
+                grown -= min(nodes, order.nodes)
+            elif first is None and group in call.chosen:
+                grown -= nodes
+    return grown
 
 
 def failure_of(view: View, placeholder: Placeholder, now: float) -> str | None:

@@ -15,6 +15,7 @@ from expander.core.placeholders.groups import (
     preference,
     room_in,
 )
+from expander.core.placeholders.labels import could_move, kind_of
 from expander.core.placeholders.own_order import failure_of, own_order
 from expander.core.placeholders.planning import End, Job, Plan
 from expander.core.syntax.text import quote
@@ -33,8 +34,9 @@ def plan(plan: Plan) -> None:
         state, hold, *_ = ladders[0].standings[name]
         if state is ClassState.OPEN or hold is None or not _is_time(plan, hold, members):
             continue
-        used = next((tiers for tiers in ladders if _lower_tiers_are_in_use(view, tiers, members[0])), None)
-        if used and (group := _group_to_try(plan, used, members)):
+        left = ((tiers, _left_by_work(view, tiers, members)) for tiers in ladders)
+        used = next((each for each in left if each[1]), None)
+        if used and (group := _group_to_try(plan, *used)):
             why = f"One node of {quote(group)} will show whether class {quote(name)} has capacity again."
             pods = min(1, plan.pods_left("order"))
             plan.add("probe", "order", group, pods, view.timing(group).trial_lasts, why=why)
@@ -68,9 +70,21 @@ def _is_time(plan: Plan, hold: Hold, members: Sequence[str]) -> bool:
     return now >= due and not expects_nodes(view, members, now)
 
 
-def _lower_tiers_are_in_use(view: View, tiers: Tiers, group: str) -> bool:
-    status, rank = view.status or {}, tiers.rank(group)
-    return any(each.target > each.min_size and tiers.rank(name) > rank for name, each in status.items())
+def _left_by_work(view: View, tiers: Tiers, members: Sequence[str]) -> list[str]:
+    """Those whose pods may be running in a lower tier. Calls show which groups fit the same pods."""
+    status, rank = view.status or {}, tiers.rank(members[0])
+    in_use = {
+        name for name, each in status.items() if each.target > each.min_size and tiers.rank(name) > rank
+    }
+    offers = [dict(call.nodes).keys() for call in view.memory.calls]
+    offered, left = set[str]().union(*offers), set[str]().union(*(each for each in offers if each & in_use))
+    one_of_each_kind = {kind_of(view, group): group for group in in_use}.values()
+    return [
+        group
+        for group in members
+        if group in left
+        or (group not in offered and any(could_move(view, each, group) for each in one_of_each_kind))
+    ]
 
 
 def _group_to_try(plan: Plan, tiers: Tiers, members: Sequence[str]) -> str | None:

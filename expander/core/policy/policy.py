@@ -15,6 +15,7 @@ from expander.core.syntax.durations import format_duration
 from expander.core.syntax.patterns import PatternSet
 from expander.core.syntax.shapes import Positive, Shape, Time
 
+DEFAULT_PROVISION_TIMEOUT = 15 * 60
 DEFAULT_BOOT_TIME = 3 * 60
 
 
@@ -69,6 +70,9 @@ class Policy:
     tiers: tuple[Tier, ...] = ()
     workloads: tuple[Workload, ...] = ()
     failover: Failover | None = None
+    provision_timeout: float = DEFAULT_PROVISION_TIMEOUT
+    boot_times: tuple[tuple[GroupClass, float], ...] = ()
+    """Like the last, it is a key of `failover`. Both describe the cluster, so an edit of them ends no hold."""
     tie_breakers: tuple[str, ...] = ()
     prices: tuple[Price, ...] = ()
     move_back: MoveBack | None = None

@@ -8,7 +8,7 @@ from expander.core.model.decision import Placement
 from expander.core.model.request import Node
 from expander.core.policy.classes import Classifier, GroupClass
 from expander.core.policy.ladder import Ladder, Position
-from expander.core.policy.policy import Policy
+from expander.core.policy.policy import DEFAULT_BOOT_TIME, Policy
 from expander.core.policy.roster import Roster
 
 _MOST_GROUPS_CACHED = 4_096
@@ -64,6 +64,13 @@ class Ranking:
                 return self.classifier.verdict(group_class, group).member
         numbered = self.policy.priorities_ladder.position(group, self.classifier).group_class
         return numbered is not None and numbered.name == name
+
+    def boot_time(self, group: str) -> float:
+        """The first guess: from the first class of `bootTimes` that holds the group, else `bootTime`."""
+        for group_class, seconds in self.policy.boot_times:
+            if group and self.classifier.verdict(group_class, group).member:
+                return seconds
+        return (self.policy.failover and self.policy.failover.boot_time) or DEFAULT_BOOT_TIME
 
     def hourly_price(self, group: str) -> Decimal | None:
         """From the first entry of `prices` that matches."""

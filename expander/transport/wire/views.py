@@ -51,6 +51,7 @@ def node_of(node: Any) -> Node:
         MappingProxyType({key: labels[key] for key in labels}),
         tuple([Taint(taint.key, taint.value, taint.effect) for taint in node.spec.taints]),
         MappingProxyType(_amounts(node.status.capacity)),
+        node.spec.provider_id,
     )
 
 

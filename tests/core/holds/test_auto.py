@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.deciding import MINUTE, Replica, group
-from tests.support.messages import node, pod
+from tests.support.messages import node, pod, real_node
 
 A, A2, B, C = SPOT = ["spot-a", "spot-a2", "spot-b", "spot-c"]
 ON_DEMAND = ["on-demand"]
@@ -12,9 +12,11 @@ NODES = {name: node(labels={ZONE: name[5]}) for name in SPOT} | {"on-demand": no
 CLASS = "50"
 
 
-def running(spot=SPOT, failover="{auto: true, bootTime: 2m}"):
+def running(spot=SPOT, failover="{auto: true, bootTime: 2m, provisionTimeout: 10m}"):
     replica = Replica(f"version: 1\nfailover: {failover}", "50: [spot]\n10: [.*]", [*spot, *ON_DEMAND])
     replica.sees()
+    for number in range(3):  # so that their zones are known
+        replica.answers(SPOT, nodes={name: real_node(f"{name}-{number}", NODES[name]) for name in spot})
     choice(replica)
     return replica
 
@@ -102,7 +104,8 @@ def test_a_broken_node_that_is_never_removed_does_not_hold_its_group_for_good():
 @pytest.mark.parametrize(
     ("boots", "overdue_at"),
     [
-        pytest.param([10], 16, id="a slow group is learned from one node"),
+        pytest.param([14], 3, id="a first boot that waited out an outage teaches nothing"),
+        pytest.param([10, 10], 16, id="a slow group is learned from two nodes"),
         pytest.param([1, 1], 3, id="two quick boots may be luck"),
         pytest.param([1, 1, 1], 2, id="three are trusted"),
         pytest.param([3, 2, 2, 2, 2, 2, 2], 5, id="the slowest usual boot counts"),

@@ -211,7 +211,7 @@ def test_without_a_status_nothing_is_made_or_withdrawn():
         ({"node.kubernetes.io/instance-type": "m5.large", "alpha.eksctl.io/instance-id": "i-1"}, {}, None),
     ],
 )
-def test_a_fence_uses_only_labels_that_every_node_of_the_group_will_have(on_demand, spot, selector):
+def test_a_selector_uses_only_labels_that_every_node_of_the_group_will_have(on_demand, spot, selector):
     nodes = {"on-demand": messages.node(labels=on_demand), "spot-a": messages.node(labels=spot)}
     planner = Planner(groups=tuple(nodes), nodes=nodes)
     planner.orders("spot-a")
@@ -223,7 +223,8 @@ def test_a_fence_uses_only_labels_that_every_node_of_the_group_will_have(on_dema
 def test_groups_of_one_tier_that_look_alike_get_a_probe_unless_one_is_held_by_hand():
     planner = Planner(nodes=dict.fromkeys(SPOT, template("spot")))
     planner.has("on-demand", 1)
-    planner.fails("spot-a")
+    planner.fails("spot-b")
+    planner.fails("spot-c")
     planner.waits(7)
     assert [selector.others for _, selector in planner.plans().make] == [("spot-b", "spot-c")]
     planner.acts()

@@ -1,0 +1,73 @@
+"""What a group's nodes look like. Each call shows one sample: a real node, else the provider's template."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from expander.core.model.marks import fingerprint
+from expander.core.model.request import HOSTNAME_LABEL, INSTANCE_TYPE_LABELS, ZONE_LABELS, Node
+
+_NODES_THAT_PROVE_A_ZONE = 3
+_NOT_A_NODE = ""
+
+
+class Template(NamedTuple):
+    as_of: float
+    """When it last changed."""
+    node: Node
+    """The latest sample."""
+    samples: tuple[str, ...] = ()
+    """Marks of a few different samples."""
+    varying: tuple[str, ...] = ()
+    """The keys of labels that one sample had, and a later one lacked or had with another value."""
+
+    @property
+    def real_nodes(self) -> int:
+        return len(self.samples) - (_NOT_A_NODE in self.samples)
+
+    @property
+    def instance_type(self) -> str | None:
+        """None for a group of several."""
+        return self.node.instance_type if self._agree_on(INSTANCE_TYPE_LABELS) else None
+
+    def only_zone(self, group: str) -> str | None:
+        """AWS shows a group of several zones in its first, and Azure in any. So one sample proves nothing."""
+        zone = self.node.zone
+        if not zone or zone.isdecimal() or not self._agree_on(ZONE_LABELS):  # a number is a fault domain
+            return None
+        is_named = zone in group and re.search(rf"(?<![a-z0-9]){re.escape(zone)}(?![a-z0-9])", group)
+        return zone if is_named or self.real_nodes >= _NODES_THAT_PROVE_A_ZONE else None
+
+    def _agree_on(self, keys: Iterable[str]) -> bool:
+        return not self.varying or next(filter(self.node.labels.__contains__, keys), None) not in self.varying
+
+
+def with_sample(known: Template | None, sample: Node, now: float) -> Template:
+    """The same object if it teaches nothing."""
+    labels = dict(sample.labels)
+    labels.pop(HOSTNAME_LABEL, None)  # the autoscaler renames its sample at each call
+    node = Node(labels=labels, taints=sample.taints)
+    mark = fingerprint(sample.provider_id)[:6] if sample.provider_id else _NOT_A_NODE
+    if known is None:
+        return Template(now, node, (mark,))
+    samples = known.samples if mark in known.samples else _a_few((*known.samples, mark))
+    if node == known.node:
+        return known if samples == known.samples else known._replace(as_of=now, samples=samples)
+    # A label that is new may have been added to the group. If only some nodes have it, it will be missed later.
+    differing = {key for key, _ in known.node.labels.items() - labels.items()} if known.samples else set()
+    if samples == (_NOT_A_NODE,):  # a template that changes was edited, unless it is Azure's and draws a zone
+        differing &= set(ZONE_LABELS)
+    return Template(now, node, samples, tuple(sorted(differing.union(known.varying))))
+
+
+def joined(one: Template, other: Template) -> Template:
+    later = max(
+        one, other, key=lambda each: (each.as_of, len(each.node.labels), sorted(each.node.labels.items()))
+    )
+    varying = tuple(sorted({*one.varying, *other.varying}))
+    return later._replace(samples=_a_few((*one.samples, *other.samples)), varying=varying)
+
+
+def _a_few(samples: Iterable[str]) -> tuple[str, ...]:
+    marks = sorted(set(samples))
+    return tuple(marks[: _NODES_THAT_PROVE_A_ZONE + (_NOT_A_NODE in marks)])
