@@ -5,7 +5,7 @@ from math import ceil
 from typing import NamedTuple
 
 from expander.core.memory.placeholders import Placeholder
-from expander.core.model.marks import STAGE_LABEL, fingerprint, marks
+from expander.core.model.marks import PLACEHOLDER_RESOURCES, STAGE_LABEL, fingerprint, marks
 from expander.core.model.request import HOSTNAME_LABEL
 from expander.core.placeholders.kinds import KINDS
 from expander.core.placeholders.planning import Wanted
@@ -29,7 +29,15 @@ _MARKS_A_WORKLOAD = (
 )
 _SECONDS_ON_A_NEEDED_NODE = 30
 _SECONDS_TO_SEE_ITS_END = 3
-_RESOURCES = {"requests": {"cpu": "1m", "memory": "8Mi"}, "limits": {"cpu": "100m", "memory": "32Mi"}}
+# A sidecar would outlive the pod's work, and ask for room. Meshes read these from labels or from annotations.
+_NO_SIDECARS = {
+    "sidecar.istio.io/inject": "false",
+    "linkerd.io/inject": "disabled",
+    "kuma.io/sidecar-injection": "disabled",
+    "consul.hashicorp.com/connect-inject": "false",
+    "appmesh.k8s.aws/sidecarInjectorWebhook": "disabled",
+    "openservicemesh.io/sidecar-injection": "disabled",
+}
 _USER = 65532
 
 
@@ -84,8 +92,8 @@ def job_of(wanted: Wanted, settings: JobSettings) -> Json:
             "ttlSecondsAfterFinished": _SECONDS_TO_SEE_ITS_END,
             "template": {
                 "metadata": {
-                    "labels": labels,
-                    "annotations": {"cluster-autoscaler.kubernetes.io/safe-to-evict": may_go},
+                    "labels": labels | _NO_SIDECARS,
+                    "annotations": {"cluster-autoscaler.kubernetes.io/safe-to-evict": may_go, **_NO_SIDECARS},
                 },
                 "spec": _pod(wanted, settings, deadline if kind.has_own_nodes else _SECONDS_ON_A_NEEDED_NODE),
             },
@@ -123,7 +131,7 @@ def _pod(wanted: Wanted, settings: JobSettings, seconds: int) -> Json:
                 "name": "placeholder",
                 "image": settings.image,
                 "command": command(seconds),
-                "resources": _RESOURCES,
+                "resources": PLACEHOLDER_RESOURCES,
                 "securityContext": {
                     "allowPrivilegeEscalation": False,
                     "readOnlyRootFilesystem": True,

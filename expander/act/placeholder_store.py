@@ -29,8 +29,11 @@ class JobStore:
 
     def list(self) -> Listed:
         written = self._api.call("GET", self._jobs, self._ours).get("items") or []
+        troubles: dict[str, str] = {}
         pods: dict[str, list[Json]] = {}
         for pod in self._api.call("GET", self._api.namespaced("pods"), self._ours).get("items") or []:
+            if trouble := _why_it_cannot_start(pod):
+                troubles[pod["metadata"]["labels"].get(NAME_LABEL, "")] = trouble
             if "deletionTimestamp" not in pod["metadata"] and pod["status"].get("phase") != "Failed":
                 pods.setdefault(pod["metadata"]["labels"].get(NAME_LABEL, ""), []).append(pod)
         jobs = []
@@ -43,7 +46,10 @@ class JobStore:
             if job["metadata"]["name"] == self.settings.job_name(placeholder):
                 its = pods.pop(placeholder.name, [])
                 nodes = sorted({node for pod in its if (node := pod["spec"].get("nodeName"))})
-                jobs.append(Job(placeholder, max(len(its), _pods_ever(job)), tuple(nodes), _is_over(job)))
+                trouble = troubles.get(placeholder.name, "")
+                jobs.append(
+                    Job(placeholder, max(len(its), _pods_ever(job)), tuple(nodes), _is_over(job), trouble)
+                )
         return Listed(jobs, bool(pods))
 
     def make(self, wanted: Wanted) -> bool:
@@ -71,6 +77,16 @@ def _pods_ever(job: Json) -> int:
     status = job["status"]
     uncounted = sum(map(len, (status.get("uncountedTerminatedPods") or {}).values()))
     return uncounted + sum(status.get(key) or 0 for key in ("active", "terminating", "failed", "succeeded"))
+
+
+def _why_it_cannot_start(pod: Json) -> str:
+    for container in pod["status"].get("containerStatuses", ()):
+        waiting, ended = container["state"].get("waiting", {}), container["state"].get("terminated", {})
+        if waiting.get("reason") in ("ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"):
+            return str(waiting["reason"])
+        if ended.get("exitCode", 0) not in (0, 137, 143):  # the last two follow a signal
+            return f"exit code {ended['exitCode']}"
+    return ""
 
 
 def _is_over(job: Json) -> bool:

@@ -35,6 +35,7 @@ class Patient:
 
     def heal(self):
         self.put_ours()
+        self.delete("limitranges", "limits")
         self.put("secrets", self._installed["secrets"])
         self.put_autoscaler()
         self.configure()

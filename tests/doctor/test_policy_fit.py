@@ -89,3 +89,39 @@ def test_move_back_without_placeholders(patient):
     patient.configure(MOVES)
     patient.put_autoscaler("--scale-down-utilization-threshold=1")
     patient.expect("move-back error ... placeholders.enabled=true")
+
+
+@pytest.mark.parametrize(
+    ("failover", "flags", "expected"),
+    [
+        ("auto", ["--max-node-provision-time=8m"], ["timeout warning ... is 15m ... provisionTimeout: 8m"]),
+        ("{auto: true, provisionTimeout: 8m}", [], ["timeout warning ... provisionTimeout: 15m"]),
+        ("{auto: true, provisionTimeout: 8m}", ["--max-node-provision-time=480s"], []),
+        ("{}", ["--max-node-provision-time=8m"], []),
+    ],
+)
+def test_the_policys_timeout_is_the_autoscalers(patient, failover, flags, expected):
+    patient.configure(f"version: 1\nfailover: {failover}")
+    patient.put_autoscaler(*flags)
+    patient.expect(*expected)
+
+
+@pytest.mark.parametrize(
+    ("limit", "expected"),
+    [
+        ({"min": {"memory": "64Mi"}}, ['placeholders error ... "limits" ... the minimum is 64Mi']),
+        ({"maxLimitRequestRatio": {"cpu": "10"}}, ["placeholders error ... too far above"]),
+        ({"min": {"memory": "8Mi"}, "max": {"cpu": "2"}}, []),
+    ],
+)
+def test_a_limit_range_that_refuses_placeholders(patient, limit, expected):
+    patient.put_ours("--placeholders")
+    limits = [{"type": "Container", **limit}]
+    patient.put("limitranges", {"metadata": {"name": "limits"}, "spec": {"limits": limits}})
+    patient.expect("rights error", *expected)
+
+
+def test_groups_of_several_architectures_need_an_image_for_each(patient):
+    patient.put_ours("--placeholders", "--placeholder-image=mine:1")
+    patient.put_labels({name: {"kubernetes.io/arch": name} for name in ("amd64", "arm64")})
+    patient.expect("rights error", "placeholders unchecked ... linux/arm64 ... mine:1")

@@ -44,6 +44,8 @@ class Facts:
     names: Names | Unknown
     services: Sequence[Json] | Unknown
     """Those of our namespace."""
+    limit_ranges: Sequence[Json] | Unknown
+    """Those of the placeholders' namespace."""
     root: File | Unknown | None
     """None without --grpc-expander-cert."""
     chain: File | Unknown | None

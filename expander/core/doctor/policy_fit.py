@@ -14,8 +14,9 @@ from expander.core.doctor.unknown import Unknown, known
 from expander.core.model.request import Node
 from expander.core.policy.classes import Classifier
 from expander.core.policy.policy import Policy
+from expander.core.syntax.durations import format_duration, parse_duration
 from expander.core.syntax.problems import InputError
-from expander.core.syntax.text import some_of
+from expander.core.syntax.text import quote, some_of
 
 _VERSION_TAG = re.compile(r":v?(1)\.(\d{1,3})(?!\d)[^:/@]*($|@)")
 _FIRST_TO_HEED_AN_EMPTY_REPLY = (1, 32)
@@ -124,6 +125,28 @@ def _alike_across_tiers(policy: Policy, nodes: Mapping[str, Node], comparison: C
         )
         examples += islice(alike, 1)
     return examples
+
+
+def timeout(facts: Facts) -> Iterator[Finding]:
+    policy = _policy(facts)
+    if not (policy.failover and policy.failover.boot_time):
+        yield ok("Without `failover: auto`, nothing depends on the autoscaler's timeout.")
+        return
+    written = known(facts.autoscaler).value("--max-node-provision-time", "15m")
+    try:
+        theirs = format_duration(parse_duration(written))
+    except InputError:
+        raise Unknown(
+            f"--max-node-provision-time is {quote(written)}, which is no duration.", "Mend that flag."
+        ) from None
+    if (ours := format_duration(policy.provision_timeout)) == theirs:
+        yield ok(f"The policy and the autoscaler both give a node {ours}.")
+    else:
+        yield warning(
+            f"provisionTimeout is {ours}, but the autoscaler's --max-node-provision-time is {theirs}."
+            " So holds and placeholders are timed wrongly in a silent outage.",
+            f"In the policy, write failover: {{auto: true, provisionTimeout: {theirs}}}.",
+        )
 
 
 def move_back(facts: Facts) -> Iterator[Finding]:

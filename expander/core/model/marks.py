@@ -8,6 +8,10 @@ from expander.core.model.request import Pod
 PURPOSE_LABEL = "priority-expander/purpose"
 STAGE_LABEL = "priority-expander/stage"
 GROUP_LABEL = "priority-expander/group"
+PLACEHOLDER_RESOURCES = {
+    "requests": {"cpu": "1m", "memory": "8Mi"},
+    "limits": {"cpu": "100m", "memory": "32Mi"},
+}
 
 
 def marks(purpose: str, stage: str, group: str) -> Mapping[str, str]:

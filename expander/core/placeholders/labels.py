@@ -24,8 +24,10 @@ _STEADY = (*_PLATFORM, "eks.amazonaws.com/capacityType")
 # The autoscaler's sample is often a real node, and most labels under these domains may differ on the next.
 _PROVIDERS = (
     *("kubernetes.io", "k8s.io", "k8s.aws", "aws.com", "eksctl.io", "azure.com", "google.com", "gke.io"),
-    *("digitalocean.com", "oraclecloud.com", "cattle.io", "hetzner.cloud", "x-k8s.io", "hcloud"),
+    *("digitalocean.com", "oraclecloud.com", "cattle.io", "hetzner.cloud", "hcloud"),
 )
+# Cluster API copies only these from a Machine to its node.
+_LEFT_TO_USERS = ("node-role.kubernetes.io", "node-restriction.kubernetes.io", "node.cluster.x-k8s.io")
 # Providers put these on one node, or on the template alone: OKE's, EKS's, and the tags of Azure's scale sets.
 _NOT_ON_EVERY_NODE = re.compile(
     r"displayName|hostname|internal_addr|last-migration-failure|node\.info.*"
@@ -66,7 +68,7 @@ def selector_for(group: str, view: View) -> NodeSelector | NoSelector:
         return NoSelector(
             f"The labels of {quote(group)} are not known yet. They come with the autoscaler's next call."
         )
-    others = [each for each in view.groups if each != group and each in nodes]
+    others = sorted(each for each in view.groups if each != group and each in nodes)
     chosen: dict[str, str] = {}
     for key, value in telling_labels(group, view).items():
         # Three nodes can share a zone by chance, so the zone must not be all that keeps another tier out.
@@ -135,4 +137,4 @@ def _must_not_grow(group: str, others: list[str], view: View) -> str | None:
 
 def _is_the_users(key: str) -> bool:
     domain = key.rpartition("/")[0]
-    return domain == "node-role.kubernetes.io" or not domain.endswith(_PROVIDERS)
+    return domain.endswith(_LEFT_TO_USERS) or not domain.endswith(_PROVIDERS)

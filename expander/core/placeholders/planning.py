@@ -23,6 +23,8 @@ class Job(NamedTuple):
     """Those that its pods are bound to."""
     is_over: bool = False
     """It has finished, failed or been deleted."""
+    cannot_start: str = ""
+    """The kubelet's word for why a container does not run."""
 
 
 class Wanted(NamedTuple):

@@ -15,9 +15,10 @@ from expander.core.placeholders.kinds import KINDS
 from expander.core.placeholders.labels import NoSelector, selector_for
 from expander.core.placeholders.own_order import own_order
 from expander.core.placeholders.planning import End, Job, Plan
+from expander.core.syntax.text import quote
 
 _NO_POD = (
-    "The Job was accepted but got no pod. A ResourceQuota, an admission policy or a missing PriorityClass"
+    "The Job was accepted but got no pod. A ResourceQuota, a LimitRange, an admission policy or a missing PriorityClass"
     " refuses it: the FailedCreate events in this namespace say which."
 )
 _NOT_ORDERED = (
@@ -33,6 +34,12 @@ def plan(view: View, now: float, jobs: Sequence[Job] = (), *, has_stray_pods: bo
     planned, pause = (
         Plan(view, now, withdraw, has_stray_pods=has_stray_pods),
         view.timing().pause_when_refused,
+    )
+    planned.warnings += dict.fromkeys(
+        f"The placeholders' image does not start on the nodes of {quote(job.placeholder.group)}: {job.cannot_start}."
+        " Set placeholders.image to one that those nodes can pull, and that is built for their architecture."
+        for job in jobs
+        if job.cannot_start
     )
     if not _can_judge(view):
         return planned

@@ -52,6 +52,7 @@ class Installation:
             ours=ours,
             names=names,
             services=_attempt(lambda: _list(self._api, self._api.namespace, "services")),
+            limit_ranges=_attempt(lambda: _list(self._api, known(names).namespace, "limitranges")),
             root=_attempt(lambda: self._file(known(autoscaler), "--grpc-expander-cert")),
             chain=_attempt(lambda: self._file(known(ours), "--tls-cert")),
             autoscaler_starts=_attempt(lambda: self._starts(known(autoscaler))),

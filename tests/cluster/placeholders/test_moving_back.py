@@ -94,6 +94,11 @@ def set_quota(world, **hard):
     )
 
 
+def set_minimum(world):
+    spec = {"limits": [{"type": "Container", "min": {"memory": "64Mi"}}]}
+    world.cluster.api("POST", f"{world.core}/limitranges", {"metadata": {"name": "least"}, "spec": spec})
+
+
 def set_admission_policy(world):
     rule = {"apiGroups": ["batch"], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["jobs"]}
     only_here = {"matchLabels": {"kubernetes.io/metadata.name": world.namespace}}
@@ -127,8 +132,9 @@ def set_admission_policy(world):
         (lambda world: set_quota(world, **{"count/jobs.batch": "0"}), "exceeded quota: none"),
         (lambda world: set_quota(world, pods="0"), "A ResourceQuota"),
         (set_admission_policy, "Jobs need a cost centre"),
+        (set_minimum, "a LimitRange"),
     ],
-    ids=["a quota on Jobs", "a quota on pods", "an admission policy"],
+    ids=["a quota on Jobs", "a quota on pods", "an admission policy", "a LimitRange"],
 )
 def test_a_refusal_is_one_clear_event_however_often_it_is_tried(world, refuse, words):
     world = world(MOVE_BACK.replace("40s", "200ms")).with_dearer_nodes()
@@ -138,3 +144,17 @@ def test_a_refusal_is_one_clear_event_however_often_it_is_tried(world, refuse, w
     world.replicas[0].stop()  # which writes every event that is left
     (message,) = world.events("PlaceholderRefused")
     assert words in message
+
+
+def test_an_image_that_does_not_start_is_one_clear_event_and_no_mesh_adds_a_sidecar(world):
+    world = world(MOVE_BACK).with_dearer_nodes()
+    world.start()
+    (pod,) = world.wait_for_pods("move-back-1", 1)
+    assert pod["metadata"]["labels"]["sidecar.istio.io/inject"] == "false"
+    assert pod["metadata"]["annotations"]["linkerd.io/inject"] == "disabled"
+    waiting = {"name": "placeholder", "state": {"waiting": {"reason": "ImagePullBackOff"}}}
+    path = f"{world.core}/pods/{pod['metadata']['name']}/status"
+    world.cluster.api("PATCH", path, {"status": {"containerStatuses": [waiting]}})
+    world.wait_for_event("PlaceholderHindered", "ImagePullBackOff. Set placeholders.image")
+    world.replicas[0].stop()
+    assert len(world.events("PlaceholderHindered")) == 1

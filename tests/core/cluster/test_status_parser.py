@@ -1,6 +1,7 @@
 """A run of statuses is read group by group, with the result of reading each as a whole."""
 
 import pytest
+import yaml
 
 from expander.core.cluster.status import StatusParser, parse_status
 from expander.core.syntax.problems import InputError
@@ -16,12 +17,15 @@ def test_recordings(recording):
     assert list(map(parser.parse, texts)) == list(map(parse_status, texts))
 
 
-def test_a_group_whose_probe_times_alone_have_moved_is_not_read_again():
+@pytest.mark.parametrize("has_sorted_keys", [False, True], ids=["before 1.35", "from 1.35 on"])
+def test_a_group_whose_probe_times_alone_have_moved_is_not_read_again(has_sorted_keys):
     parser = StatusParser()
-    first, second = (
-        parser.parse(yaml_status([Group("same", ready=1), Group("grows", target=n, ready=1)])).groups
-        for n in (1, 2)
-    )
+    texts = [yaml_status([Group("same", ready=1), Group("grows", target=n, ready=1)]) for n in (1, 2)]
+    if has_sorted_keys:
+        texts = [yaml.safe_dump(yaml.safe_load(text), sort_keys=True) for text in texts]
+    first, second = (parser.parse(text).groups for text in texts)
+    assert parser.parse(texts[1]) == parse_status(texts[1])
+    assert parser.parse(texts[1]).time
     assert (second["same"] is first["same"], second["grows"].target) == (True, 2)
 
 

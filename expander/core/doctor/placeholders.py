@@ -1,0 +1,60 @@
+"""Whether a placeholder's pod would be admitted, and could run."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+
+from expander.core.doctor.facts import Facts
+from expander.core.doctor.findings import Finding, error, ok
+from expander.core.doctor.unknown import Unknown, known
+from expander.core.model.marks import PLACEHOLDER_RESOURCES
+from expander.core.syntax.json_values import Json
+from expander.core.syntax.quantities import parse_quantity
+from expander.core.syntax.text import quote, some_of
+
+
+def can_run(facts: Facts) -> Iterator[Finding]:
+    ours = known(facts.ours)
+    if not ours.is_on("--placeholders"):
+        yield ok("Placeholders are off.")
+        return
+    refusals = [
+        error(
+            f"The LimitRange {quote(each['metadata']['name'])} refuses every placeholder: {objection}.",
+            "Change that LimitRange. A placeholder asks for next to nothing, so that it takes no room from real pods.",
+        )
+        for each in known(facts.limit_ranges)
+        for objection in _objections(each)
+    ]
+    yield from refusals or [ok("No LimitRange refuses a placeholder.")]
+    by_platform: dict[str, list[str]] = {}
+    for group, node in sorted((known(facts.nodes) or {}).items()):
+        if arch := node.labels.get("kubernetes.io/arch"):
+            by_platform.setdefault(f"{node.labels.get('kubernetes.io/os', 'linux')}/{arch}", []).append(group)
+    if len(by_platform) > 1:
+        image = ours.value("--placeholder-image")
+        platforms = "; ".join(f"{platform}: {some_of(groups, 2)}" for platform, groups in by_platform.items())
+        raise Unknown(
+            f"The groups have several platforms ({platforms}). Whether {image} runs on all cannot be seen from here.",
+            "The released image runs on linux/amd64 and linux/arm64. For others, set placeholders.image in our chart.",
+        )
+
+
+def _objections(limit_range: Json) -> Iterator[str]:
+    for limit in limit_range["spec"].get("limits") or ():
+        if limit["type"] not in ("Container", "Pod"):
+            continue
+        for name, asked in PLACEHOLDER_RESOURCES["requests"].items():
+            cap = PLACEHOLDER_RESOURCES["limits"][name]
+            if _amount(limit, "min", name, 0) > parse_quantity(asked):
+                yield f"it asks for {asked} of {name}, and the minimum is {limit['min'][name]}"
+            if _amount(limit, "max", name, "inf") < parse_quantity(cap):
+                yield f"its limit of {name} is {cap}, and the maximum is {limit['max'][name]}"
+            if _amount(limit, "maxLimitRequestRatio", name, "inf") * parse_quantity(asked) < parse_quantity(
+                cap
+            ):
+                yield f"its limit of {name} is {cap}, which is too far above its request of {asked}"
+
+
+def _amount(limit: Json, key: str, name: str, default: int | str) -> Decimal:
+    written = limit.get(key, {}).get(name)
+    return Decimal(default) if written is None else parse_quantity(written)
