@@ -22,6 +22,7 @@ from benchmarks.simulation.clouds import (
 )
 from benchmarks.simulation.cluster import Reclaim, Scenario, simulate
 from benchmarks.simulation.provider import ZONE
+from benchmarks.simulation.provider_cases import CASES
 from benchmarks.simulation.samples import SAMPLE_LABEL, sample_of
 from benchmarks.simulation.scheduler import Needs, Pod
 from benchmarks.simulation.settings import V1_36
@@ -158,3 +159,9 @@ def test_a_pod_that_asks_for_one_nodes_label_fits_none_of_the_nodes_that_it_caus
     run, _ = watch((group,), pods=[*ONE_POD, Pod("choosy", 10, needs=needs)])
     assert run.scale_ups
     assert [each.pod for each in run.placements] == list(ONE_POD)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_each_case_meets_its_goals(name):
+    for goal, built_in, ours in CASES[name].results():
+        assert ours <= (built_in if goal.at_most is None else goal.at_most), goal.what

@@ -11,7 +11,10 @@ MOVES = CLASSES + "tiers: [spot, dear]\nfailover: auto\nmoveBack: {from: [dear]}
 def test_the_latest_revision_though_no_replica_has_seen_it(patient):
     patient.configure(priorities="10:\n  - '*spot*'\n")
     patient.expect(
-        "revision error: priorities line 2 ... not in force", "version unchecked", "move-back unchecked"
+        "revision error: priorities line 2 ... not in force",
+        "version unchecked",
+        "timeout unchecked",
+        "move-back unchecked",
     )
     patient.configure(priorities="50: [sopt]\n10: [.*]")
     patient.expect('revision warning: priorities line 1 ... "sopt" matches no group')
@@ -101,7 +104,7 @@ def test_move_back_without_placeholders(patient):
     ],
 )
 def test_the_policys_timeout_is_the_autoscalers(patient, failover, flags, expected):
-    patient.configure(f"version: 1\nfailover: {failover}")
+    patient.configure(f"failover: {failover}")
     patient.put_autoscaler(*flags)
     patient.expect(*expected)
 

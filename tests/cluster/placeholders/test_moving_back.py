@@ -78,7 +78,7 @@ def test_a_manual_hold_withdraws_it_and_stops_the_next_and_status_says_so(world,
     assert run("hold", "--class", "spot", "--for", "1h", *cluster).exit_code == 0
     world.wait_for_event("PlaceholderEnded", "held by hand")
     world.wait_until_gone()
-    wait_until(lambda: 'Moving back waits. Class "spot" is held for' in status(), interval=0.5)
+    wait_until(lambda: 'Moving back waits. Group "spot-a" is held for' in status(), interval=0.5)
     assert [each["result"] for each in json.loads(status("--format", "json"))["placeholders"]] == [
         "withdrawn"
     ]
