@@ -147,6 +147,19 @@ def test_a_person_who_resizes_groups_back_causes_no_hold():
     assert cluster.holds == {}
 
 
+def test_a_node_that_gets_ready_as_another_goes_is_no_order_taken_back():
+    cluster = Cluster(families())
+    cluster.resizes("spot-m5", target=11, ready=11)
+    for _ in range(3):
+        cluster.waits(1)
+        cluster.resizes("spot-m5", target=1)
+        cluster.waits(1)
+        cluster.sees({"spot-m5": group("InProgress", 12, ready=11, registered=12)})
+        cluster.waits(1)
+        cluster.sees({"spot-m5": group(target=11, ready=11)})
+    assert cluster.holds == {}
+
+
 AZURE = (
     "failed to increase node group size: PUT https://x\n---\nRESPONSE {0}: {0} {1}\nERROR CODE: {2}\n---\n{3}"
 )
