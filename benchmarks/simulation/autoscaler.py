@@ -31,6 +31,8 @@ class ScaleUp(NamedTuple):
     at: int
     group: str
     node_count: int
+    for_placeholders: int = 0
+    """How many of those nodes."""
 
 
 class Autoscaler:
@@ -52,7 +54,7 @@ class Autoscaler:
         self._rng = rng
         self._groups = {name: GroupState(name, cloud, timings, release) for name in cloud.groups}
         self._scale_down = ScaleDown(cloud, scheduler, timings)
-        self._last_scale_up = -inf
+        self._scaled_up_at: dict[str, float] = {}
         self._unchanged_until = -inf
         self._settled_version: int | None = None
         self._broken: list[Instance] = []
@@ -66,11 +68,14 @@ class Autoscaler:
             self._settled_version = None if options else self._scheduler.version
             scale_up = self._scale_up(options, now) if options else None
         if scale_up is None:
-            self._scale_down.run_once(self._broken, self._last_scale_up, now)
+            self._scale_down.run_once(self._broken, self._scaled_up_at, now)
         if scale_up:
             stale = [*stale, self._groups[scale_up.group]]
         if stale:
             self._reports = self._reports | {group.name: group.report(now) for group in stale}
+        for name, report in self._reports.items():
+            if report.candidates != (candidates := self._scale_down.candidates[name]):
+                self._reports[name] = report._replace(candidates=candidates)
         # The status comes last, so the expander was called before it could see this loop's backoffs.
         self._expander.see_status(tuple(self._reports.values()), now)
         return scale_up
@@ -133,8 +138,8 @@ class Autoscaler:
         name = self._rng.choice(favourites or best or list(options))
         self._groups[name].scale_up(options[name].node_count, now)
         self._read_targets()
-        self._last_scale_up = now
-        return ScaleUp(now, name, options[name].node_count)
+        self._scaled_up_at[name] = now
+        return ScaleUp(now, name, options[name].node_count, sum(pod.is_ours for pod in options[name].pods))
 
 
 def _estimate(empty: Room, pods: Sequence[Pod]) -> Option:

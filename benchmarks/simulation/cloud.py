@@ -35,6 +35,7 @@ class Group:
     is_favourite: bool = False
     """The next expander in the chain, such as least-waste, picks it from any reply that has it."""
     provider: Provider = INVENTED
+    cores: int = NODE_CORES
 
     @property
     def zones(self) -> tuple[str, ...]:
@@ -140,11 +141,11 @@ class Cloud:
         if self.target(group) - len(instances) >= self.groups[group].min_size:
             self.delete(instances, now)
 
-    def reclaim(self, group: str, now: int) -> list[Instance]:
+    def reclaim(self, group: str, now: int, *, is_total: bool = False) -> list[Instance]:
         """Take away the group's running nodes, and return them."""
-        lost = [instance for instance in self.instances[group] if instance.ready_at < now]
+        lost = [instance for instance in self.instances[group] if is_total or instance.ready_at < now]
         self.delete(lost, now)
-        if self.groups[group].provider.keeps_its_size:
+        if is_total or self.groups[group].provider.keeps_its_size:
             self.order(group, len(lost), now)
         return lost
 

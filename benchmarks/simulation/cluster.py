@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from . import HOUR
 from .autoscaler import Autoscaler, Expander, ScaleUp
-from .cloud import NODE_CORES, ON_DEMAND, SPOT_PRICE, START_TIME, Cloud, Group, Outage
+from .cloud import NODE_CORES, ON_DEMAND, SPOT_PRICE, START_TIME, Cloud, Group, Instance, Outage
 from .scheduler import Placement, Pod, Scheduler
 from .settings import V1_31, Release, Timings
 
@@ -29,6 +29,8 @@ class Reclaim(NamedTuple):
 
     at: int
     group: str
+    is_total: bool = False
+    """Those that are booting go too, and the group keeps its target."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ class Run:
     placements: Sequence[Placement]
     ended: int
     expander: Expander
+    still_pending: float = 0
+    """The seconds that the real pods had waited which were pending at the end."""
 
     @property
     def failed_attempts(self) -> list[ScaleUp]:
@@ -69,16 +73,20 @@ class Run:
         return next((each.at for each in self.on_demand_orders), None)
 
     @property
+    def bill(self) -> float:
+        """For all booted nodes: their prices, times seconds."""
+        return sum(each.group.price * self.life_of(each) for each in self.cloud.history)
+
+    def life_of(self, node: Instance) -> float:
+        return max(0, min(node.deleted_at, self.ended) - node.registers_at - START_TIME)
+
+    @property
     def cost(self) -> float:
-        """The bill for all booted nodes, over what the pods' running time would cost on full spot nodes."""
-        bill = sum(
-            each.group.price * max(0, min(each.deleted_at, self.ended) - each.registers_at - START_TIME)
-            for each in self.cloud.history
-        )
+        """The bill, over what the pods' running time would cost on full spot nodes."""
         used = sum(
             (min(each.ends, self.ended) - each.started) * each.pod.needs.cores for each in self.placements
         )
-        return bill / (SPOT_PRICE * used / NODE_CORES)
+        return self.bill / (SPOT_PRICE * used / NODE_CORES)
 
 
 def simulate(
@@ -101,7 +109,8 @@ def simulate(
             _, group, added = resizes.popleft()
             cloud.order(group, added, now)
         while reclaims and reclaims[0].at <= now:
-            for node in cloud.reclaim(reclaims.popleft().group, now):
+            _, group, is_total = reclaims.popleft()
+            for node in cloud.reclaim(group, now, is_total=is_total):
                 scheduler.remove_node(node, now)
         _run_pods(cloud, scheduler, scenario.nodes_go_with_pods, now)
         if not (future_pods or scheduler.pending or scheduler.nodes):
@@ -119,7 +128,8 @@ def simulate(
         if act := getattr(expander, "act", None):
             act(scheduler, now)
 
-    return Run(scenario, cloud, scale_ups, scheduler.placements, now, expander)
+    waited = sum(now - each.since for pod, each in scheduler.pending.items() if not pod.is_ours)
+    return Run(scenario, cloud, scale_ups, scheduler.placements, now, expander, waited)
 
 
 def _run_pods(cloud: Cloud, scheduler: Scheduler, nodes_go_with_pods: bool, now: int) -> None:

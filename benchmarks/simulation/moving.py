@@ -13,12 +13,14 @@ from .cluster import Run, Scenario, simulate
 from .ours import Ours
 from .placeholders import WithPlaceholders
 from .scheduler import Needs, Pod
-from .settings import Release
+from .settings import Release, Timings
 
 ZONES = spot_groups(3)
 SEEDS = range(3)
 POLICY = f"failover: auto\nmoveBack: {{from: [{ON_DEMAND_GROUP.priority}]}}"
 WITH, WITHOUT = partial(WithPlaceholders, POLICY), partial(Ours, "failover: auto")
+RECOMMENDED = f"failover: auto\nmoveBack: {{from: [{ON_DEMAND_GROUP.priority}]}}"
+TIMINGS = Timings(scale_down_delay_is_local=True)
 WARM_UP = 20 * MINUTE
 BURST = (0, 0, 0)
 
@@ -30,6 +32,11 @@ def scenario(
     pods = [replace(Pod(f"pod-{n}", at, inf, Needs(3)), **pod) for n, at in enumerate(arrivals)]
     groups = (*ZONES, replace(ON_DEMAND_GROUP, scale_down_threshold=threshold))
     return Scenario(groups, pods, outages, nodes_go_with_pods=False, length=int(hours * HOUR))
+
+
+def builds(every: int, until: float) -> list[Pod]:
+    """Each needs a node as the other pods do, for a quarter of an hour."""
+    return [Pod(f"build-{at}", at, 15 * MINUTE, Needs(3)) for at in range(every, int(until) - every, every)]
 
 
 def silence(start: float = 0, end: float = HOUR) -> Outage:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from functools import cache
 
 from expander.core.cluster.status import Status
@@ -19,6 +20,8 @@ from .cloud import Cloud, Group
 from .samples import sample_of
 from .scheduler import Pod
 from .status import GroupReport, group_status
+
+_BYTES_FOR_EACH_CORE = 4 * 2**30
 
 
 class Ours:
@@ -70,7 +73,9 @@ class Ours:
 
 def node_of(cloud: Cloud, group: str, now: int) -> Node:
     labels, provider_id = sample_of(cloud, group, now)
-    return Node(labels=labels, taints=cloud.groups[group].provider.taints, provider_id=provider_id)
+    cores = Decimal(cloud.groups[group].cores)
+    capacity = {"cpu": cores, "memory": cores * _BYTES_FOR_EACH_CORE}
+    return Node("", labels, cloud.groups[group].provider.taints, capacity, provider_id)
 
 
 @cache

@@ -18,6 +18,8 @@ class Needs(NamedTuple):
     """The only group whose nodes will do."""
     selector: frozenset[tuple[str, str]] = frozenset()
     """The labels that its node must have."""
+    alone: bool = False
+    """It shuns every other pod, and so takes a whole node of any size."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +39,23 @@ class Room:
 
     group: Group
     labels: Labels
-    cores: int = NODE_CORES
+    used: int = 0
+    pods: int = 0
+
+    @property
+    def cores(self) -> int:
+        return self.group.cores - self.used
 
     def fits(self, needs: Needs) -> bool:
         return (
-            needs.cores <= self.cores
+            (not self.pods if needs.alone else needs.cores <= self.cores)
             and needs.group in (None, self.group.name)
             and needs.selector <= self.labels.items()
         )
+
+    def add(self, needs: Needs, pods: int = 1) -> None:
+        self.used += pods * (self.group.cores if needs.alone else needs.cores)
+        self.pods += pods
 
 
 def pack(pods: Iterable[Pod], rooms: list[Room]) -> list[Pod]:
@@ -53,7 +64,7 @@ def pack(pods: Iterable[Pod], rooms: list[Room]) -> list[Pod]:
     for pod in pods:
         for room in rooms:
             if room.cores and room.fits(pod.needs):
-                room.cores -= pod.needs.cores
+                room.add(pod.needs)
                 break
         else:
             left_over.append(pod)
@@ -87,6 +98,10 @@ class Scheduler:
         self.nodes: dict[Instance, list[Placement]] = {}
         self.rooms: dict[Instance, Room] = {}
         self.placements: list[Placement] = []
+        """Of real pods."""
+        self.ours: dict[Pod, Placement] = {}
+        self.avoided: set[Instance] = set()
+        """The candidates for scale-down, which have a PreferNoSchedule taint."""
         self.version = 0
         """Rises with every change, so that nobody repeats work on an unchanged cluster."""
         self._scheduled_version = 0
@@ -102,10 +117,9 @@ class Scheduler:
 
     def remove_pod(self, pod: Pod) -> None:
         self.pending.pop(pod, None)
-        for node, placements in self.nodes.items():
-            for placement in [each for each in placements if each.pod is pod]:
-                placements.remove(placement)
-                self.rooms[node].cores += pod.needs.cores
+        if placement := self.ours.pop(pod, None):
+            self.nodes[placement.node].remove(placement)
+            self.rooms[placement.node].add(pod.needs, -1)
         self.version += 1
 
     def add_node(self, node: Instance) -> None:
@@ -114,10 +128,11 @@ class Scheduler:
         self.version += 1
 
     def remove_node(self, node: Instance, now: int) -> None:
-        """Its pods become pending again."""
+        """Its real pods become pending again."""
         self.rooms.pop(node, None)
         for placement in self.nodes.pop(node, ()):
-            self.pending[placement.pod] = _Pending(now, placement.ends)
+            if not self.ours.pop(placement.pod, None):
+                self.pending[placement.pod] = _Pending(now, placement.ends)
             placement.ends = now
         self.version += 1
 
@@ -129,7 +144,7 @@ class Scheduler:
         finished = [each for each in running if each.ends <= now]
         for placement in finished:
             self.nodes[placement.node].remove(placement)
-            self.rooms[placement.node].cores += placement.pod.needs.cores
+            self.rooms[placement.node].add(placement.pod.needs, -1)
         self._next_end = min([each.ends for each in running if now < each.ends], default=inf)
         self.version += 1
         return [each.node for each in finished if not self.nodes[each.node]]
@@ -139,18 +154,26 @@ class Scheduler:
         if not self.pending or self._scheduled_version == self.version:
             return
         rooms = {node: room for node, room in self.rooms.items() if room.cores}
+        without_room = set()
         for pod in list(self.pending) if rooms else ():
-            fitting = [node for node, room in rooms.items() if room.fits(pod.needs)]
-            if fitting:
-                self.bind(pod, max(fitting, key=lambda node: rooms[node].cores), now)
+            if pod.needs in without_room:
+                continue
+            if fitting := [node for node, room in rooms.items() if room.fits(pod.needs)]:
+                self.bind(
+                    pod, max(fitting, key=lambda node: (node not in self.avoided, rooms[node].cores)), now
+                )
+            else:
+                without_room.add(pod.needs)
         self._scheduled_version = self.version
 
     def bind(self, pod: Pod, node: Instance, now: int) -> None:
         since, ends = self.pending.pop(pod)
         placement = Placement(pod, since, now, now + pod.run_time if ends is None else max(now, ends), node)
         self.nodes[node].append(placement)
-        self.rooms[node].cores -= pod.needs.cores
-        if not pod.is_ours:
+        self.rooms[node].add(pod.needs)
+        if pod.is_ours:
+            self.ours[pod] = placement
+        else:
             self.placements.append(placement)
         self._next_end = min(self._next_end, placement.ends)
         self.version += 1

@@ -16,6 +16,9 @@ class Timings:
     max_backoff: int = 30 * MINUTE
     backoff_reset_timeout: int = 3 * HOUR
     scale_down_delay_after_add: int = 10 * MINUTE
+    scale_down_delay_is_local: bool = False
+    """--scale-down-delay-type-local"""
+    unremovable_recheck: int = 5 * MINUTE
     scale_down_unneeded_time: int = 10 * MINUTE
     scale_down_unready_time: int = 20 * MINUTE
 

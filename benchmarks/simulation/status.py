@@ -1,7 +1,7 @@
 """The autoscaler's status ConfigMap."""
 
 import json
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from expander.core.cluster.status import GroupStatus, parse_status
@@ -24,13 +24,14 @@ class GroupReport(NamedTuple):
     unregistered: int
     long_unregistered: int
     min_size: int
+    candidates: int = 0
 
     @property
     def registered(self) -> int:
         return self.ready + self.not_started + self.unready
 
 
-@cache
+@lru_cache(10_000)
 def group_status(report: GroupReport) -> GroupStatus:
     """Through the real parser, so that the core learns only what it would read in a cluster."""
     registered = {
@@ -55,5 +56,6 @@ def group_status(report: GroupReport) -> GroupStatus:
         "name": report.name,
         "health": health,
         "scaleUp": {"status": report.scale_up, "backoffInfo": backoff},
+        "scaleDown": {"candidates": report.candidates},
     }
     return parse_status(json.dumps({"nodeGroups": [group]})).groups[report.name]

@@ -20,6 +20,11 @@ class Group:
     error_code: str = ""
     error_message: str = ""
     since: datetime | None = None
+    candidates: int = 0
+
+    @property
+    def scale_down(self) -> str:
+        return "CandidatesPresent" if self.candidates else "NoCandidates"
 
     @property
     def health(self) -> str:
@@ -62,7 +67,8 @@ def _yaml_group(group: Group, now: datetime) -> dict[str, Any]:
         "name": group.name,
         "health": health,
         "scaleUp": scale_up,
-        "scaleDown": {"status": "NoCandidates"},
+        "scaleDown": {"status": group.scale_down}
+        | ({"candidates": group.candidates} if group.candidates else {}),
     }
 
 
@@ -101,7 +107,7 @@ def _text_group(group: Group, now: datetime) -> str:
         f"  Name:        {group.name}\n"
         + _text_condition("Health", f"{group.health} ({_text_counts(group.ready)} {target} {limits})", now)
         + _text_condition("ScaleUp", f"{group.scale_up} (ready={group.ready} {target})", now, group.since)
-        + _text_condition("ScaleDown", "NoCandidates (candidates=0)", now)
+        + _text_condition("ScaleDown", f"{group.scale_down} (candidates={group.candidates})", now)
         + "\n"
     )
 

@@ -16,7 +16,7 @@ DEFAULT_STATUS_CONFIGMAP = "cluster-autoscaler-status"
 
 _TEXT_HEADER = "Cluster-autoscaler status at "
 _GO_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d(?:\.\d{1,9})?) ?(Z|[-+]\d\d:?\d\d)")
-_TEXT_FIELD = re.compile(r"^ *+(Name|Health|ScaleUp): ++(.*)", re.MULTILINE)
+_TEXT_FIELD = re.compile(r"^ *+(Name|Health|ScaleUp|ScaleDown): ++(.*)", re.MULTILINE)
 _TEXT_COUNT = re.compile(r"\b(\w++)=(\d{1,9})\b")
 _LIST_OF_GROUPS = "\nnodeGroups:\n- "
 _MORE_THAN_GROUPS = re.compile(r"\n(?!- | |\n|$)")
@@ -41,6 +41,8 @@ class GroupStatus(NamedTuple):
     error_code: str = ""
     suspended: int = 0
     """They count towards the target, but are not on their way."""
+    candidates: int = 0
+    """Nodes that scale-down could remove: they are empty, or their pods fit on other nodes."""
 
     @property
     def sign(self) -> Sign | None:
@@ -131,6 +133,7 @@ def _yaml_group(tree: Tree) -> GroupStatus:
         unready=_count(registered, "unready", "total"),
         min_size=_count(health, "minSize"),
         suspended=_count(registered, "suspended"),
+        candidates=_count(tree, "scaleDown", "candidates"),
     )
 
 
@@ -145,13 +148,15 @@ def _parse_text(text: str) -> Status:
     name = None
     for field, value in _TEXT_FIELD.findall(text.partition("NodeGroups:")[2]):
         word = shorten(value.partition(" ")[0].strip(), 30)
+        counts = {key: int(number) for key, number in _TEXT_COUNT.findall(value)}
         if field == "Name":
             name = value.strip()
             groups[name] = GroupStatus()
         elif name is not None and field == "ScaleUp":
             groups[name] = groups[name]._replace(scale_up=word)
+        elif name is not None and field == "ScaleDown":
+            groups[name] = groups[name]._replace(candidates=counts.get("candidates", 0))
         elif name is not None:
-            counts = {key: int(number) for key, number in _TEXT_COUNT.findall(value)}
             groups[name] = groups[name]._replace(
                 target=counts.get("cloudProviderTarget", 0),
                 max_size=counts.get("maxSize", 0),
