@@ -19,7 +19,7 @@ ZONES = spot_groups(3)
 SEEDS = range(3)
 POLICY = f"failover: auto\nmoveBack: {{from: [{ON_DEMAND_GROUP.priority}]}}"
 WITH, WITHOUT = partial(WithPlaceholders, POLICY), partial(Ours, "failover: auto")
-RECOMMENDED = f"failover: auto\nmoveBack: {{from: [{ON_DEMAND_GROUP.priority}]}}"
+RECOMMENDED = f"failover: auto\nmoveBack: {{from: [{ON_DEMAND_GROUP.priority}], atOnce: 100%}}"
 TIMINGS = Timings(scale_down_delay_is_local=True)
 WARM_UP = 20 * MINUTE
 BURST = (0, 0, 0)

@@ -95,7 +95,8 @@ class Placeholders(Worker):
             if self._store.delete(placeholder):
                 self._report_end(placeholder)
         for wanted in planned.make:
-            self._make(wanted)
+            if not self._make(wanted):
+                break  # the rest of the plan is the other replica's too
         self._troubles.forget()
 
     def _gone(self, view: View, jobs: Sequence[Job], now: float) -> list[Job]:
@@ -106,7 +107,7 @@ class Placeholders(Worker):
         gone = (each for each in missing if min(self._missing_since[each.name], each.until) <= long_ago)
         return [Job(each, is_over=True) for each in gone]
 
-    def _make(self, wanted: Wanted) -> None:
+    def _make(self, wanted: Wanted) -> bool:
         placeholder = wanted.placeholder
         self._has_seen_something = True
         try:
@@ -117,10 +118,11 @@ class Placeholders(Worker):
             # Without the Job's name, the same refusal reads the same each time.
             cause = str(error).replace(self._store.settings.job_name(placeholder), "placeholder")
             self._end_unmade(placeholder, "refused", f"The API server refused the Job: {cause}")
-            return
+            return False
         if is_ours:
             self._expander.change(lambda view: after_making(view, [placeholder], self._expander.clock()))
             self._reports.made(placeholder)
+        return is_ours
 
     def _end_unmade(self, placeholder: Placeholder, result: Result, detail: str) -> None:
         ended = replace(placeholder, ended=placeholder.made, result=result, detail=detail)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import tenacity
 
+from expander.core.formats.accounts import ACCOUNTS_KEY, accounts_text
 from expander.core.formats.state import STATE_KEY, SUMMARY_KEY, NewerState, read_state
 from expander.core.formats.state_size import fitted
 from expander.core.formats.summary import summary_text
@@ -45,12 +46,13 @@ class Unsaved(NamedTuple):
     @classmethod
     def of(cls, state: State, view: View, writer: str, now: float) -> "Unsaved":
         cut, text = fitted(replace(state, saved_at=now, saved_by=writer), view.policy)
-        return cls(cut, {SUMMARY_KEY: summary_text(view, cut, now), STATE_KEY: text})
+        accounts = accounts_text(cut.memory.accounts, cut.unknown)
+        return cls(cut, {SUMMARY_KEY: summary_text(view, cut, now), STATE_KEY: text, ACCOUNTS_KEY: accounts})
 
     def write(self, api: "KubeApi", over: Snapshot) -> Snapshot:
         """Raises ApiError, with status 409 if the object has changed since `over`.
 
-        A patch of our two keys leaves the rest, and so every field that Helm or Argo CD owns, as it is.
+        A patch of our keys leaves the rest, and so every field that Helm or Argo CD owns, as it is.
         """
         body = {"metadata": {"resourceVersion": over.revision}, "data": self.data}
         return Snapshot.of_configmap(api.call("PATCH", api.namespaced(f"configmaps/{over.name}"), body=body))

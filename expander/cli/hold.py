@@ -9,13 +9,13 @@ from expander.cli.cluster import Cluster
 from expander.cli.options import format_flag, reader_flags
 from expander.cli.status import hold_json
 from expander.cli.steering import selected_groups, selection_flags, steer
-from expander.core.formats.summary import hold_text, time_text, where_nodes_go
+from expander.core.formats.summary import hold_text, where_nodes_go
 from expander.core.holds.changes import after_hold
 from expander.core.holds.listing import listed_holds
 from expander.core.holds.view import View
 from expander.core.memory.manual import ManualHold, Selection
 from expander.core.memory.timing import LONGEST_HOLD
-from expander.core.syntax.durations import format_duration, parse_duration
+from expander.core.syntax.durations import format_duration, parse_duration, time_text
 from expander.core.syntax.problems import InputError
 from expander.core.syntax.text import printable
 

@@ -19,7 +19,6 @@ from expander.core.formats.summary import (
     placeholder_text,
     placeholders_to_show,
     time_left_text,
-    time_text,
     where_nodes_go,
 )
 from expander.core.holds.listing import ListedHold, listed_holds
@@ -28,7 +27,7 @@ from expander.core.memory.placeholders import Placeholder
 from expander.core.memory.state import State
 from expander.core.model.digest import Digest
 from expander.core.placeholders.steps import plan
-from expander.core.syntax.durations import format_duration
+from expander.core.syntax.durations import format_duration, time_text
 from expander.core.syntax.json_values import Json
 from expander.core.syntax.problems import InputError
 from expander.core.syntax.text import plural, printable

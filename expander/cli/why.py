@@ -10,10 +10,10 @@ import click
 from expander.cli.cluster import Cluster
 from expander.cli.options import format_flag, reader_flags
 from expander.cli.status import call_json
-from expander.core.formats.summary import decision_text, time_text
+from expander.core.formats.summary import decision_text
 from expander.core.model.carried import Owner
 from expander.core.model.digest import Digest
-from expander.core.syntax.durations import format_duration
+from expander.core.syntax.durations import format_duration, time_text
 from expander.core.syntax.text import plural, printable, some_of
 
 _MOST_SHOWN = 5

@@ -98,18 +98,18 @@ class Fields:
             self.wrong(tree, what, "true or false")
         return word not in ("false", "no", "off")
 
-    def duration(self, tree: Tree | None, what: str) -> float | None:
+    def duration(self, tree: Tree | None, what: str, *, may_be_zero: bool = False) -> float | None:
         if tree is None:
             return None
         seconds = self.parsed(tree, what, "a duration such as 30m", parse_duration)
-        if seconds is not None and seconds <= 0:
-            self.wrong(tree, what, "longer than 0s")
+        if seconds is not None and (seconds < 0 if may_be_zero else seconds <= 0):
+            self.wrong(tree, what, "0s or longer" if may_be_zero else "longer than 0s")
         return seconds
 
-    def whole_number(self, tree: Tree, what: str, least: int) -> int | None:
+    def whole_number(self, tree: Tree, what: str, least: int, or_else: str = "") -> int | None:
         if isinstance(tree, Scalar) and re.fullmatch(r"[0-9]{1,9}", tree.text) and int(tree.text) >= least:
             return int(tree.text)
-        self.wrong(tree, what, f"a whole number from {least} up")
+        self.wrong(tree, what, f"a whole number from {least} up{or_else and ', or '}{or_else}")
         return None
 
     def number(self, tree: Tree, what: str) -> Decimal | None:

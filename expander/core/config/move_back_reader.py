@@ -1,14 +1,19 @@
 """The policy's `moveBack`."""
 
+import re
+from fractions import Fraction
+
 from expander.core.config.class_reader import ClassReader
 from expander.core.config.fields import Fields
+from expander.core.config.window_reader import read_window
 from expander.core.policy.affinity import affinity_advice
 from expander.core.policy.policy import MoveBack, Policy
-from expander.core.syntax.problems import Problem, Problems
+from expander.core.syntax.problems import InputError, Problem, Problems
+from expander.core.syntax.selectors import checked_key
 from expander.core.syntax.text import quote
-from expander.core.syntax.yaml_tree import Tree
+from expander.core.syntax.yaml_tree import Tree, text_at
 
-MOVE_BACK_KEYS = ("from", "atOnce", "within")
+MOVE_BACK_KEYS = ("from", "atOnce", "within", "settle", "tolerate", "windows")
 _TURN_ON = (
     "moveBack does nothing here, since placeholders are off. Set placeholders.enabled in the chart,"
     " or give serve --placeholders."
@@ -18,10 +23,35 @@ _TURN_ON = (
 def read_move_back(tree: Tree, fields: Fields, classes: ClassReader) -> MoveBack:
     written = fields.record(tree, "moveBack", MOVE_BACK_KEYS, required=("from",))
     sources = classes.referred_to(fields.some_items(written["from"], "from")) if "from" in written else ()
-    at_once = fields.whole_number(written["atOnce"], "atOnce", least=1) if "atOnce" in written else None
-    default = MoveBack(sources, line=tree.line)
-    within = fields.duration(written.get("within"), "within")
-    return default._replace(at_once=at_once or default.at_once, within=within or default.within)
+    default = MoveBack(sources)
+    settle = fields.duration(written.get("settle"), "settle", may_be_zero=True)
+    taints = (
+        fields.parsed(item, "tolerate", "the key of a taint", _taint_key)
+        for item in fields.items(written.get("tolerate"))
+    )
+    windows = fields.some_items(written["windows"], "windows") if "windows" in written else []
+    return MoveBack(
+        sources,
+        at_once=(_at_once(written["atOnce"], fields) if "atOnce" in written else None) or default.at_once,
+        within=fields.duration(written.get("within"), "within") or default.within,
+        settle=default.settle if settle is None else settle,
+        tolerate=frozenset(filter(None, taints)),
+        windows=tuple(read_window(each, fields) for each in windows),
+        line=tree.line,
+    )
+
+
+def _at_once(tree: Tree, fields: Fields) -> int | Fraction | None:
+    percent = re.fullmatch(r"([0-9]{1,3}(?:\.[0-9]{1,3})?) ?%", text_at(tree))
+    if percent and 0 < Fraction(percent[1]) <= 100:
+        return Fraction(percent[1]) / 100
+    return fields.whole_number(tree, "atOnce", least=1, or_else="a share above 0% and up to 100%")
+
+
+def _taint_key(text: str) -> str:
+    if (key := re.split("[=:]", text)[0]) != text:
+        raise InputError(f"write only the taint's key, as in {quote(key)}.")
+    return checked_key(text)
 
 
 def warn_of_move_back(policy: Policy, problems: Problems) -> None:
@@ -29,13 +59,14 @@ def warn_of_move_back(policy: Policy, problems: Problems) -> None:
         return
     sources, line, tiers = policy.move_back.sources, policy.move_back.line, policy.ladders[None].tiers
     for source in sources:
-        if not tiers or source in tiers[0].classes:
+        if not tiers or (source in tiers[0].classes and not (tiers[0].up_to or tiers[0].split)):
             problems.warn(
                 line, f"moveBack is from {quote(source.name)}, but no tier is better, so nothing moves."
             )
     for workload in policy.workloads:
         first = workload.tiers[0].classes
-        if named := next((each for each in first if each in sources), None):
+        named = next((each for each in first if each in sources), None)
+        if named and not (workload.tiers[0].up_to or workload.tiers[0].split):
             problems.warn(
                 line,
                 f"moveBack is from {quote(named.name)}, which workload {quote(workload.name)} ranks first. The"

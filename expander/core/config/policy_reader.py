@@ -1,6 +1,7 @@
 """The `policy` key."""
 
 from collections.abc import Collection
+from decimal import Decimal
 
 from expander.core.config.class_reader import CONDITION_KEYS, ClassReader
 from expander.core.config.failover_reader import with_failover
@@ -8,8 +9,9 @@ from expander.core.config.fields import Fields
 from expander.core.config.move_back_reader import read_move_back, warn_of_move_back
 from expander.core.config.workload_reader import read_workloads
 from expander.core.config.yaml_mistakes import Parsed, read_document
+from expander.core.model.request import Resources
 from expander.core.policy.classes import GroupClass
-from expander.core.policy.ladder import Tier
+from expander.core.policy.ladder import NODES, Tier
 from expander.core.policy.policy import (
     Policy,
     Price,
@@ -17,7 +19,8 @@ from expander.core.policy.policy import (
 from expander.core.syntax import limits
 from expander.core.syntax.patterns import PatternCompiler
 from expander.core.syntax.problems import Problems
-from expander.core.syntax.text import quote
+from expander.core.syntax.quantities import parse_quantity
+from expander.core.syntax.text import quote, suggest
 from expander.core.syntax.yaml_tree import Map, Scalar, Tree, is_null, text_at
 
 POLICY_KEYS = (
@@ -33,6 +36,7 @@ POLICY_KEYS = (
 )
 TIER_KEYS = ("use", "split", "upTo")
 PRICE_KEYS = (*CONDITION_KEYS, "hourly")
+_RESOURCES = ("cpu", "memory", "nvidia.com/gpu", "ephemeral-storage", "pods", NODES)
 
 
 def read_policy(
@@ -107,7 +111,7 @@ class _Sections:
         if isinstance(tree, Scalar):
             return Tier(self._classes.referred_to([tree]))
         tier = fields.record(tree, "a tier", TIER_KEYS)
-        up_to = fields.whole_number(tier["upTo"], "upTo", least=0) if "upTo" in tier else None
+        up_to = self._up_to(tier["upTo"]) if "upTo" in tier else None
         if isinstance(tree, Map) and ("use" in tier) == ("split" in tier):
             self._problems.error(tree.line, 'a tier needs exactly one of "use" and "split".')
         if "split" not in tier:
@@ -122,6 +126,28 @@ class _Sections:
             self._problems.error(tier["split"].line, "split needs a class with a weight above 0.")
         classes = self._classes.referred_to(key for key, _ in shares.values())
         return Tier(classes, up_to, {name: float(weight or 0) for name, weight in weights.items()})
+
+    def _up_to(self, tree: Tree) -> Resources | None:
+        fields = self._fields
+        if not (isinstance(tree, Map) and tree.pairs):
+            nodes = fields.whole_number(tree, "upTo", least=0, or_else="resources such as {cpu: 64}")
+            return None if nodes is None else {NODES: Decimal(nodes)}
+        limits = {}
+        for name, (key, value) in fields.entries(tree, "upTo").items():
+            what = f"{quote(name)} in upTo"
+            if name not in _RESOURCES and "/" not in name and not name.startswith("hugepages-"):
+                self._problems.error(
+                    key.line, f"{what} is no resource of a node. {suggest(name, _RESOURCES)}"
+                )
+            elif (
+                most := fields.parsed(value, what, "a quantity such as 64 or 256Gi", parse_quantity)
+            ) is None:
+                continue
+            elif most < 0 or (name in ("memory", "ephemeral-storage") and 0 < most < 2**20):
+                fields.wrong(value, what, "0 or more" if most < 0 else "written with a unit, as in 256Gi")
+            else:
+                limits[name] = most
+        return limits
 
     def price(self, tree: Tree) -> Price | None:
         written = self._fields.record(tree, "a price", PRICE_KEYS, required=("hourly",))

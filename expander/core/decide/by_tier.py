@@ -9,7 +9,6 @@ from expander.core.holds.tiers import Tiers
 from expander.core.holds.view import View
 from expander.core.model.decision import Shortlist
 from expander.core.model.request import Option, group_ids
-from expander.core.policy.ladder import Tier
 from expander.core.syntax.durations import format_duration
 from expander.core.syntax.text import shorten
 
@@ -45,7 +44,7 @@ def first_open_tier(
 
     step = "tiers" if tiers.ladder.tiers[0].priority is None else "priority"
     candidates = candidates.narrow(step, outranked, "" if best else "none is in a tier, so all are kept")
-    return _split(candidates, best, tiers, rng) if best and best.split else candidates
+    return _split(candidates, best_rank, tiers, rng) if best and best.split else candidates
 
 
 def held_in_listed_tiers(candidates: Shortlist, tiers: Tiers) -> Shortlist:
@@ -123,9 +122,11 @@ def _reasons(groups: Sequence[str], dropped: Mapping[str, str], tiers: Tiers) ->
     return "; ".join(f"{shorten(group, 200)}: {reason}" for reason, group in by_reason.items())
 
 
-def _split(candidates: Shortlist, tier: Tier, tiers: Tiers, rng: Random) -> Shortlist:
+def _split(candidates: Shortlist, rank: int, tiers: Tiers, rng: Random) -> Shortlist:
     present = set(map(tiers.class_of, group_ids(candidates.options)))
-    weights = {name: weight for name, weight in (tier.split or {}).items() if name in present}
+    weights = {
+        name: weight for name, weight in (tiers.ladder.tiers[rank].split or {}).items() if name in present
+    }
     if any(weights.values()):
         weights = {name: weight for name, weight in weights.items() if weight}
     if len(weights) == 1 or not any(weights.values()):
@@ -136,7 +137,7 @@ def _split(candidates: Shortlist, tier: Tier, tiers: Tiers, rng: Random) -> Shor
             "drawn by weight, for lack of a status",
         )
     else:
-        targets = tiers.targets_by_class
+        targets = {name: tiers.nodes_in(rank, name) for name in weights}
         total, whole = sum(targets[name] for name in weights), sum(weights.values())
         chosen = max(weights, key=lambda name: (weights[name] * total - targets[name] * whole, weights[name]))
         why = f"it targets {targets[chosen]} of {total} nodes, and its share is {weights[chosen] / whole:.0%}"

@@ -1,8 +1,12 @@
 """The state as the JSON in its ConfigMap. What a later release has added is passed over, and written back."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from decimal import Decimal
+from typing import Annotated, Any
 
+from msgspec import Meta
+
+from expander.core.formats.accounts import ACCOUNTS_KEY, read_accounts
 from expander.core.formats.history import StoredHistory, StoredHold
 from expander.core.memory.ledger import Ledger
 from expander.core.memory.memory import Edit, Memory
@@ -46,6 +50,7 @@ class _Group(Shape, frozen=True, omit_defaults=True):
     node: _Node | None = None
     samples: tuple[str, ...] = ()
     varying: tuple[str, ...] = ()
+    capacity: Mapping[str, Annotated[float, Meta(gt=0, lt=1e30)]] = {}
 
 
 class _Call(Shape, frozen=True):
@@ -86,7 +91,8 @@ def state_text(state: State) -> str:
             return _Group(history)
         as_of, node, samples, varying = memory.templates[name]
         numbers = [labels.setdefault(each, len(labels)) for each in sorted(node.labels.items())]
-        return _Group(history, _Node(as_of, tuple(numbers), node.taints), samples, varying)
+        capacity = {resource: float(amount) for resource, amount in sorted(node.capacity.items())}
+        return _Group(history, _Node(as_of, tuple(numbers), node.taints), samples, varying, capacity)
 
     def call_of(call: PastCall) -> _Call:
         nodes = ((asked.setdefault(group, len(asked)), n, group in call.chosen) for group, n in call.nodes)
@@ -110,15 +116,17 @@ def state_text(state: State) -> str:
         losses=memory.losses,
         decisions=state.decisions,
     )
-    members = with_unknown(document, state.unknown).items()
+    members = with_unknown(
+        document, (each for each in state.unknown if each.place[0] != ACCOUNTS_KEY)
+    ).items()
     return "{" + _lines(f"{compact_json(key)}:{_spread(value)}" for key, value in members) + "}\n"
 
 
 def read_state(data: Mapping[str, str]) -> State:
     """From a ConfigMap's data. The chart makes it with none. Raises InputError if nothing can be read."""
-    text = data.get(STATE_KEY, "")
+    text, (accounts, unread) = data.get(STATE_KEY, ""), read_accounts(data)
     if not text.strip():
-        return State()
+        return State(Memory(accounts=accounts), unknown=tuple(unread))
     written = expect(parse_json(text.encode(errors="replace"), STATE_KEY), dict, STATE_KEY)
     version = required(written, "version", int)
     if version > STATE_VERSION:
@@ -134,7 +142,11 @@ def read_state(data: Mapping[str, str]) -> State:
         templates={
             name: Template(
                 node.as_of,
-                Node(labels=dict(labels[n] for n in node.labels), taints=node.taints),
+                Node(
+                    labels=dict(labels[n] for n in node.labels),
+                    taints=node.taints,
+                    capacity={resource: Decimal(repr(amount)) for resource, amount in each.capacity.items()},
+                ),
                 each.samples,
                 each.varying,
             )
@@ -154,12 +166,13 @@ def read_state(data: Mapping[str, str]) -> State:
             if all(n < len(asked) for n, _, _ in call.nodes)
         ),
         losses=stored.losses,
+        accounts=accounts,
         edit=stored.edit,
         cleared_at=stored.cleared_at,
         manual_holds=tuple(each.hold() for each in stored.manual_holds),
     )
     names, saved = (stored.config_map, stored.status_config_map), (stored.saved_at, stored.saved_by)
-    return State(memory, stored.decisions, *names, *saved, stored.left_out, tuple(unknown))
+    return State(memory, stored.decisions, *names, *saved, stored.left_out, (*unknown, *unread))
 
 
 def _numbering(state: State, key: str) -> dict[Any, int]:

@@ -64,11 +64,20 @@ def _fewer_labels(policy: Policy | None, state: State) -> State:
     keys = {key for template in memory.templates.values() for key in template.node.labels}
     read = {each.key for selector in selectors for each in selector.requirements}
     read |= {key for key in keys if key in CAPACITY_LABELS or _PLACE_AND_KIND.search(key)}
+    resources = {
+        "cpu",
+        "memory",
+        *(r for tier in (policy.all_tiers if policy else ()) for r in tier.up_to or ()),
+    }
     # Without its samples, the labels that are cut are not taken for ones that some nodes lack.
     templates = {
         group: Template(
             as_of,
-            replace(node, labels={k: v for k, v in node.labels.items() if k in read}),
+            replace(
+                node,
+                labels={k: v for k, v in node.labels.items() if k in read},
+                capacity={k: v for k, v in node.capacity.items() if k in resources or k.endswith("/gpu")},
+            ),
             (),
             tuple(filter(read.__contains__, varying)),
         )

@@ -1,7 +1,6 @@
 """How things stand, in sentences. The state ConfigMap starts with them, and so does `status`."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
 
 from expander.core.holds.listing import ListedHold, listed_holds
 from expander.core.holds.view import View
@@ -9,7 +8,7 @@ from expander.core.memory.placeholders import Placeholder
 from expander.core.memory.state import State
 from expander.core.memory.timing import DAY
 from expander.core.model.digest import Digest
-from expander.core.syntax.durations import format_duration
+from expander.core.syntax.durations import format_duration, time_text
 from expander.core.syntax.text import plural, printable, quote, shorten, some_of
 
 _MOST_HOLDS = 20
@@ -33,10 +32,6 @@ def summary_text(view: View, state: State, now: float) -> str:
         *left_out_lines(state),
     ]
     return "".join(printable(shorten(line, _LONGEST_LINE)) + "\n" for line in lines)
-
-
-def time_text(seconds: float) -> str:
-    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def open_rank(view: View) -> int | None:

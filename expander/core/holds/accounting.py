@@ -4,7 +4,9 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from expander.core.holds.tiers import Tiers
 from expander.core.holds.view import View
+from expander.core.memory.accounts import Accounts
 from expander.core.memory.history import NO_HISTORY, History
 from expander.core.memory.ledger import Ledger, Sample, thinned
 from expander.core.memory.memory import MOST_VANISHED_GROUPS
@@ -32,6 +34,34 @@ def ledger_after(before: View, after: View) -> Ledger:
     return replace(
         ledger, samples=thinned([*(each for each in ledger.samples if each.time != sample.time), sample])
     )
+
+
+def accounts_after(before: View, after: View) -> Accounts:
+    """Counts the nodes that went from a group of `from` while we kept room for their pods."""
+    accounts = after.memory.accounts
+    if not any(each.kind == "keep" for each in after.memory.open_placeholders):
+        return accounts
+    changes, sources = (
+        _target_changes(before.memory.histories, after.memory.histories),
+        from_groups(before.top),
+    )
+    moved = {g: accounts.moved.get(g, 0) - changes[g] for g in sources if changes.get(g, 0) < 0}
+    return replace(accounts, moved={**accounts.moved, **moved}, moved_at=after.now) if moved else accounts
+
+
+def from_groups(tiers: Tiers) -> list[str]:
+    """A class that is a tier holds only the groups that no better tier has taken, or has taken up to a limit."""
+    settings = tiers.ranking.policy.move_back
+    names = {each.name for each in settings.sources} if settings else set()
+    untiered = names - {each.name for each in tiers.ladder.classes}
+    return [
+        group
+        for group in tiers.status or ()
+        if tiers.class_of(group) in names
+        or any(
+            tiers.ranking.is_in_class(group, name) for name in (names if tiers.over_cap(group) else untiered)
+        )
+    ]
 
 
 def _target_changes(before: Mapping[str, History], after: Mapping[str, History]) -> dict[str, int]:

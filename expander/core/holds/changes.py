@@ -6,10 +6,13 @@ The service, the commands, the simulation and the tests all go through these and
 from collections.abc import Collection
 from dataclasses import replace
 
+from msgspec import structs
+
 from expander.core.cluster.status import Status
-from expander.core.holds.accounting import ledger_after
+from expander.core.holds.accounting import accounts_after, ledger_after
 from expander.core.holds.listing import groups_held_by
 from expander.core.holds.view import View, build_view
+from expander.core.memory.accounts import MoveHold
 from expander.core.memory.manual import ManualHold
 from expander.core.memory.memory import Memory, with_edit
 from expander.core.memory.merge import merge
@@ -25,7 +28,9 @@ def first_view(policy: Policy | None, now: float) -> View:
 def after_status(view: View, status: Status | None, now: float) -> View:
     """None stands for a status that was deleted or cannot be read."""
     after = view.remembering(with_status(view.memory, status, now), now)
-    return replace(after, memory=replace(after.memory, ledger=ledger_after(view.at(now), after)))
+    before = view.at(now)
+    ledger, accounts = ledger_after(before, after), accounts_after(before, after)
+    return replace(after, memory=replace(after.memory, ledger=ledger, accounts=accounts))
 
 
 def after_edit(view: View, policy: Policy, seen_at: float) -> View:
@@ -65,6 +70,11 @@ def after_release(view: View, groups: Collection[str] | None, now: float) -> Vie
     return view.remembering(
         replace(memory, histories={**memory.histories, **histories}, manual_holds=manual_holds), now
     )
+
+
+def after_holding_moves(view: View, hold: MoveHold) -> View:
+    accounts = structs.replace(view.memory.accounts, move_hold=hold)
+    return view.remembering(replace(view.memory, accounts=accounts), hold.since)
 
 
 def after_merge(view: View, shared: Memory, now: float) -> View:

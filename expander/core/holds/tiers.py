@@ -3,14 +3,17 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
+from math import ceil
 
 from expander.core.cluster.status import GroupStatus
 from expander.core.holds.class_state import OPEN_CLASS, Standing
 from expander.core.holds.hold import Hold
+from expander.core.holds.shares import Share, shares_of
 from expander.core.model.decision import Placement
-from expander.core.policy.ladder import Ladder
+from expander.core.policy.ladder import NODES, Ladder
 from expander.core.policy.ranking import Ranking
 from expander.core.policy.roster import Roster
+from expander.core.syntax.quantities import amount_text
 from expander.core.syntax.text import some_of
 
 
@@ -38,12 +41,35 @@ class Tiers:
         }
 
     def rank(self, group: str) -> int:
+        """Of the tier in which its next node counts."""
         rank = self._ranks.get(group)
-        return self.position(group).rank if rank is None else rank
+        rank = self.position(group).rank if rank is None else rank
+        return self._later_ranks.get(self.class_of(group), rank) if self._later_ranks else rank
 
     @cached_property
     def _ranks(self) -> Mapping[str, int]:
         return self._roster.ranks(self.ladder)
+
+    @cached_property
+    def _later_ranks(self) -> Mapping[str | None, int]:
+        """Of the classes that have filled their first tier, and come again."""
+        return {
+            each.name: next((rank for rank in ranks if not self.shares[rank].full_of), ranks[-1])
+            for each, ranks in (self.ladder.ranks_of.items() if self.shares else ())
+            if ranks[1:] and self.shares[ranks[0]].full_of
+        }
+
+    @cached_property
+    def shares(self) -> Sequence[Share]:
+        """By rank. Empty unless there is an `upTo`, and a status to compare it with."""
+        if self.status is None or not self.ladder.has_limits:
+            return ()
+        return shares_of(self.ladder, self.members, self.status, self.ranking.nodes)
+
+    def nodes_in(self, rank: int, class_name: str) -> int:
+        """The class's target, less what its earlier tiers hold."""
+        earlier = sum(share.nodes.get(class_name, 0) for share in self.shares[:rank])
+        return self.targets_by_class[class_name] - ceil(earlier)
 
     def class_of(self, group: str) -> str | None:
         group_class = self.position(group).group_class
@@ -54,6 +80,8 @@ class Tiers:
         doubt = f"; unknown without its labels: {some_of(unknown)}" if unknown else ""
         if group_class is None or verdict is None:
             return Placement(None, "nothing matches" + doubt)
+        if group_class.name in self._later_ranks:
+            doubt += f"; upTo is reached, so its next node counts in {self.ladder.tiers[self.rank(group)]}"
         return Placement(group_class.name, verdict.because + doubt, verdict.line, group_class.key)
 
     @property
@@ -114,15 +142,10 @@ class Tiers:
 
     def over_cap(self, group: str) -> str | None:
         """Why the group's tier is passed over, if it is."""
-        if (
-            self.status is None
-            or (tier := self.ladder.tier_at(self.rank(group))) is None
-            or tier.up_to is None
-        ):
+        rank = self.rank(group)
+        if rank >= len(self.shares) or not (resource := self.shares[rank].full_of):
             return None
-        target = sum(self.targets_by_class[group_class.name] for group_class in tier.classes)
-        return (
-            f"{tier} already targets {target} nodes, and upTo is {tier.up_to}"
-            if target >= tier.up_to
-            else None
-        )
+        tier = self.ladder.tiers[rank]
+        reached, most = self.shares[rank].reached[resource], (tier.up_to or {})[resource]
+        unit = resource if resource == NODES else f"of {resource}"
+        return f"{tier} already targets {amount_text(reached)} {unit}, and upTo is {amount_text(most)}"

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from expander.core.cluster.status import GroupStatus, Status
+from expander.core.memory.accounts import Accounts
 from expander.core.memory.history import NO_HISTORY, History
 from expander.core.memory.ledger import Ledger
 from expander.core.memory.manual import ManualHold
@@ -42,6 +43,7 @@ class Memory:
     """Oldest first, like the next two."""
     calls: tuple[PastCall, ...] = ()
     losses: tuple[Loss, ...] = ()
+    accounts: Accounts = field(default_factory=Accounts)
 
     edit: Edit | None = None
     cleared_at: float | None = None

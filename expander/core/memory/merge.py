@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from msgspec import structs
 
+from expander.core.memory.accounts import joined_accounts
 from expander.core.memory.failures import bounded
 from expander.core.memory.history import NO_HISTORY, Boot, Failure, History, Progress
 from expander.core.memory.ledger import Ledger, thinned
@@ -35,6 +36,7 @@ def merge(ours: Memory, theirs: Memory) -> Memory:
         placeholders=with_placeholders(ours, theirs.placeholders).placeholders,
         calls=calls_of_use(ours.calls, theirs.calls, histories),
         losses=newest_losses(ours.losses, theirs.losses),
+        accounts=joined_accounts(ours.accounts, theirs.accounts),
         edit=max(edits, key=lambda edit: (edit.at, repr(edit)), default=None),
         cleared_at=_latest(ours.cleared_at, theirs.cleared_at),
         manual_holds=ours.manual_holds if manual_holds == ours.manual_holds else manual_holds,

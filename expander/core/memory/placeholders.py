@@ -30,8 +30,8 @@ Result = Literal[
 
 MOST_PODS = 100
 """Of all open placeholders that can cost a node. Covers cost none, and have as many again."""
-_MOST_HEDGES = 48  # a forgotten hedge would be made again
-_MOST_OF_ANOTHER_KIND = 10
+_MOST_OF_A_KIND = 48  # a forgotten hedge would be made again
+_MOST_PROBES = 10
 
 
 class OrderPart(NamedTuple):
@@ -40,6 +40,32 @@ class OrderPart(NamedTuple):
     group: str
     placed: Time
     nodes: Count
+
+
+Worth = Annotated[float, Meta(ge=0, lt=1e9)]
+
+
+class Move(Shape, frozen=True, omit_defaults=True):
+    """Where a placeholder stands in moving back. All counts are of the nodes in `from`."""
+
+    round: Time
+    step: Time
+    """When each began."""
+    wish: Positive
+    """The pace: for how many nodes the step would make room if nothing limited it."""
+    staying: Count
+    """Those that were no candidates for scale-down when the step began."""
+    worth: Worth
+    """For how many this placeholder's nodes have the capacity."""
+    unmovable: Count = 0
+    """Those that an earlier round could not move, while it moved others."""
+    is_retry: bool = False
+    had_room: bool = False
+    """The retry found some of the earlier room still free."""
+    gain: Count | None = None
+    """Set if its room was let go since too few became candidates: how many did."""
+    cause: str = ""
+    """Why its round is likely stuck."""
 
 
 class Placeholder(Shape, frozen=True, omit_defaults=True, rename={"parts": "shares", "called_at": "asked"}):
@@ -64,6 +90,7 @@ class Placeholder(Shape, frozen=True, omit_defaults=True, rename={"parts": "shar
     """The names of those that a move-back got, or keeps."""
     fallbacks: Count = 0
     """Of a move-back: how many fallback nodes the groups in `from` had ever been given."""
+    move: Move | None = None
     ended: Time = inf
     result: Result | None = None
     detail: str = ""
@@ -110,5 +137,5 @@ def newest_placeholders(placeholders: Iterable[Placeholder]) -> tuple[Placeholde
         series.setdefault((each.purpose, each.stage), {}).setdefault(each.number, each)
     kept = []
     for (purpose, _), numbered in series.items():
-        kept += list(numbered.values())[-(_MOST_HEDGES if purpose == "hedge" else _MOST_OF_ANOTHER_KIND) :]
-    return tuple(sorted(kept, key=lambda each: (each.made, each.name)))
+        kept += list(numbered.values())[-(_MOST_PROBES if purpose == "probe" else _MOST_OF_A_KIND) :]
+    return tuple(sorted(kept, key=lambda each: (each.made, each.purpose, each.stage, each.number)))

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from math import inf
 
 from msgspec import structs
 
+from expander.core.memory.accounts import Purchase, without_old_entries
 from expander.core.memory.history import History
 from expander.core.memory.ledger import Ledger
 from expander.core.memory.memory import Memory
@@ -25,7 +27,16 @@ def without_future_times(state: State, now: float) -> State:
     def are_past(times: Iterable[float | None]) -> bool:
         return all(time is None or 0 <= time <= now + CLOCKS_DIFFER_BY for time in times)
 
-    ledger, edit = memory.ledger, memory.edit
+    ledger, edit, accounts = memory.ledger, memory.edit, memory.accounts
+    pause, hold = accounts.pause, accounts.move_hold
+    accounts = structs.replace(
+        accounts,
+        purchases=tuple(each for each in accounts.purchases if are_past(_times_of_purchase(each))),
+        hours=tuple(each for each in accounts.hours if are_past([each.start])),
+        pause=pause if pause and are_past([pause.start, max(0, pause.end - DAY)]) else None,
+        move_hold=hold if hold and are_past([hold.since, max(0, hold.until - LONGEST_HOLD)]) else None,
+        moved_at=accounts.moved_at if are_past([accounts.moved_at]) else 0,
+    )
     sifted = replace(
         memory,
         histories={group: past for group, past in memory.histories.items() if are_past(_times_of(past))},
@@ -33,6 +44,7 @@ def without_future_times(state: State, now: float) -> State:
         ledger=ledger if are_past([ledger.as_of, *(each.time for each in ledger.samples)]) else Ledger(),
         placeholders=tuple(each for each in memory.placeholders if are_past(_times_in(each))),
         calls=tuple(each for each in memory.calls if are_past([each.time])),
+        accounts=accounts,
         edit=edit if edit and are_past([edit.at]) else None,
         cleared_at=memory.cleared_at if are_past([memory.cleared_at]) else None,
         manual_holds=tuple(
@@ -52,7 +64,7 @@ def without_future_times(state: State, now: float) -> State:
 def _without_old_facts(memory: Memory, known: Memory, now: float) -> Memory:
     """Drops old failures, holds that ended long ago, and groups that the status in `known` no longer lists."""
     histories = {group: past.since(now - FORGET_AFTER) for group, past in memory.histories.items()}
-    templates, ledger = memory.templates, memory.ledger
+    templates, ledger, accounts = memory.templates, memory.ledger, without_old_entries(memory.accounts, now)
     if (listed := known.groups_at(now)) is not None:
         histories = {
             group: past if group in listed else past.without_orders()
@@ -60,13 +72,16 @@ def _without_old_facts(memory: Memory, known: Memory, now: float) -> Memory:
             if group in listed or past.failures
         }
         kept = {*listed, *histories}
+        accounts = structs.replace(accounts, moved={g: n for g, n in accounts.moved.items() if g in kept})
         # A call can name a new group before the status does.
         templates = {g: each for g, each in templates.items() if g in kept or now - each.as_of < DAY}
         ledger = structs.replace(
             ledger, ordered={group: n for group, n in ledger.ordered.items() if group in kept}
         )
     holds = tuple(hold for hold in memory.manual_holds if hold.is_worth_keeping(now))
-    return replace(memory, histories=histories, templates=templates, ledger=ledger, manual_holds=holds)
+    return replace(
+        memory, histories=histories, templates=templates, ledger=ledger, manual_holds=holds, accounts=accounts
+    )
 
 
 def _without_later_statuses(memory: Memory, known: Memory, now: float) -> Memory:
@@ -97,6 +112,11 @@ def _times_of(past: History) -> list[float | None]:
     ]
 
 
+def _times_of_purchase(purchase: Purchase) -> list[float]:
+    times = (purchase.made, purchase.since, purchase.closed_at, max(0, purchase.reserve - LONGEST_HOLD))
+    return [time for time in times if time < inf]
+
+
 def _times_in(placeholder: Placeholder) -> list[float | None]:
     latest_start = max(0, placeholder.until - LONGEST_HOLD)
     ended = placeholder.ended if placeholder.result else None
@@ -105,5 +125,6 @@ def _times_in(placeholder: Placeholder) -> list[float | None]:
         latest_start,
         ended,
         placeholder.called_at,
+        *((placeholder.move.round, placeholder.move.step) if placeholder.move else ()),
         *(each.placed for each in placeholder.parts),
     ]

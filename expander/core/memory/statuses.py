@@ -10,6 +10,7 @@ from expander.core.memory.memory import MOST_VANISHED_GROUPS, Memory
 from expander.core.memory.merge import newest_losses
 from expander.core.memory.orders import with_orders, with_stall
 from expander.core.memory.placeholders import Loss
+from expander.core.memory.spending import with_spending
 from expander.core.memory.timing import FORGET_AFTER, LONGEST_LAG, STALE_AFTER
 
 
@@ -33,12 +34,13 @@ def with_status(memory: Memory, status: Status | None, now: float) -> Memory:
     for name, group in status.groups.items():
         histories[name] = _advance(memory.past(name), group, as_of, now, was_watching=before is not None)
     histories |= taken_back(memory.histories, histories, now)
-    return replace(
+    latest = replace(
         latest,
         histories={name: past.since(now - FORGET_AFTER) for name, past in histories.items()},
         manual_holds=tuple(hold for hold in memory.manual_holds if hold.is_worth_keeping(now)),
         losses=newest_losses(memory.losses, tuple(_losses(before, status, as_of)) if before else ()),
     )
+    return with_spending(memory, latest, now)
 
 
 def _written_at(previous: Status | None, status: Status, now: float) -> float:

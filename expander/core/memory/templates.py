@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable
+from math import isclose
 from typing import NamedTuple
 
 from expander.core.model.marks import fingerprint
-from expander.core.model.request import HOSTNAME_LABEL, INSTANCE_TYPE_LABELS, ZONE_LABELS, Node
+from expander.core.model.request import HOSTNAME_LABEL, INSTANCE_TYPE_LABELS, ZONE_LABELS, Node, Resources
 
 _NODES_THAT_PROVE_A_ZONE = 3
 _NOT_A_NODE = ""
@@ -46,7 +47,10 @@ def with_sample(known: Template | None, sample: Node, now: float) -> Template:
     """The same object if it teaches nothing."""
     labels = dict(sample.labels)
     labels.pop(HOSTNAME_LABEL, None)  # the autoscaler renames its sample at each call
-    node = Node(labels=labels, taints=sample.taints)
+    capacity = {resource: amount for resource, amount in sample.capacity.items() if amount > 0}
+    if known and _are_alike(capacity, known.node.capacity):
+        capacity = dict(known.node.capacity)
+    node = Node(labels=labels, taints=sample.taints, capacity=capacity)
     mark = fingerprint(sample.provider_id)[:6] if sample.provider_id else _NOT_A_NODE
     if known is None:
         return Template(now, node, (mark,))
@@ -61,11 +65,20 @@ def with_sample(known: Template | None, sample: Node, now: float) -> Template:
 
 
 def joined(one: Template, other: Template) -> Template:
-    later = max(
-        one, other, key=lambda each: (each.as_of, len(each.node.labels), sorted(each.node.labels.items()))
-    )
+    def how_late(each: Template) -> tuple[object, ...]:
+        labels, capacity = each.node.labels, each.node.capacity
+        return each.as_of, len(labels), sorted(labels.items()), len(capacity), sorted(capacity.items())
+
+    later = max(one, other, key=how_late)
     varying = tuple(sorted({*one.varying, *other.varying}))
     return later._replace(samples=_a_few((*one.samples, *other.samples)), varying=varying)
+
+
+def _are_alike(one: Resources, other: Resources) -> bool:
+    """Nodes of one type differ a little in their memory."""
+    return one == other or (
+        one.keys() == other.keys() and all(isclose(one[key], other[key], rel_tol=0.02) for key in one)
+    )
 
 
 def _a_few(samples: Iterable[str]) -> tuple[str, ...]:

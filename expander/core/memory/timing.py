@@ -25,6 +25,13 @@ HOLD_IS_KEPT_FOR = DAY  # after its end, so that a replica that missed the relea
 READ_TEMPLATES_EVERY = MINUTE  # decoding every node takes time, and labels seldom change
 LONGEST_FIXED_HOLD = 8  # times `for`; without a limit, a long outage would keep spot out for days after it
 
+# The brake rests on the autoscaler's defaults, and not on the policy, so that no setting can loosen it.
+UNUSED_NODE_GOES_IN = 15 * MINUTE  # ten minutes of being unneeded, and five until scale-down looks again
+UNUSED_NODE_LIVES = 20 * MINUTE  # with its boot
+CANDIDATE_SHOWS_IN = 6 * MINUTE  # after our pod has left the node
+NO_CANDIDATES_AFTER_GROWTH = 10 * MINUTE  # with --scale-down-delay-type-local
+FIRST_BRAKE = HOUR
+
 MOST_BOOTS = 10
 _RECENT_BOOTS = 5
 _BOOTS_TO_TRUST = 3
@@ -94,6 +101,16 @@ timing = lru_cache(2_048)(Timing)  # boots seldom change, and every status asks 
 
 def timing_of(group: str, boots: Sequence[Boot], ranking: Ranking) -> Timing:
     return timing(ranking.boot_time(group), boots, ranking.policy.provision_timeout)
+
+
+def step_lasts(within: float, guess: float) -> float:
+    """Of moving back: until scale-down has looked again at every node that it could not remove."""
+    return min(within / 2, max(2 * guess, 0.15 * within))
+
+
+def cooldown(within: float) -> float:
+    """What we take the autoscaler's --scale-down-delay-after-add for."""
+    return within / 4
 
 
 def _believed(boots: Sequence[Boot], guess: float) -> list[Boot]:

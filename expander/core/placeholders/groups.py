@@ -1,9 +1,11 @@
 """What several kinds of placeholder ask about a group."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from fractions import Fraction
 from functools import cache
 from math import inf
 
+from expander.core.holds.shares import amount_of
 from expander.core.holds.tiers import Tiers
 from expander.core.holds.view import View
 from expander.core.memory.history import Order
@@ -66,8 +68,10 @@ def room_in(view: View, tiers: Tiers, group: str) -> int:
         return 0
     room = view.status[group].max_size - view.status[group].target
     tier = tiers.ladder.tier_at(tiers.rank(group))
-    if tier and tier.up_to is not None:
-        room = min(room, tier.up_to - sum(tiers.targets_by_class[each.name] for each in tier.classes))
+    for resource, most in ((tier and tier.up_to) or {}).items():
+        left = Fraction(most) - tiers.shares[tiers.rank(group)].reached[resource]
+        if each := amount_of(resource, view.ranking.nodes.get(group)):
+            room = min(room, left // each)
     if tier and tier.split and not tier.split.get(tiers.class_of(group) or ""):
         return 0
     return max(0, room)
@@ -85,7 +89,7 @@ def preference(view: View, tiers: Tiers, now: float) -> Callable[[str], tuple[ob
         weight = tier.split.get(name) if tier and tier.split else None
         price = view.ranking.hourly_price(group)
         return (
-            tiers.targets_by_class[name] / weight if weight else 0,
+            tiers.nodes_in(tiers.rank(group), name) / weight if weight else 0,
             view.auto.last_failed(group, failed_places(name)) if view.auto else (),
             bool(orders_of(view, group)),
             inf if price is None else float(price),

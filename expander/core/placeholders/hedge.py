@@ -45,7 +45,7 @@ def plan(plan: Plan) -> None:
     if not needs:
         return
     first, pods, parts = needs[0], 0, []
-    most = min(first.room, plan.pods_left("order"))
+    most = min(first.room, plan.pods_left("order"), plan.affordable("hedge"))
     for need in [each for each in needs if _are_alike(each, first)][:_MOST_PARTS]:
         if (taken := min(need.nodes, most - pods)) > 0:
             pods += taken

@@ -1,82 +1,124 @@
-"""The second half of a round of moving back: it keeps the new nodes, since empty nodes are removed first."""
+"""The second half of a step of moving back: it keeps the new nodes, since empty nodes are removed first."""
 
-from collections.abc import Sequence
+from msgspec.structs import replace
 
 from expander.core.holds.view import View
 from expander.core.memory.placeholders import Placeholder
-from expander.core.placeholders.groups import last_delivery
-from expander.core.placeholders.move_pauses import room_to_keep, wait_when_stuck
-from expander.core.placeholders.move_sources import (
-    fallback_count,
-    listed,
-    nodes_above_minimum,
-    sources_for,
-    why_to_stop,
+from expander.core.placeholders.move_causes import likely_cause
+from expander.core.placeholders.move_pauses import wait_when_stuck, why_paused
+from expander.core.placeholders.move_sources import fallback_count, listed, sources_of
+from expander.core.placeholders.move_steps import (
+    Step,
+    Verdict,
+    last_step,
+    move_of,
+    room_to_keep,
+    stuck_at,
+    verdict_on,
 )
 from expander.core.placeholders.planning import End, Job, Plan
-from expander.core.syntax.durations import format_duration
+from expander.core.policy.policy import MoveBack
+from expander.core.syntax.durations import format_duration, time_text
 from expander.core.syntax.text import plural, quote, some_of
 
-_THRESHOLD = "the nodes are fuller than their group's scale-down utilization threshold"
-_PINNED = "the pods are pinned to those nodes, or do not fit the new one"
-_BUDGET = "a disruption budget or a pod that may not be evicted blocks the drain"
-_GROWING = "the cluster keeps growing, and each scale-up postpones scale-down"
+_FELL_BEHIND = (
+    "Fewer nodes became candidates than it has room for. The next step takes what is still free of it."
+)
 
 
 def plan(plan: Plan) -> None:
     view, settings = plan.view, plan.view.ranking.policy.move_back
-    if not (settings and (room := room_to_keep(view, plan.now))) or why_to_stop(view, room.group):
-        return
-    sources, pods = sources_for(view, room.group), len(room.nodes)
-    plan.add(
-        "move-back",
-        "keep",
-        room.group,
-        pods,
-        settings.within,
-        why=f"It keeps {plural(pods, 'node')} of {quote(room.group)} for up to"
-        f" {format_duration(settings.within)}, so that the autoscaler can drain {listed(sources)}.",
-        target=view.top.target_of(sources),
-        nodes=room.nodes,
-        fallbacks=fallback_count(view),
-    )
+    for room in room_to_keep(view, plan.now):
+        if not settings or why_to_stop(view, room.group, plan.now):
+            continue
+        sources, pods, move = sources_of(view), len(room.nodes), move_of(room)
+        plan.add(
+            "move-back",
+            "keep",
+            room.group,
+            pods,
+            settings.within,
+            why=f"It keeps {plural(pods, 'node')} of {quote(room.group)} for up to {format_duration(settings.within)},"
+            f" so that the autoscaler can drain {listed(sources.below(view.top, room.group))}.",
+            target=view.top.target_of(sources),
+            nodes=room.nodes,
+            fallbacks=fallback_count(view),
+            move=replace(
+                move,
+                worth=round(move.worth * pods / room.pods, 2),
+                had_room=move.is_retry and view.top.target_of([room.group]) - room.target < pods,
+            ),
+        )
 
 
 def end(view: View, keep: Placeholder, job: Job, now: float) -> End:
-    settings, sources = view.ranking.policy.move_back, sources_for(view, keep.group)
-    if not (settings and sources):
-        return "withdrawn", why_to_stop(view, keep.group) or ""
-    name, left = some_of([each.name for each in settings.sources], 3), view.top.target_of(sources)
-    removed, is_done = keep.target - left, now >= keep.until or not nodes_above_minimum(view, sources)
-    if removed >= keep.pods or (removed > 0 and is_done):
-        were, are = "was" if removed == 1 else "were", "is" if left == 1 else "are"
-        return "moved", f"{plural(removed, f'{name} node')} {were} removed. {left} {are} left."
-    if objection := why_to_stop(view, keep.group):
-        return "withdrawn", objection
-    if now >= keep.until:
-        likely, *others = _likely_causes(view, keep, sources)
-        wait = wait_when_stuck(view, settings, [*view.memory.placeholders_of("keep")[:-1], keep])
-        return "stuck", (
-            f"No {name} node was removed in {format_duration(keep.until - keep.made)}, so the new nodes may go."
-            f" Most likely {likely}. Else {', or '.join(others)}. The next try is in {format_duration(wait)}."
+    settings, step = view.ranking.policy.move_back, last_step(view)
+    if (objection := why_to_stop(view, keep.group, now)) or not (settings and step):
+        return _moved_or(objection or "", view, keep)
+    if job.is_over and now < keep.until:
+        return "lost", "A node that it kept was taken away."
+    if job.pods and not job.nodes and now >= keep.made + view.timing().guess:
+        return "lost", "Its pods could not run on the nodes that it was to keep."
+    if now >= stuck_at(move_of(keep), view, settings):
+        is_last = keep == view.memory.placeholders_of("keep")[-1]
+        return (
+            _stuck(view, settings, step, keep, now)
+            if is_last
+            else _moved_or("Its round is stuck.", view, keep)
         )
-    if job.is_over or (job.pods and not job.nodes and now >= keep.made + view.timing().guess):
-        return "lost", "A node that it kept was taken away, or its pod could not run there."
-    return None
+    verdict, is_latest = verdict_on(step, view, settings, now), keep in step.keeps
+    if verdict is Verdict.FELL_BEHIND and is_latest:
+        return "withdrawn", _FELL_BEHIND
+    if verdict is not Verdict.TOO_EARLY and not sources_of(view).candidates:
+        return _moved_or("No node is a candidate for scale-down any more.", view, keep)
+    return _moved_or("Its time is up.", view, keep) if now >= keep.until else None
 
 
-def _likely_causes(view: View, keep: Placeholder, sources: Sequence[str]) -> list[str]:
-    """The likeliest first. We see neither the pods nor the autoscaler's flags, so these are only signs."""
-    memory = view.memory
-    better = {group for group in view.groups if view.top.rank(group) <= view.top.rank(keep.group)}
-    calls = [call for call in memory.calls if not set(call.chosen).isdisjoint(sources)]
-    never_fitted = bool(calls) and all(better.isdisjoint(dict(call.nodes)) for call in calls)
-    if last_delivery(view, view.groups) > keep.until - (keep.until - keep.made) / 4:
-        likely = _GROWING
-    elif never_fitted and not any(map(memory.ledger.fallback.get, sources)):
-        likely = _PINNED
-    else:
-        likely = (
-            _BUDGET if any(each.result == "moved" for each in memory.placeholders_of("keep")) else _THRESHOLD
-        )
-    return list(dict.fromkeys((likely, _THRESHOLD, _BUDGET, _PINNED)))
+def with_findings(view: View, ended: Placeholder, job: Job) -> Placeholder:
+    """What the next step must know of this one."""
+    settings, step, move, sources = (
+        view.ranking.policy.move_back,
+        last_step(view),
+        move_of(ended),
+        sources_of(view),
+    )
+    if step and ended.detail == _FELL_BEHIND:
+        return replace(ended, move=replace(move, gain=step.gain(view)))
+    if not (settings and step and ended.result == "stuck"):
+        return ended
+    others_moved = (view.memory.accounts.moved_at > move.round or move.unmovable) and not sources.candidates
+    cause = likely_cause(view, settings, step, ended.ended)
+    return replace(ended, move=replace(move, unmovable=sources.nodes if others_moved else 0, cause=cause))
+
+
+def why_to_stop(view: View, group: str, now: float) -> str | None:
+    """What is against going on with a round in the group."""
+    if (settings := view.ranking.policy.move_back) is None:
+        return "The policy has no `moveBack` any more."
+    if not (sources := sources_of(view)).nodes:
+        return "No node is left to move."
+    if not sources.below(view.top, group):
+        return "The policy no longer puts its group above one in `from`."
+    return why_paused(view, settings, now)
+
+
+def _moved_or(otherwise: str, view: View, keep: Placeholder) -> End:
+    sources = sources_of(view)
+    removed, left = keep.target - view.top.target_of(sources), view.top.target_of(sources)
+    if removed <= 0 or not sources:
+        return "withdrawn", otherwise
+    were, are = "was" if removed == 1 else "were", "is" if left == 1 else "are"
+    return "moved", f"{plural(removed, f'{_name_of_from(view)} node')} {were} removed. {left} {are} left."
+
+
+def _stuck(view: View, settings: MoveBack, step: Step, keep: Placeholder, now: float) -> End:
+    wait = wait_when_stuck(view, settings, view.memory.placeholders_of("keep"))
+    return "stuck", (
+        f"No {_name_of_from(view)} node was removed in {format_duration(settings.within)}, so the new nodes may go."
+        f" {likely_cause(view, settings, step, now)} The next try is at {time_text(now + wait)}."
+    )
+
+
+def _name_of_from(view: View) -> str:
+    settings = view.ranking.policy.move_back
+    return some_of([each.name for each in settings.sources] if settings else [], 3)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from expander.core.holds.view import View
 from expander.core.memory.placeholders import Kind, Placeholder, Result
 from expander.core.placeholders import cover, hedge, keep_room, make_room, probe
+from expander.core.placeholders.own_order import with_its_order
 from expander.core.placeholders.planning import End, Job, Plan
 
 
@@ -15,8 +16,8 @@ class KindRules(NamedTuple):
     end: Callable[[View, Placeholder, Job, float], End]
     results: tuple[Result, ...]
     """How it can end, beside the ways in which every kind can."""
-    follows_its_order: bool = False
-    """When it ends, it records the nodes that it got, and those that are still on order."""
+    with_findings: Callable[[View, Placeholder, Job], Placeholder] | None = None
+    """Adds to the record of one that has just ended."""
     has_own_nodes: bool = False
     """Its pods run until it ends. Any other pod that gets a node may be in a real pod's way, and leaves soon."""
     is_pinned: bool = False
@@ -34,14 +35,14 @@ KINDS: Mapping[Kind, KindRules] = {
         probe.plan,
         probe.end,
         ("delivered", "no-new-node", "failed"),
-        follows_its_order=True,
+        with_its_order,
     ),
     "move-back": KindRules(
         "a better tier is open again",
         make_room.plan,
         make_room.end,
         ("delivered", "failed"),
-        follows_its_order=True,
+        with_its_order,
         has_own_nodes=True,
     ),
     "keep": KindRules(
@@ -49,6 +50,7 @@ KINDS: Mapping[Kind, KindRules] = {
         keep_room.plan,
         keep_room.end,
         ("moved", "stuck"),
+        keep_room.with_findings,
         has_own_nodes=True,
         is_pinned=True,
     ),

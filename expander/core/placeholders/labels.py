@@ -102,7 +102,7 @@ def repelling_taints(node: Node) -> tuple[Taint, ...]:
 def kind_of(view: View, group: str) -> object:
     """Groups of one kind can take the same pods."""
     node = view.ranking.nodes.get(group)
-    return node and (view.top.rank(group), node.taints, *map(node.labels.get, _PLATFORM))
+    return node and (view.top.class_of(group), node.taints, *map(node.labels.get, _PLATFORM))
 
 
 def could_move(view: View, source: str, target: str) -> bool:
@@ -111,7 +111,10 @@ def could_move(view: View, source: str, target: str) -> bool:
     if old is None or new is None:
         return False
     same_platform = all(len({old.labels.get(key), new.labels.get(key)} - {None}) < 2 for key in _PLATFORM)
-    return same_platform and set(repelling_taints(new)) <= set(old.taints)
+    tolerated = settings.tolerate if (settings := view.ranking.policy.move_back) else ()
+    return same_platform and all(
+        each in old.taints or each.key in tolerated for each in repelling_taints(new)
+    )
 
 
 def _had_a_misfit(group: str, view: View) -> bool:

@@ -1,53 +1,110 @@
-"""The groups that `moveBack` is from."""
+"""The nodes that `moveBack` is from: which of them are meant to stay, and how many could go now."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from math import ceil, inf
+from typing import NamedTuple
 
+from expander.core.holds.accounting import from_groups
+from expander.core.holds.tiers import Tiers
 from expander.core.holds.view import View
 from expander.core.syntax.text import quote, some_of
 
 
-def from_groups(view: View) -> list[str]:
-    """A class that is a tier holds only the groups that no better tier has taken."""
-    settings, tiers = view.ranking.policy.move_back, view.top
-    names = {each.name for each in settings.sources} if settings else set()
-    untiered = names - {each.name for tier in tiers.ladder.tiers for each in tier.classes}
-    return [
-        group
-        for group in view.status or ()
-        if tiers.class_of(group) in names or any(view.ranking.is_in_class(group, name) for name in untiered)
-    ]
+class Source(NamedTuple):
+    rank: float
+    """Any group of a better rank may take its pods."""
+    nodes: int
+    """Those that are not meant to stay. Not the ones that are still to come, or being drained already."""
+    candidates: int
 
 
-def sources_for(view: View, group: str) -> list[str]:
-    """Those in a lower tier than the group."""
-    return [each for each in from_groups(view) if view.top.rank(each) > view.top.rank(group)]
+class Sources(dict[str, Source]):
+    """By group. A group that no tier is better than has no nodes to move."""
+
+    @property
+    def nodes(self) -> int:
+        return sum(each.nodes for each in self.values())
+
+    @property
+    def candidates(self) -> int:
+        return sum(each.candidates for each in self.values())
+
+    @property
+    def staying(self) -> int:
+        """Those that scale-down would not remove as things are."""
+        return max(0, self.nodes - self.candidates)
+
+    def among(self, groups: Iterable[str]) -> "Sources":
+        return Sources({group: self[group] for group in groups})
+
+    def below(self, tiers: Tiers, target: str) -> list[str]:
+        """Those with nodes whose pods the policy would rather have in that group."""
+        rank, name = tiers.rank(target), tiers.class_of(target)
+        return [
+            g for g, each in self.items() if each.nodes and each.rank > rank and tiers.class_of(g) != name
+        ]
 
 
-def nodes_above_minimum(view: View, groups: Sequence[str]) -> int:
-    status = view.status or {}
-    return sum(max(0, status[each].target - status[each].min_size) for each in groups)
-
-
-def movable(view: View, groups: Sequence[str]) -> int:
-    """Not the nodes that are still to come, or being drained already."""
-    status = view.status or {}
-    return sum(max(0, min(status[g].target, status[g].ready) - status[g].min_size) for g in groups)
+def sources_of(view: View) -> Sources:
+    return _sources(view.top, tuple(dict.fromkeys(view.ladders.values()))) if view.status else Sources()
 
 
 def fallback_count(view: View) -> int:
-    return sum(view.memory.ledger.ordered.get(group, 0) for group in from_groups(view))
+    return sum(view.memory.ledger.ordered.get(group, 0) for group in sources_of(view))
 
 
-def why_to_stop(view: View, group: str) -> str | None:
-    """What is against going on with a round in the group."""
-    if view.ranking.policy.move_back is None:
-        return "The policy has no `moveBack` any more."
-    if not (sources := sources_for(view, group)):
-        return "The policy no longer puts its group above one in `from`."
-    if hold := view.top.hold_on(group):
-        return f"Its {hold.kind} is held: {hold.cause[:300]}."
-    return None if nodes_above_minimum(view, sources) else "No node is left to move from."
+def last_growth(view: View, groups: Iterable[str]) -> tuple[float, str]:
+    """When one of them last got an order, and which."""
+
+    def grew_at(group: str) -> float:
+        past = view.memory.past(group)
+        if past.progress.orders:
+            return past.progress.orders[-1].placed
+        return past.last_delivery - view.timing(group).boot if past.last_delivery else -inf
+
+    return max(((grew_at(group), group) for group in groups), default=(-inf, ""))
 
 
 def listed(groups: Sequence[str]) -> str:
     return some_of([quote(group) for group in groups], 2)
+
+
+@lru_cache(1)  # each rule asks, and the tiers stay the same objects until the next status
+def _sources(top: Tiers, ladders: tuple[Tiers, ...]) -> Sources:
+    status, groups = top.status or {}, from_groups(top)
+    present = {group: min(status[group].target, status[group].ready) for group in groups}
+    surplus = {group: max(0, nodes - status[group].min_size) for group, nodes in present.items()}
+    for tiers in ladders:
+        for name, nodes in _meant_to_stay(tiers, present, with_splits=tiers is top).items():
+            members = [group for group in tiers.members[name] if group in present]
+            above = max(0, sum(map(present.__getitem__, members)) - nodes)
+            for group in sorted(members, key=lambda each: (-status[each].candidates, -surplus[each], each)):
+                surplus[group] = min(surplus[group], above)
+                above -= surplus[group]
+
+    def source(group: str) -> Source:
+        rank, tier = top.rank(group), top.ladder.tier_at(top.rank(group))
+        # What is above `upTo` is in no tier, and what is above a split's share is just below its tier.
+        its_rank = inf if top.over_cap(group) else rank + 0.5 if tier and tier.split else rank
+        nodes = surplus[group] if its_rank > min(top.groups_by_rank, default=0) else 0
+        return Source(its_rank, nodes, min(nodes, status[group].candidates))
+
+    return Sources({group: source(group) for group in groups})
+
+
+def _meant_to_stay(tiers: Tiers, sources: Mapping[str, int], *, with_splits: bool) -> dict[str, int]:
+    """By class: what fills an `upTo` above the first tier that pods could move to, and its share of that tier."""
+    if not (tiers.shares or with_splits):
+        return {}
+    others = (rank for rank, groups in tiers.groups_by_rank.items() if any(g not in sources for g in groups))
+    goal = next(others, len(tiers.ladder.tiers))
+    staying: dict[str, float] = {}
+    for share, tier in zip(tiers.shares[:goal], tiers.ladder.tiers, strict=False):
+        for name, nodes in share.nodes.items() if tier.up_to else ():
+            staying[name] = staying.get(name, 0) + ceil(nodes)
+    if with_splits and (split := getattr(tiers.ladder.tier_at(goal), "split", None)):
+        total = sum(tiers.nodes_in(goal, name) for name in split)
+        for name, weight in split.items():
+            staying[name] = staying.get(name, 0) + total * weight / sum(split.values())
+    return {name: ceil(round(nodes, 6)) for name, nodes in staying.items() if name in tiers.members}

@@ -1,59 +1,55 @@
-"""Where moving back makes room."""
+"""Where moving back can make room."""
 
 from collections.abc import Sequence
-from math import ceil
 from typing import NamedTuple
 
 from expander.core.holds.class_state import ClassState
-from expander.core.holds.view import View
 from expander.core.placeholders.groups import orders_of, preference, room_in
 from expander.core.placeholders.labels import could_move, kind_of
-from expander.core.placeholders.move_pauses import was_in_vain
+from expander.core.placeholders.move_pauses import last_trouble, was_in_vain
+from expander.core.placeholders.move_sources import Sources, sources_of
 from expander.core.placeholders.planning import Plan
 from expander.core.policy.policy import MoveBack
-from expander.core.syntax.durations import format_duration
+from expander.core.syntax.durations import format_duration, time_text
 from expander.core.syntax.text import quote
 
-_LOSSES_THAT_STOP_IT = 2
-_SHARE_OF_LOSSES_THAT_STOPS_IT = 0.1
 
-
-class Target(NamedTuple):
-    group: str
-    sources: list[str]
+class Targets(NamedTuple):
+    groups: list[str]
+    """Of one class, and able to take the same pods. The best is first."""
+    sources: Sources
     """The groups whose pods could go there."""
 
 
-def choose_target(plan: Plan, settings: MoveBack, sources: Sequence[str]) -> Target | None:
-    """If there is none, the plan says why."""
-    view, tiers = plan.view, plan.view.top
-    lowest = max(map(tiers.rank, sources))
+def choose_targets(plan: Plan, settings: MoveBack) -> Targets | None:
+    """If there are none, the plan says why."""
+    view, tiers, sources = plan.view, plan.view.top, sources_of(plan.view)
+    lowest = max(each.rank for each in sources.values() if each.nodes)
     better = [group for rank, groups in tiers.groups_by_rank.items() if rank < lowest for group in groups]
     by_kind = {
-        kind: [
-            each for each in sources if tiers.rank(group) < tiers.rank(each) and could_move(view, each, group)
-        ]
+        kind: [each for each in sources.below(tiers, group) if could_move(view, each, group)]
         for kind, group in {kind_of(view, group): group for group in better}.items()
     }
     fitting = {group: its for group in sorted(better) if (its := by_kind[kind_of(view, group)])}
-    ordering = {each.group for each in plan.current() if each.stage == "order"}
-    idle = [group for group in fitting if group not in ordering and not _why_busy(plan, group)]
-    losing = {rank for rank in set(map(tiers.rank, idle)) if _keeps_losing(view, settings, rank)}
-    steady = _best_first(plan, [group for group in idle if tiers.rank(group) not in losing], sources)
-    if group := plan.first_with_a_selector(steady):
-        return Target(group, fitting[group])
+    objections = {group: _why_busy(plan, group) or _why_unsteady(plan, settings, group) for group in fitting}
+    usable = _best_first(plan, [group for group in fitting if not objections[group]], list(sources))
+    if first := plan.first_with_a_selector(usable):
+        alike = [
+            g for g in usable if (tiers.class_of(g), fitting[g]) == (tiers.class_of(first), fitting[first])
+        ]
+        return Targets(alike[alike.index(first) :], sources.among(fitting[first]))
 
-    if not better:
-        why = "No tier is better than that of the groups in `from`."
-    elif not view.ranking.nodes:
+    if not view.ranking.nodes:
         why = "The groups' labels are not known yet. They come with the autoscaler's next call."
     elif not fitting:
-        why = "Every better group has another architecture, or a taint that the groups in `from` lack."
-    elif not idle:
-        best = min(fitting, key=tiers.rank)
-        why = _why_busy(plan, best) or f"A placeholder is ordering nodes of {quote(best)}."
+        why = (
+            "Every better group has another architecture, or a taint that the groups in `from` lack. If the pods"
+            " tolerate that taint, list its key in `tolerate`."
+        )
+    elif usable:
+        why = plan.warnings[-1]
     else:
-        why = plan.warnings[-1] if steady else "The better tier keeps losing nodes."
+        why = objections[min(fitting, key=lambda g: (tiers.rank(g), bool(_why_busy(plan, g))))] or ""
     plan.move_back_waits = why
     return None
 
@@ -64,43 +60,46 @@ def _why_busy(plan: Plan, group: str) -> str | None:
         then = "Its node is on order" if standing.trial else "It needs one new node first"
         return f"Class {quote(tiers.class_of(group) or '')} is on trial. {then}."
     if hold := tiers.hold_on(group):
-        return f"{hold.kind.capitalize()} {quote(hold.name)} is held for {format_duration(hold.until - plan.now)} more."
-    if orders_of(view, group):
+        at_least = "" if hold.is_manual else "at least "
+        return f"{hold.kind.capitalize()} {quote(hold.name)} is held until {at_least}{time_text(hold.until)}."
+    if orders_of(view, group) or any((each.group, each.stage) == (group, "order") for each in plan.current()):
         return f"Group {quote(group)} is waiting for nodes."
     return None if room_in(view, tiers, group) else f"Group {quote(group)} cannot grow."
 
 
+def _why_unsteady(plan: Plan, settings: MoveBack, group: str) -> str | None:
+    at, what = last_trouble(plan.view, group)
+    if plan.now >= at + settings.settle:
+        return None
+    return (
+        f"Group {quote(group)} {what} at {time_text(at)}. It must be steady for {format_duration(settings.settle)}"
+        f" (`settle`), so the next try is at {time_text(at + settings.settle)}."
+    )
+
+
 def _best_first(plan: Plan, groups: Sequence[str], sources: Sequence[str]) -> list[str]:
     view, nodes = plan.view, plan.view.ranking.nodes
-    failed_at = {
-        each.group: each.made
-        for each in plan.memory.placeholders_of("move-back", "keep")
-        if was_in_vain(each)
-    }
+    parts = plan.memory.placeholders_of("move-back", "keep")
+    failed_at = {each.group: each.made for each in parts if was_in_vain(each)}
     zones = {nodes[each].zone for each in sources if each in nodes}  # a pod cannot leave its volume's zone
-    with_a_spare_node = {
-        each.group
-        for each in plan.memory.placeholders_of("probe")
-        if each.result == "delivered" and plan.now < each.ended + view.timing(each.group).guess
-    }
-    within_a_tier = preference(view, view.top, plan.now)
+    spare, within_a_tier = spare_nodes(plan), preference(view, view.top, plan.now)
     return sorted(
         groups,
         key=lambda group: (
             view.top.rank(group),
+            group not in spare,
             failed_at.get(group, 0),
             nodes[group].zone not in zones,
-            group not in with_a_spare_node,
             within_a_tier(group),
         ),
     )
 
 
-def _keeps_losing(view: View, settings: MoveBack, rank: int) -> bool:
-    """A large fleet always loses a few."""
-    status, groups = view.memory.status, view.top.groups_by_rank[rank]
-    since = (status.time if status and status.time is not None else view.memory.written_at) - settings.within
-    lost = sum(each.nodes for each in view.memory.losses if each.as_of > since and each.group in groups)
-    return lost >= max(
-        _LOSSES_THAT_STOP_IT, ceil(_SHARE_OF_LOSSES_THAT_STOPS_IT * view.top.target_of(groups))
-    )
+def spare_nodes(plan: Plan) -> dict[str, int]:
+    """By group: nodes that a probe or a step has just let go, and that may still be empty."""
+    return {
+        each.group: each.pods
+        for each in plan.memory.placeholders_of("probe", "keep")
+        if each.result in ("delivered", "withdrawn")
+        and plan.now < each.ended + plan.view.timing(each.group).guess
+    }

@@ -1,8 +1,11 @@
 """Which nodes the autoscaler has ordered for a placeholder, and whether they failed."""
 
+from msgspec.structs import replace
+
 from expander.core.holds.view import View
 from expander.core.memory.placeholders import OrderPart, Placeholder
 from expander.core.placeholders.groups import orders_of
+from expander.core.placeholders.planning import Job
 from expander.core.syntax.durations import format_duration
 from expander.core.syntax.text import shorten
 
@@ -12,6 +15,12 @@ def own_order(view: View, placeholder: Placeholder) -> OrderPart | None:
     group = placeholder.group
     order = next((each for each in orders_of(view, group) if each.placed >= placeholder.made), None)
     return order and OrderPart(group, order.placed, min(order.nodes, placeholder.pods))
+
+
+def with_its_order(view: View, ended: Placeholder, job: Job) -> Placeholder:
+    """Records the nodes that it got, and those that are still on order."""
+    order = own_order(view, ended)
+    return replace(ended, parts=(order,) if order else (), nodes=job.nodes[: ended.pods])
 
 
 def nodes_ordered_for(view: View, placeholder: Placeholder) -> int:

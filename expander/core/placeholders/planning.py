@@ -1,11 +1,14 @@
 """One pass of planning: what is to be made, and why something is not."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
 from expander.core.holds.view import View
+from expander.core.memory.brake import Brake, brake_of
 from expander.core.memory.placeholders import MOST_PODS, Placeholder, Purpose, Result, Stage
+from expander.core.memory.timing import UNUSED_NODE_GOES_IN, UNUSED_NODE_LIVES
 from expander.core.placeholders.labels import NodeSelector, NoSelector, selector_for
 
 _MOST_SELECTORS_TRIED = 10  # each costs a look at every group
@@ -32,6 +35,12 @@ class Wanted(NamedTuple):
     selector: NodeSelector
 
 
+def reserve_for(purpose: Purpose, view: View) -> float:
+    """The longest that one of its nodes should stay unused."""
+    settings = view.ranking.policy.move_back
+    return settings.within + UNUSED_NODE_GOES_IN if settings and purpose == "move-back" else UNUSED_NODE_LIVES
+
+
 class Plan:
     def __init__(self, view: View, now: float, withdraw: list[Placeholder], *, has_stray_pods: bool) -> None:
         self.view, self.memory, self.now = view, view.memory, now
@@ -42,7 +51,7 @@ class Plan:
         self.warnings: list[str] = []
         """What a person must mend before a placeholder can be made."""
         self.move_back_waits = ""
-        """Why, if there are nodes to move from and no round is under way."""
+        """Why, if there are nodes to move and none is going."""
         self._selectors: dict[str, NodeSelector | NoSelector] = {}
 
     def selector(self, group: str) -> NodeSelector | NoSelector:
@@ -68,10 +77,22 @@ class Plan:
             each.pods for each in self.current() if (each.stage == "cover") == (stage == "cover")
         )
 
+    def affordable(self, purpose: Purpose) -> int:
+        """How many nodes the brake lets it order."""
+        left = self.brake.left(self.now, for_room=purpose == "move-back")
+        new = (each.placeholder for each in self.make if each.placeholder.stage == "order")
+        left -= sum(each.pods * reserve_for(each.purpose, self.view) for each in new)
+        return max(0, int(left // reserve_for(purpose, self.view)))
+
+    @cached_property
+    def brake(self) -> Brake:
+        return brake_of(self.memory, self.now)
+
     def add(self, purpose: Purpose, stage: Stage, group: str, pods: int, lasts: float, **fields: Any) -> None:
         """`fields` are those of the placeholder."""
         if pods > 0 and isinstance(selector := self.selector(group), NodeSelector):
-            earlier = (p.number for p in self.memory.placeholders if (p.purpose, p.stage) == (purpose, stage))
+            known = (*self.memory.placeholders, *(each.placeholder for each in self.make))
+            earlier = (each.number for each in known if (each.purpose, each.stage) == (purpose, stage))
             number, until = 1 + max(earlier, default=0), self.now + lasts
             fields.setdefault("target", self.view.top.target_of([group]))
             self.make.append(

@@ -3,20 +3,23 @@
 `after_looking` enters what became of the Jobs in the memory, and `plan` says which to make and to withdraw.
 """
 
+import dataclasses
 from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
 from expander.core.holds.view import View
+from expander.core.memory.accounts import Accounts, Purchase, joined_accounts
+from expander.core.memory.memory import Memory
 from expander.core.memory.merge import with_placeholders
 from expander.core.memory.placeholders import Placeholder
 from expander.core.placeholders.groups import why_forbidden
 from expander.core.placeholders.kinds import KINDS
-from expander.core.placeholders.labels import NoSelector, selector_for
-from expander.core.placeholders.own_order import own_order
-from expander.core.placeholders.planning import End, Job, Plan
+from expander.core.placeholders.labels import NodeSelector, NoSelector, selector_for
+from expander.core.placeholders.planning import End, Job, Plan, reserve_for
 from expander.core.syntax.text import quote
 
+_MOST_LOOK_ALIKES = 24
 _NO_POD = (
     "The Job was accepted but got no pod. A ResourceQuota, a LimitRange, an admission policy or a missing PriorityClass"
     " refuses it: the FailedCreate events in this namespace say which."
@@ -63,7 +66,7 @@ def after_looking(view: View, jobs: Sequence[Job], now: float) -> View:
 
 def after_making(view: View, placeholders: Iterable[Placeholder], now: float) -> View:
     """One that got no Job comes with its result, so that it is not planned again at once."""
-    return view.remembering(with_placeholders(view.memory, tuple(placeholders)), now)
+    return view.remembering(_with_purchases(view, with_placeholders(view.memory, tuple(placeholders))), now)
 
 
 def _can_judge(view: View) -> bool:
@@ -75,10 +78,28 @@ def _ended(view: View, placeholder: Placeholder, job: Job | None, now: float) ->
     if (end := _end(view, placeholder, job, now)) is None:
         return None
     ended = replace(placeholder, ended=now, result=end[0], detail=end[1])
-    if not KINDS[placeholder.kind].follows_its_order:
-        return ended
-    order = own_order(view, placeholder)
-    return replace(ended, parts=(order,) if order else (), nodes=job.nodes[: placeholder.pods] if job else ())
+    with_findings = KINDS[placeholder.kind].with_findings
+    return with_findings(view, ended, job or Job(placeholder)) if with_findings else ended
+
+
+def _with_purchases(view: View, memory: Memory) -> Memory:
+    """Each open placeholder that can cost a node has one."""
+    known = {(each.name, each.made) for each in memory.accounts.purchases}
+    new = []
+    for each in memory.open_placeholders:
+        if each.stage == "order" and (each.name, each.made) not in known:
+            selector = selector_for(each.group, view)
+            groups = (
+                each.group,
+                *(selector.others[:_MOST_LOOK_ALIKES] if isinstance(selector, NodeSelector) else ()),
+            )
+            is_room = each.purpose == "move-back"
+            new.append(
+                Purchase(each.name, each.made, groups, each.pods, reserve_for(each.purpose, view), is_room)
+            )
+    if not new:
+        return memory
+    return dataclasses.replace(memory, accounts=joined_accounts(memory.accounts, Accounts(tuple(new))))
 
 
 def _end(view: View, placeholder: Placeholder, job: Job | None, now: float) -> End:

@@ -4,15 +4,18 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from expander.core.model.request import Resources
 from expander.core.policy.classes import Classifier, GroupClass, Rule, Verdict
 
 LOWEST_WINNING_PRIORITY = -1
+NODES = "nodes"
+"""In `upTo`, it stands beside the resources of a node."""
 
 
 @dataclass(frozen=True, eq=False)
 class Tier:
     classes: tuple[GroupClass, ...]
-    up_to: int | None = None
+    up_to: Resources | None = None
     split: Mapping[str, float] | None = None
     """Weights by class name."""
     priority: int | None = None
@@ -32,7 +35,7 @@ class Tier:
 
 class Position(NamedTuple):
     rank: int
-    """The tier's index. Groups in no tier rank one past the last."""
+    """The index of its class's first tier. Groups in no tier rank one past the last."""
     group_class: GroupClass | None = None
     verdict: Verdict | None = None
     unknown: tuple[str, ...] = ()
@@ -42,13 +45,17 @@ class Position(NamedTuple):
 class Ladder:
     def __init__(self, tiers: Iterable[Tier]) -> None:
         self.tiers = tuple(tiers)
-        ranks: dict[GroupClass, int] = {}
+        self.has_limits = any(tier.up_to for tier in self.tiers)
+        self.ranks_of: dict[GroupClass, list[int]] = {}
+        """A class comes again only after a tier with `upTo`."""
         for rank, tier in enumerate(self.tiers):
             for member in tier.classes:
-                ranks.setdefault(member, rank)
-        self.classes = tuple(ranks)
+                ranks = self.ranks_of.setdefault(member, [])
+                if not ranks or self.tiers[ranks[-1]].up_to:
+                    ranks.append(rank)
+        self.classes = tuple(self.ranks_of)
         """Best first."""
-        self._classes = [(rank, member) for member, rank in ranks.items()]
+        self._classes = [(ranks[0], member) for member, ranks in self.ranks_of.items()]
         # Indexed by pattern and by label, so that placing a group does not walk a thousand tiers.
         self._by_pattern: dict[str, list[int]] = {}
         self._by_label: dict[str, dict[str | None, list[int]]] = {}

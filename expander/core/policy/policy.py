@@ -3,20 +3,23 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
+from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
 from expander.core.model.decision import Placement
 from expander.core.model.request import Pod
 from expander.core.policy.classes import Classifier, GroupClass
-from expander.core.policy.ladder import Ladder, Tier
+from expander.core.policy.ladder import NODES, Ladder, Tier
 from expander.core.policy.pod_rules import PodRule, PodTraits
+from expander.core.policy.windows import Window
 from expander.core.syntax.durations import format_duration
 from expander.core.syntax.patterns import PatternSet
 from expander.core.syntax.shapes import Positive, Shape, Time
 
 DEFAULT_PROVISION_TIMEOUT = 15 * 60
 DEFAULT_BOOT_TIME = 3 * 60
+DEFAULT_WITHIN = 40 * 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +53,12 @@ class Failover(Shape, frozen=True, rename={"hold": "for", "boot_time": "bootTime
 class MoveBack(NamedTuple):
     sources: tuple[GroupClass, ...]
     """The `from` key."""
-    at_once: int = 5
-    within: float = 40 * 60
+    at_once: int | Fraction = 5
+    """Nodes of room, or a share of the nodes that are left to move."""
+    within: float = DEFAULT_WITHIN
+    settle: float = 5 * 60
+    tolerate: frozenset[str] = frozenset()
+    windows: tuple[Window, ...] = ()
     line: int | None = None
 
 
@@ -101,7 +108,7 @@ class Policy:
         ladders: dict[Workload | None, Ladder] = {None: top}
         alike: dict[object, Ladder] = {}  # many workloads have the same tiers, and then share the work
         for workload in self.turns:
-            key = (workload.waits, *((t.classes, t.up_to, *(t.split or {}).items()) for t in workload.tiers))
+            key = (workload.waits, *((t.classes, repr(t.up_to), repr(t.split)) for t in workload.tiers))
             if key not in alike:
                 alike[key] = Ladder(workload.tiers if workload.waits else workload.tiers + top.tiers)
             ladders[workload] = alike[key]
@@ -113,10 +120,17 @@ class Policy:
 
     @cached_property
     def reads_labels(self) -> bool:
-        """Of nodes. `auto` reads their zone."""
+        """Or anything else of nodes. `auto` reads their zone, and `upTo` may read their capacity."""
         classes = (*self.classes, *(price.applies_to for price in self.prices))
-        is_auto = self.failover is not None and self.failover.boot_time is not None
-        return is_auto or any(rule.labels or rule.capacity_type for each in classes for rule in each.rules)
+        return (
+            (self.failover is not None and self.failover.boot_time is not None)
+            or any(rule.labels or rule.capacity_type for each in classes for rule in each.rules)
+            or any(resource != NODES for tier in self.all_tiers for resource in tier.up_to or ())
+        )
+
+    @property
+    def all_tiers(self) -> list[Tier]:
+        return [*self.tiers, *(tier for workload in self.workloads for tier in workload.tiers)]
 
     @cached_property
     def mentioned(self) -> Ladder:
@@ -126,8 +140,7 @@ class Policy:
 
     @cached_property
     def needs_status(self) -> bool:
-        tiers = [*self.tiers, *(tier for workload in self.workloads for tier in workload.tiers)]
-        return self.failover is not None or any(tier.up_to is not None or tier.split for tier in tiers)
+        return self.failover is not None or any(tier.up_to or tier.split for tier in self.all_tiers)
 
     @property
     def ranks_groups(self) -> bool:

@@ -1,6 +1,7 @@
-"""Durations as Go writes them: 90s, 1h30m."""
+"""Durations as Go writes them, such as 90s and 1h30m, and times in UTC."""
 
 import re
+from datetime import UTC, datetime
 
 from expander.core.syntax.problems import InputError
 from expander.core.syntax.text import quote
@@ -30,6 +31,10 @@ def parse_duration(text: str) -> float:
     if seconds > _LONGEST:
         raise InputError(f"the duration {quote(text)} is too long.")
     return -seconds if text.startswith("-") else seconds
+
+
+def time_text(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def format_duration(seconds: float) -> str:

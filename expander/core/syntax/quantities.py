@@ -5,6 +5,7 @@ The kubernetes package reads these too, but importing it takes most of a second,
 
 import re
 from decimal import Decimal
+from fractions import Fraction
 
 from expander.core.syntax.problems import InputError
 from expander.core.syntax.text import quote
@@ -24,3 +25,9 @@ def parse_quantity(text: str) -> Decimal:
     if suffix in _POWERS_OF_TWO:
         return Decimal(number) * (1 << _POWERS_OF_TWO[suffix])
     return Decimal(number).scaleb(_POWERS_OF_TEN[suffix] if suffix else int(exponent or 0))
+
+
+def amount_text(amount: Decimal | Fraction) -> str:
+    """Only bytes come in billions."""
+    number, suffix = (float(amount) / 2**30, "Gi") if amount >= 2**30 else (float(amount), "")
+    return f"{round(number, 2):.12g}{suffix}"

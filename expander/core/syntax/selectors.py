@@ -78,12 +78,16 @@ def parse_selector(text: str) -> Selector:
         position = found.end()
 
 
-def _requirement(found: re.Match[str]) -> Requirement:
-    key = found["absent"] or found["key"]
+def checked_key(key: str) -> str:
+    """Of a label or a taint."""
     prefix, slash, name = key.rpartition("/")
     if not _NAME.fullmatch(name) or (slash and not _PREFIX.fullmatch(prefix)):
         raise InputError(f'{quote(key)} is not a label key: an optional "dns.prefix/", then {_NAME_RULE}.')
+    return key
 
+
+def _requirement(found: re.Match[str]) -> Requirement:
+    key = checked_key(found["absent"] or found["key"])
     written = found["set_operator"] or found["operator"]
     if not written:
         return Requirement(key, "DoesNotExist" if found["absent"] else "Exists")

@@ -13,8 +13,9 @@ from expander.core.holds.tiers import Tiers
 from expander.core.holds.view import View
 from expander.core.model.decision import Shortlist
 from expander.core.model.request import Request, group_ids
-from expander.core.policy.ladder import Tier
+from expander.core.policy.ladder import NODES, Ladder
 from expander.core.policy.policy import Workload
+from expander.core.syntax.quantities import amount_text
 from expander.transport.http.holds import hold_json, some_groups
 from expander.transport.http.reply_types import (
     ClassJson,
@@ -128,7 +129,7 @@ class Ladders:
         self, tiers: Tiers, by_rank: ByRank, upcoming: NextJson | None
     ) -> tuple[list[TierJson], int]:
         limit = self._extract.limit
-        ranks = list(range(len(tiers.ladder.tiers))) if limit is None else _distinct_ranks(tiers.ladder.tiers)
+        ranks = list(range(len(tiers.ladder.tiers))) if limit is None else _distinct_ranks(tiers.ladder)
         found = [
             (position, rank)
             for position, rank in enumerate(ranks, start=1)
@@ -144,11 +145,12 @@ class Ladders:
 
     def _tier_json(self, tiers: Tiers, rank: int, position: int, members: Sequence[str]) -> TierJson:
         tier = tiers.ladder.tiers[rank]
+        limits = tier.up_to or {}
         classes: list[ClassJson] = [
             {
                 "name": each.name,
                 "weight": tier.split[each.name] if tier.split else None,
-                "target": None if tiers.status is None else tiers.targets_by_class[each.name],
+                "target": None if tiers.status is None else tiers.nodes_in(rank, each.name),
                 "hold": hold_json(hold) if (hold := tiers.class_holds.get(each.name)) else None,
             }
             for each in tier.classes
@@ -157,7 +159,9 @@ class Ladders:
         return {
             "name": str(tier),
             "position": position,
-            "upTo": tier.up_to,
+            "upTo": int(limits[NODES]) if NODES in limits else None,
+            "upToResources": {name: amount_text(most) for name, most in limits.items() if name != NODES},
+            "full": bool(tiers.shares and tiers.shares[rank].full_of),
             "classes": classes,
             "groups": groups,
             "groupCount": count,
@@ -189,7 +193,6 @@ class Ladders:
         )
 
 
-def _distinct_ranks(tiers: Sequence[Tier]) -> list[int]:
+def _distinct_ranks(ladder: Ladder) -> list[int]:
     """A workload's tiers are followed by the default ones, which may name the same classes again."""
-    first_rank = {each: rank for rank, tier in reversed(list(enumerate(tiers))) for each in tier.classes}
-    return sorted(set(first_rank.values()))
+    return sorted(set[int]().union(*ladder.ranks_of.values()))

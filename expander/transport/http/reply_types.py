@@ -160,7 +160,7 @@ class ClassJson(TypedDict):
     weight: float | None
     """In a split."""
     target: int | None
-    """The sum of its groups' targets."""
+    """The sum of its groups' targets, less the nodes that count in an earlier tier."""
     hold: HoldJson | None
 
 
@@ -169,6 +169,10 @@ class TierJson(TypedDict):
     position: int
     """From 1."""
     upTo: int | None
+    """In nodes."""
+    upToResources: dict[str, str]
+    full: bool
+    """Whether it has reached its upTo."""
     classes: list[ClassJson]
     groups: list[GroupJson]
     groupCount: int

@@ -87,7 +87,10 @@ function destination({ next }) {
 const tierName = (name) => name.replace(/^tier /, "");
 const targetOf = (tier) => tier.classes.reduce((sum, each) => sum + each.target, 0);
 const knowsSizes = (tier) => tier.classes.every((each) => each.target !== null);
-const isFull = (tier) => tier.upTo !== null && knowsSizes(tier) && targetOf(tier) >= tier.upTo;
+const limitsOf = ({ upTo, upToResources }) =>
+  [upTo !== null && number(upTo), ...Object.entries(upToResources).map(([name, most]) => `${most} ${name}`)]
+    .filter(Boolean)
+    .join(", ");
 
 function choiceBadge({ lastResort }) {
   return lastResort ? badge("warn", "Last resort") : badge("good", "First choice");
@@ -107,7 +110,7 @@ function tierList(ladder) {
 
 function tierRow(key, tier, next) {
   const isHeld = tier.classes.every((each) => each.hold);
-  const size = [knowsSizes(tier) && count(targetOf(tier), "node"), tier.upTo !== null && `upTo ${number(tier.upTo)}`];
+  const size = [knowsSizes(tier) && count(targetOf(tier), "node"), limitsOf(tier) && `upTo ${limitsOf(tier)}`];
   return el(
     `li.tier.${next && !next.lastResort ? "good" : isHeld ? "warn" : "plain"}`,
     { "data-key": key },
@@ -116,7 +119,7 @@ function tierRow(key, tier, next) {
       "div.heading",
       el("strong", tierName(tier.name)),
       next && choiceBadge(next),
-      isFull(tier) && badge("plain", "Full"),
+      tier.full && badge("plain", "Full"),
       tier.classes.filter((each) => each.hold).map((each) => holdBadge(each, tier)),
       el("span.muted.total", size.filter(Boolean).join(", ")),
     ),
