@@ -47,6 +47,13 @@ class Hour(NamedTuple):
     """In node-seconds, like all waste."""
 
 
+class BestSoFar(NamedTuple):
+    """Of the latest step of moving back. If more nodes stay now, other pods have taken some of its room."""
+
+    step: Time
+    staying: Count
+
+
 class MoveHold(Shape, frozen=True):
     """The latest `hold --move-back`. A release is one that ends as it begins."""
 
@@ -67,6 +74,7 @@ class Accounts(Shape, frozen=True):
     moved: Mapping[str, Count] = {}
     """By group: all nodes that ever went while we kept room for their pods."""
     moved_at: Time = 0
+    best_so_far: BestSoFar | None = None
 
 
 def joined_accounts(one: Accounts, other: Accounts) -> Accounts:
@@ -81,6 +89,7 @@ def joined_accounts(one: Accounts, other: Accounts) -> Accounts:
         known = hours.get(start, Hour(start, fewest))
         hours[start] = Hour(start, min(fewest, known.fewest_nodes), max(wasted, known.wasted))
     holds = [each for each in (one.move_hold, other.move_hold) if each]
+    bests = [each for each in (one.best_so_far, other.best_so_far) if each]
     both = Accounts(
         purchases=tuple(purchases[key] for key in sorted(purchases)),
         hours=tuple(sorted(hours.values())),
@@ -89,6 +98,7 @@ def joined_accounts(one: Accounts, other: Accounts) -> Accounts:
         move_hold=max(holds, key=lambda each: (each.since, each.until, each.reason), default=None),
         moved={g: max(one.moved.get(g, 0), other.moved.get(g, 0)) for g in (*one.moved, *other.moved)},
         moved_at=max(one.moved_at, other.moved_at),
+        best_so_far=max(bests, key=lambda each: (each.step, -each.staying), default=None),
     )
     return one if both == one else both
 

@@ -28,13 +28,14 @@ def without_future_times(state: State, now: float) -> State:
         return all(time is None or 0 <= time <= now + CLOCKS_DIFFER_BY for time in times)
 
     ledger, edit, accounts = memory.ledger, memory.edit, memory.accounts
-    pause, hold = accounts.pause, accounts.move_hold
+    pause, hold, best = accounts.pause, accounts.move_hold, accounts.best_so_far
     accounts = structs.replace(
         accounts,
         purchases=tuple(each for each in accounts.purchases if are_past(_times_of_purchase(each))),
         hours=tuple(each for each in accounts.hours if are_past([each.start])),
         pause=pause if pause and are_past([pause.start, max(0, pause.end - DAY)]) else None,
         move_hold=hold if hold and are_past([hold.since, max(0, hold.until - LONGEST_HOLD)]) else None,
+        best_so_far=best if best and are_past([best.step]) else None,
         moved_at=accounts.moved_at if are_past([accounts.moved_at]) else 0,
     )
     sifted = replace(

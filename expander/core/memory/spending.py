@@ -7,7 +7,7 @@ from math import inf
 from msgspec import structs
 
 from expander.core.memory.accounts import Hour, Purchase, without_old_entries
-from expander.core.memory.brake import brake_of, candidates_in, cluster_size, next_pause, released_at
+from expander.core.memory.brake import brake_of, candidates_in, cluster_size, next_pause
 from expander.core.memory.history import Seen
 from expander.core.memory.memory import Memory
 from expander.core.memory.timing import (
@@ -78,7 +78,7 @@ class _Books:
             self.purchases[position] = each
 
     def judged(self, purchase: Purchase) -> Purchase:
-        """Once the autoscaler has had its look, a node that is no candidate for scale-down is in use."""
+        """Once the autoscaler has had its look, a node is in use unless we hold it or it is a candidate."""
         memory, now, groups = self._after, self._now, purchase.groups
         pasts = [memory.past(group) for group in groups]
         is_open = any((p.name, p.made) == (purchase.name, purchase.made) for p in memory.open_placeholders)
@@ -86,13 +86,13 @@ class _Books:
         if not (is_open or is_expecting):
             purchase = structs.replace(purchase, nodes=min(purchase.nodes, purchase.came))
         grew_at = max(past.last_delivery or -inf for past in pasts)
-        looked_at = max(
-            released_at(memory, groups) + CANDIDATE_SHOWS_IN, grew_at + NO_CANDIDATES_AFTER_GROWTH
-        )
-        if now >= looked_at and not is_expecting:
+        if now >= grew_at + NO_CANDIDATES_AFTER_GROWTH and not is_expecting:
+            ours = (
+                p for p in memory.placeholders if p.group in groups and now < p.ended + CANDIDATE_SHOWS_IN
+            )
+            unproven = candidates_in(memory, groups) + sum(each.pods for each in ours)
             kept_in_vain = purchase.is_room and memory.accounts.moved_at < purchase.made
-            not_unneeded = max(0, purchase.in_doubt - candidates_in(memory, groups))
-            purchase = self._settled(purchase, not_unneeded, is_waste=kept_in_vain)
+            purchase = self._settled(purchase, max(0, purchase.in_doubt - unproven), is_waste=kept_in_vain)
         return purchase if purchase.to_come or purchase.in_doubt else structs.replace(purchase, closed_at=now)
 
     def _ours_that_went(self, group: str, was: Seen, seen: Seen) -> int:

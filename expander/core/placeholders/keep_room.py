@@ -10,6 +10,7 @@ from expander.core.placeholders.move_sources import fallback_count, listed, sour
 from expander.core.placeholders.move_steps import (
     Step,
     Verdict,
+    have_others_moved,
     last_step,
     move_of,
     room_to_keep,
@@ -46,7 +47,8 @@ def plan(plan: Plan) -> None:
             move=replace(
                 move,
                 worth=round(move.worth * pods / room.pods, 2),
-                had_room=move.is_retry and view.top.target_of([room.group]) - room.target < pods,
+                had_room=move.had_room
+                or (move.is_retry and view.top.target_of([room.group]) - room.target < pods),
             ),
         )
 
@@ -69,7 +71,8 @@ def end(view: View, keep: Placeholder, job: Job, now: float) -> End:
     verdict, is_latest = verdict_on(step, view, settings, now), keep in step.keeps
     if verdict is Verdict.FELL_BEHIND and is_latest:
         return "withdrawn", _FELL_BEHIND
-    if verdict is not Verdict.TOO_EARLY and not sources_of(view).candidates:
+    has_served = view.memory.accounts.moved_at > keep.made or not step.has_lost_candidates(view)
+    if verdict is not Verdict.TOO_EARLY and has_served and not sources_of(view).candidates:
         return _moved_or("No node is a candidate for scale-down any more.", view, keep)
     return _moved_or("Its time is up.", view, keep) if now >= keep.until else None
 
@@ -86,7 +89,8 @@ def with_findings(view: View, ended: Placeholder, job: Job) -> Placeholder:
         return replace(ended, move=replace(move, gain=step.gain(view)))
     if not (settings and step and ended.result == "stuck"):
         return ended
-    others_moved = (view.memory.accounts.moved_at > move.round or move.unmovable) and not sources.candidates
+    could_move = sources.candidates or step.has_lost_candidates(view)
+    others_moved = have_others_moved(move, view, settings) and not could_move
     cause = likely_cause(view, settings, step, ended.ended)
     return replace(ended, move=replace(move, unmovable=sources.nodes if others_moved else 0, cause=cause))
 
@@ -121,4 +125,7 @@ def _stuck(view: View, settings: MoveBack, step: Step, keep: Placeholder, now: f
 
 def _name_of_from(view: View) -> str:
     settings = view.ranking.policy.move_back
-    return some_of([each.name for each in settings.sources] if settings else [], 3)
+    classes = settings.sources if settings else ()
+    return some_of(
+        [f"priority-{each.name}" if each.key == "priorities" else each.name for each in classes], 3
+    )

@@ -75,9 +75,11 @@ def end(view: View, order: Placeholder, job: Job, now: float) -> End:
 
 def _make_room(plan: Plan, settings: MoveBack, targets: Targets, move: Move) -> None:
     view, sources = plan.view, sources_of(plan.view)
-    wanted, most = min(move.worth, targets.sources.nodes), plan.pods_left("order") - _PODS_LEFT_FOR_HEDGES
+    most = plan.pods_left("order") - _PODS_LEFT_FOR_HEDGES
+    wanted = move.worth if len(targets.sources) == len(sources) else min(move.worth, targets.sources.nodes)
     if isinstance(settings.at_once, Fraction):
-        wanted = min(wanted, max(move.is_retry, ceil(settings.at_once * sources.nodes) - sources.candidates))
+        if settings.at_once < 1 and not move.is_retry:
+            wanted = min(wanted, ceil(settings.at_once * sources.nodes) - sources.candidates)
     else:
         most = min(most, settings.at_once - sum(each.pods for each in open_keeps(view)))
     if wanted <= 0 or most <= 0:

@@ -3,10 +3,12 @@
 from expander.core.holds.view import View
 from expander.core.memory.timing import cooldown
 from expander.core.placeholders.move_sources import last_growth, sources_of
-from expander.core.placeholders.move_steps import Step
+from expander.core.placeholders.move_steps import Step, have_others_moved
 from expander.core.policy.policy import MoveBack
 from expander.core.syntax.durations import format_duration
 from expander.core.syntax.text import plural, quote
+
+_TAKEN = "Likely new pods keep taking the room. They run on the better tier, and the room is made again."
 
 
 def likely_cause(view: View, settings: MoveBack, step: Step, now: float) -> str:
@@ -17,6 +19,8 @@ def likely_cause(view: View, settings: MoveBack, step: Step, now: float) -> str:
     )
     is_cooling = now < grew_at + cooldown(settings.within)
     could_go = f"Scale-down could remove {plural(sources.candidates, 'node')}"
+    if step.has_lost_candidates(view) and not is_cooling:
+        return _TAKEN
     if sources.candidates and is_cooling:
         return (
             f"{could_go}, but is likely in its cooldown: {grew}. Give the autoscaler"
@@ -30,10 +34,8 @@ def likely_cause(view: View, settings: MoveBack, step: Step, now: float) -> str:
     if is_cooling:
         return f"{grew}, so it is likely in its cooldown, which --scale-down-delay-after-add sets."
     if step.move.is_retry and not step.had_room:
-        return (
-            "Likely new pods keep taking the room. They run on the better tier, and the room is made again."
-        )
-    if moved_at > step.move.round or step.move.unmovable:
+        return _TAKEN
+    if have_others_moved(step.move, view, settings):
         return (
             f"{plural(sources.nodes, 'node')} never became a candidate for scale-down, as others did. Likely their"
             " pods are pinned there, or may not be evicted."

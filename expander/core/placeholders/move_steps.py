@@ -1,12 +1,11 @@
 """A round of moving back goes in steps. Each makes room, and the candidates for scale-down show if that helped."""
 
 from enum import Enum, auto
-from math import ceil, floor, inf
+from math import ceil, inf
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from expander.core.holds.view import View
+from expander.core.memory.accounts import Accounts, BestSoFar
 from expander.core.memory.placeholders import Move, Placeholder
 from expander.core.memory.timing import DAY, cooldown, step_lasts
 from expander.core.placeholders.move_sources import last_growth, sources_of
@@ -29,7 +28,14 @@ class Step(NamedTuple):
 
     def gain(self, view: View) -> int:
         """The nodes that have become candidates since it began, or have gone."""
-        return max(0, self.move.staying - sources_of(view).staying)
+        return max(0, self.move.staying - self.fewest_staying(view))
+
+    def fewest_staying(self, view: View) -> int:
+        best, staying = view.memory.accounts.best_so_far, sources_of(view).staying
+        return min(staying, best.staying) if best and best.step == self.move.step else staying
+
+    def has_lost_candidates(self, view: View) -> bool:
+        return sources_of(view).staying > self.fewest_staying(view)
 
     @property
     def had_room(self) -> bool:
@@ -50,6 +56,15 @@ def last_step(view: View) -> Step | None:
     its = [each for each in parts if move_of(each).step == began]
     orders, keeps = ([each for each in its if each.stage == stage] for stage in ("order", "keep"))
     return Step(move_of(its[-1]), orders, keeps)
+
+
+def progress(view: View) -> Accounts:
+    """What to join to the accounts."""
+    step = last_step(view) if open_keeps(view) else None
+    is_judged = step and step.keeps and step.gain(view)
+    return Accounts(
+        best_so_far=BestSoFar(step.move.step, step.fewest_staying(view)) if step and is_judged else None
+    )
 
 
 def open_keeps(view: View) -> list[Placeholder]:
@@ -103,13 +118,14 @@ def next_move(view: View, settings: MoveBack, now: float) -> Move | None:
         # After a second try the candidates set the pace.
         wish = max(1, gain) if move.is_retry else max(move.wish, _GROWTH * gain)
         left = move.unmovable if staying >= move.unmovable else 0
-        return Move(move.round, now, wish, staying, min(wish, staying - left), left)
+        taken = staying - step.fewest_staying(view)  # new pods may take as much again
+        return Move(move.round, now, wish, staying, min(wish, staying - left) + taken, left)
     if is_ordering(view, now):
         return None
     if step and was_given_up(step, view, now):
         return _second_try(step, staying, now)
-    has_kept_up = step and now < step.move.step + DAY and staying > left
-    wish = step.move.wish if step and has_kept_up and not _last_was_stuck(view) else 1
+    has_kept_up = step and now < step.move.step + DAY and staying > left and not _has_failed(step)
+    wish = step.move.wish if step and has_kept_up else 1
     return Move(now, now, wish, staying, min(wish, staying - left if staying > left else staying), left)
 
 
@@ -130,6 +146,10 @@ def nodes_to_move(view: View) -> int:
     return sources_of(view).nodes - unmovable_nodes(view)
 
 
+def have_others_moved(move: Move, view: View, settings: MoveBack) -> bool:
+    return bool(move.unmovable) or 0 < view.memory.accounts.moved_at > move.round - settings.within
+
+
 def stuck_at(move: Move, view: View, settings: MoveBack) -> float:
     keeps = (each for each in view.memory.placeholders_of("keep") if move_of(each).round == move.round)
     first = min((each.made for each in keeps), default=move.round)
@@ -141,16 +161,9 @@ def _second_try(step: Step, staying: int, now: float) -> Move:
     move, gain = step.move, max(move_of(each).gain or 0 for each in step.keeps)
     was_taken = move.is_retry and not step.had_room
     wish, baseline = max(gain + 1, 2 * move.wish if was_taken else 1), max(move.staying, staying)
-    return replace(
-        move,
-        step=now,
-        wish=wish,
-        staying=baseline,
-        worth=floor(min(wish, baseline)),
-        is_retry=True,
-        gain=None,
-    )
+    worth = wish if was_taken else min(wish, baseline)
+    return Move(move.round, now, wish, baseline, worth, move.unmovable, True, step.had_room and not gain)
 
 
-def _last_was_stuck(view: View) -> bool:
-    return any(each.result == "stuck" for each in view.memory.placeholders_of("keep")[-1:])
+def _has_failed(step: Step) -> bool:
+    return any(each.result == "stuck" or move_of(each).gain is not None for each in step.keeps)

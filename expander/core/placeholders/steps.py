@@ -16,6 +16,7 @@ from expander.core.memory.placeholders import Placeholder
 from expander.core.placeholders.groups import why_forbidden
 from expander.core.placeholders.kinds import KINDS
 from expander.core.placeholders.labels import NodeSelector, NoSelector, selector_for
+from expander.core.placeholders.move_steps import progress
 from expander.core.placeholders.planning import End, Job, Plan, reserve_for
 from expander.core.syntax.text import quote
 
@@ -59,6 +60,7 @@ def after_looking(view: View, jobs: Sequence[Job], now: float) -> View:
     view = after_making(view, [job.placeholder for job in jobs], now)
     if not _can_judge(view):
         return view
+    view = view.remembering(_with_accounts(view.memory, progress(view)), now)
     by_name = {job.placeholder.name: job for job in jobs}
     ends = (_ended(view, each, by_name.get(each.name), now) for each in view.memory.open_placeholders)
     return after_making(view, filter(None, ends), now)
@@ -97,9 +99,12 @@ def _with_purchases(view: View, memory: Memory) -> Memory:
             new.append(
                 Purchase(each.name, each.made, groups, each.pods, reserve_for(each.purpose, view), is_room)
             )
-    if not new:
-        return memory
-    return dataclasses.replace(memory, accounts=joined_accounts(memory.accounts, Accounts(tuple(new))))
+    return _with_accounts(memory, Accounts(tuple(new))) if new else memory
+
+
+def _with_accounts(memory: Memory, more: Accounts) -> Memory:
+    both = memory.accounts if more == Accounts() else joined_accounts(memory.accounts, more)
+    return memory if both is memory.accounts else dataclasses.replace(memory, accounts=both)
 
 
 def _end(view: View, placeholder: Placeholder, job: Job | None, now: float) -> End:
