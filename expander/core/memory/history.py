@@ -75,6 +75,11 @@ class History(NamedTuple):
         progress = self.progress
         return bool(self.failures or progress.orders or progress.unfilled or progress.stalls)
 
+    @property
+    def is_failing(self) -> bool:
+        """It has delivered no node since its last failure."""
+        return bool(self.failures) and self.failures[-1].end > (self.last_delivery or 0)
+
     def without_orders(self) -> "History":
         return self._replace(progress=self.progress._replace(seen=None, orders=()))
 

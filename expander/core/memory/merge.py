@@ -67,8 +67,7 @@ def calls_of_use(
 
     def explains(call: PastCall, group: str) -> bool:
         past = histories.get(group, NO_HISTORY)
-        is_failing = past.failures and past.failures[-1].end > (past.last_delivery or 0)
-        return bool(is_failing and last_for.get(group) is call) or any(
+        return (past.is_failing and last_for.get(group) is call) or any(
             abs(order.placed - call.time) < MINUTE for order in past.progress.orders
         )
 

@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from expander.core.holds.view import View
+from expander.core.memory.timing import DAY
 from expander.core.model.capacity import spot_label
 from expander.core.model.request import Node, Taint
 from expander.core.syntax.text import quote
 
+MISFIT = "Nodes came, but other pods took them, or their labels or taints are not as the autoscaler says."
 _NAMES_A_GROUP = (
     "eks.amazonaws.com/nodegroup",
     "alpha.eksctl.io/nodegroup-name",
@@ -119,10 +121,9 @@ def could_move(view: View, source: str, target: str) -> bool:
 
 def _had_a_misfit(group: str, view: View) -> bool:
     """Whether a node came for a placeholder, and its pod did not get it. Then only real nodes are believed."""
-    delivered = view.memory.past(group).last_delivery or 0
     return any(
-        each.group == group and each.result == "failed" and each.made < delivered
-        for each in view.memory.placeholders_of("move-back")
+        each.group == group and each.detail == MISFIT and view.now < each.ended + DAY
+        for each in view.memory.placeholders
     )
 
 

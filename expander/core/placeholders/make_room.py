@@ -13,6 +13,7 @@ from expander.core.holds.view import View
 from expander.core.memory.placeholders import MOST_PODS, Move, Placeholder
 from expander.core.placeholders.groups import expects_nodes, last_delivery, orders_of
 from expander.core.placeholders.keep_room import why_to_stop
+from expander.core.placeholders.labels import MISFIT
 from expander.core.placeholders.move_causes import likely_cause
 from expander.core.placeholders.move_pauses import pause_after_last_try, why_paused
 from expander.core.placeholders.move_sources import listed, sources_of
@@ -66,10 +67,8 @@ def end(view: View, order: Placeholder, job: Job, now: float) -> End:
     ):
         if job.nodes:
             return "delivered", f"There is room on {some_of(job.nodes, 3)}."
-        return (
-            "failed",
-            "Nodes came, but other pods took them, or their labels or taints are not as the autoscaler says.",
-        )
+        has_its_nodes = view.status and view.status[order.group].ready > order.target
+        return "failed", MISFIT if has_its_nodes else "Its nodes came, and were taken away again."
     return ("failed", failure) if failure else None
 
 

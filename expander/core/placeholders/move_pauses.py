@@ -84,4 +84,7 @@ def _got_no_node(placeholder: Placeholder, view: View) -> bool:
     failures = view.memory.past(placeholder.group).failures
     is_held = view.rules is not None and bool(failures) and failures[-1].end >= placeholder.made
     has_recovered = last_delivery(view, classmates(view.top, placeholder.group)) > placeholder.ended
-    return not (placeholder.result == "failed" and (is_held or has_recovered))
+    was_reclaimed = (
+        placeholder.result == "lost" and last_trouble(view, placeholder.group)[0] > placeholder.made
+    )
+    return not (was_reclaimed or (placeholder.result == "failed" and (is_held or has_recovered)))

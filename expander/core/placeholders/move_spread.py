@@ -51,7 +51,9 @@ def spread(plan: Plan, targets: Targets, wanted: float, most_nodes: int) -> list
             open_groups, key=lambda g: (dealt[g] >= spare.get(g, 0), sizes[places[g].pool] + dealt[g])
         )
         dealt[group if dealt or wanted > worth[first] else first] += 1
-    return [Part(group, nodes, round(nodes * worth[group], 2)) for group, nodes in dealt.items()]
+    # A group that has not delivered since it failed shows with one node whether it can. The next step adds the rest.
+    cut = {group: 1 if view.memory.past(group).is_failing else nodes for group, nodes in dealt.items()}
+    return [Part(group, nodes, round(nodes * worth[group], 2)) for group, nodes in cut.items()]
 
 
 def _usual_capacity(sources: Sources, nodes: Mapping[str, Node]) -> dict[str, float]:

@@ -73,13 +73,16 @@ def open_keeps(view: View) -> list[Placeholder]:
 
 def room_to_keep(view: View, now: float) -> list[Placeholder]:
     """The orders that have just got their nodes."""
-    keeps = view.memory.placeholders_of("keep")
+    lately = now - view.timing().guess
     return [
         each
-        for each in view.memory.placeholders_of("move-back")
-        if each.result == "delivered"
-        and now < each.ended + view.timing(each.group).guess
-        and not any(keep.nodes == each.nodes and keep.made >= each.made for keep in keeps)
+        for each in view.memory.placeholders
+        if each.ended > lately
+        and (each.result, each.purpose) == ("delivered", "move-back")
+        and not any(
+            keep.nodes == each.nodes and keep.made >= each.made
+            for keep in view.memory.placeholders_of("keep")
+        )
     ]
 
 
@@ -126,7 +129,8 @@ def next_move(view: View, settings: MoveBack, now: float) -> Move | None:
         return _second_try(step, staying, now)
     has_kept_up = step and now < step.move.step + DAY and staying > left and not _has_failed(step)
     wish = step.move.wish if step and has_kept_up else 1
-    return Move(now, now, wish, staying, min(wish, staying - left if staying > left else staying), left)
+    baseline = staying + min(wish, sources.candidates)  # a probe's node may have given room to some already
+    return Move(now, now, wish, baseline, min(wish, staying - left if staying > left else staying), left)
 
 
 def was_given_up(step: Step, view: View, now: float) -> bool:
