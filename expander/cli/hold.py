@@ -10,9 +10,10 @@ from expander.cli.options import format_flag, reader_flags
 from expander.cli.status import hold_json
 from expander.cli.steering import selected_groups, selection_flags, steer
 from expander.core.formats.summary import hold_text, where_nodes_go
-from expander.core.holds.changes import after_hold
+from expander.core.holds.changes import after_hold, after_holding_moves
 from expander.core.holds.listing import listed_holds
 from expander.core.holds.view import View
+from expander.core.memory.accounts import MoveHold
 from expander.core.memory.manual import ManualHold, Selection
 from expander.core.memory.timing import LONGEST_HOLD
 from expander.core.syntax.durations import format_duration, parse_duration, time_text
@@ -34,6 +35,7 @@ def _length(text: str) -> float:
 
 @click.command()
 @selection_flags
+@click.option("--move-back", "of_moving", is_flag=True, help="No group: pause moving back.")
 @click.option("--for", "length", type=_length, required=True, metavar="DURATION", help="Such as 30m or 2h.")
 @click.option("--reason", default="", metavar="TEXT", help="Shown in the event, the status and the page.")
 @format_flag("text", "json")
@@ -42,20 +44,25 @@ def hold(
     by_group: tuple[Selection, ...],
     by_class: tuple[Selection, ...],
     by_labels: tuple[Selection, ...],
+    of_moving: bool,
     length: float,
     reason: str,
     output_format: str,
     **flags: Any,
 ) -> None:
-    """Skip some groups for a while, unless nothing else can grow.
+    """Skip some groups for a while, unless nothing else can grow. Or pause moving back.
 
     It removes no node. Holding the same selection again replaces the earlier hold.
     """
     selections = by_group + by_class + by_labels
-    if len(selections) != 1:
-        raise click.UsageError("give exactly one of --group, --class and --labels")
+    if len(selections) + of_moving != 1:
+        raise click.UsageError("give exactly one of --group, --class, --labels and --move-back")
     if len(reason) > _LONGEST_REASON:
         raise click.UsageError(f"--reason may have at most {_LONGEST_REASON} characters")
+
+    if of_moving:
+        _hold_moving(Cluster(**flags), length, reason.strip(), output_format)
+        return
 
     def change(view: View, now: float) -> View:
         selected_groups(selections[0], view)
@@ -71,3 +78,19 @@ def hold(
         )
         for line in where_nodes_go(view):
             click.echo(printable(line))
+
+
+def _hold_moving(cluster: Cluster, length: float, reason: str, output_format: str) -> None:
+    view = steer(
+        cluster, lambda view, now: after_holding_moves(view, MoveHold(now, now + length, reason))
+    ).after
+    since, until = time_text(view.now), time_text(view.now + length)
+    if view.policy and not view.policy.move_back:
+        click.echo(f"{click.style('warning', fg='yellow', bold=True)}: the policy has no moveBack.", err=True)
+    if output_format == "json":
+        click.echo(json.dumps({"moveBackHold": {"since": since, "until": until, "cause": reason}}, indent=2))
+    else:
+        click.echo(
+            f"Moving back is held for {format_duration(length)}, until {until}. An open round lets its room go."
+            " A drain that has begun goes on, and so does the autoscaler's own scale-down."
+        )

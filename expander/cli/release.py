@@ -10,17 +10,20 @@ from expander.cli.cluster import Cluster
 from expander.cli.options import format_flag, reader_flags
 from expander.cli.status import hold_json
 from expander.cli.steering import selected_groups, selection_flags, steer
+from expander.core.formats.moving import moving
 from expander.core.formats.summary import hold_text, time_left_text, where_nodes_go
-from expander.core.holds.changes import after_release
+from expander.core.holds.changes import after_holding_moves, after_release
 from expander.core.holds.listing import listed_holds
 from expander.core.holds.view import View
+from expander.core.memory.accounts import MoveHold
 from expander.core.memory.manual import Selection
 from expander.core.syntax.text import printable, some_of
 
 
 @click.command()
 @selection_flags
-@click.option("--all", "everything", is_flag=True, help="Every group.")
+@click.option("--all", "everything", is_flag=True, help="Every group. A hold on moving back stays.")
+@click.option("--move-back", "of_moving", is_flag=True, help="No group: let moving back go on.")
 @format_flag("text", "json")
 @reader_flags
 def release(
@@ -28,6 +31,7 @@ def release(
     by_class: tuple[Selection, ...],
     by_labels: tuple[Selection, ...],
     everything: bool,
+    of_moving: bool,
     output_format: str,
     **flags: Any,
 ) -> None:
@@ -36,8 +40,11 @@ def release(
     Their failures so far are set aside. A new failure holds them again.
     """
     selections = by_group + by_class + by_labels
-    if len(selections) + everything != 1:
-        raise click.UsageError("give exactly one of --group, --class, --labels and --all")
+    if len(selections) + everything + of_moving != 1:
+        raise click.UsageError("give exactly one of --group, --class, --labels, --all and --move-back")
+    if of_moving:
+        _release_moving(Cluster(**flags), output_format)
+        return
 
     def change(view: View, now: float) -> View:
         return _released(view, selections[0], now) if selections else after_release(view, None, now)
@@ -53,8 +60,22 @@ def release(
         return
     lines = [f"No longer held: {some_of(freed, 20)}." if freed else "No group was freed."]
     lines += [hold_text(each, time_left_text(each, after.now)) for each in left] or ["Nothing is held."]
+    if (of_moves := after.memory.accounts.move_hold) and after.now < of_moves.until:
+        lines.append("Moving back is still held. `release --move-back` ends that.")
     for line in (*lines, *where_nodes_go(after)):
         click.echo(printable(line))
+
+
+def _release_moving(cluster: Cluster, output_format: str) -> None:
+    before, after = steer(cluster, lambda view, now: after_holding_moves(view, MoveHold(now, now)))
+    was_held = (hold := before.memory.accounts.move_hold) is not None and after.now < hold.until
+    waits = moving(after, after.now).waits
+    if output_format == "json":
+        click.echo(json.dumps({"wasHeld": was_held, "moveBackWaits": waits or None}, indent=2))
+        return
+    click.echo("Moving back is no longer held." if was_held else "Moving back was not held.")
+    if waits:
+        click.echo(printable(f"It still waits. {waits}"))
 
 
 def _released(view: View, selection: Selection, now: float) -> View:

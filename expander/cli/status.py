@@ -10,6 +10,7 @@ from expander.cli.cluster import Cluster
 from expander.cli.live import read_live, view_of
 from expander.cli.options import format_flag, reader_flags
 from expander.cli.table import print_table
+from expander.core.formats.moving import moving, spending_text
 from expander.core.formats.summary import (
     cost_lines,
     decision_text,
@@ -23,10 +24,11 @@ from expander.core.formats.summary import (
 )
 from expander.core.holds.listing import ListedHold, listed_holds
 from expander.core.holds.view import View
+from expander.core.memory.brake import brake_of
 from expander.core.memory.placeholders import Placeholder
 from expander.core.memory.state import State
+from expander.core.memory.timing import HOUR
 from expander.core.model.digest import Digest
-from expander.core.placeholders.steps import plan
 from expander.core.syntax.durations import format_duration, time_text
 from expander.core.syntax.json_values import Json
 from expander.core.syntax.problems import InputError
@@ -84,6 +86,7 @@ def call_json(digest: Digest) -> Json:
 def _status_json(view: View, state: State, now: float) -> Json:
     tiers, ledger = view.top, view.memory.ledger
     cost, rank = ledger.cost(now), open_rank(view)
+    move, brake = moving(view, now), brake_of(view.memory, now)
     is_priced = cost.node_hours > cost.unpriced_node_hours or bool(view.ranking.policy.prices)
     return {
         "time": time_text(now),
@@ -99,7 +102,14 @@ def _status_json(view: View, state: State, now: float) -> Json:
         },
         "holds": [hold_json(hold) for hold in listed_holds(view)],
         "placeholders": [_placeholder_json(each) for each in placeholders_to_show(view, now)],
-        "moveBackWaits": plan(view, now).move_back_waits or None,
+        "moveBackWaits": move.waits or None,
+        "nodesToMove": move.nodes,
+        "placeholderSpending": {
+            "wastedNodeHours": round(brake.wasted / HOUR, 4),
+            "reservedNodeHours": round(brake.reserved / HOUR, 4),
+            "allowedNodeHours": round(brake.allowance / HOUR, 4),
+            "paused": brake.is_on(now),
+        },
         "groups": _groups_json(view),
         "lastCall": call_json(state.decisions[0]) if state.decisions else None,
         "savedAt": None if state.saved_at is None else time_text(state.saved_at),
@@ -168,9 +178,12 @@ def _print_status(view: View, state: State, now: float) -> None:
         lines.append("No call from the autoscaler is recorded. It calls only when it is about to add nodes.")
     holds = [hold_text(hold, time_left_text(hold, now)) for hold in listed_holds(view)]
     lines += ["", *(holds or ["Nothing is held."])]
-    placeholders = [placeholder_text(each, now) for each in placeholders_to_show(view, now)]
-    if waits := plan(view, now).move_back_waits:
-        placeholders.insert(0, f"Moving back waits. {waits}")
+    move = moving(view, now)
+    about = (move.progress, move.waits and f"Moving back waits. {move.waits}", spending_text(view, now))
+    placeholders = [
+        *filter(None, about),
+        *(placeholder_text(each, now) for each in placeholders_to_show(view, now)),
+    ]
     for line in (*lines, *([""] if placeholders else []), *placeholders, *left_out_lines(state)):
         click.echo(printable(line))
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import click
+from msgspec import structs
 
 from expander.act.state_store import Unsaved, retrying_conflicts
 from expander.cli.cluster import Cluster
@@ -98,6 +99,7 @@ def steer(cluster: Cluster, change: Callable[[View, float], View]) -> Steered:
 def _times_of_people(memory: Memory) -> Iterable[float]:
     """A new hold or release must come after these, whatever the clocks of those who made them."""
     yield from (hold.released_at or hold.since for hold in memory.manual_holds)
+    yield from (hold.since for hold in [memory.accounts.move_hold] if hold)
     yield from (past.released_at for past in memory.histories.values() if past.released_at)
 
 
@@ -112,7 +114,9 @@ def _with_holds_and_releases(stored: Memory, changed: Memory) -> Memory:
         for group, past in changed.histories.items()
         if past.released_at is not None
     }
-    return replace(stored, manual_holds=changed.manual_holds, histories={**stored.histories, **released})
+    accounts = structs.replace(stored.accounts, move_hold=changed.accounts.move_hold)
+    histories = {**stored.histories, **released}
+    return replace(stored, manual_holds=changed.manual_holds, histories=histories, accounts=accounts)
 
 
 def _what_exists(selection: Selection, view: View) -> str:

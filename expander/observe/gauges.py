@@ -5,7 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from itertools import islice
 
+from expander.core.formats.moving import is_due
 from expander.core.holds.view import View
+from expander.core.memory.brake import brake_of
+from expander.core.placeholders.move_sources import sources_of
+from expander.core.placeholders.move_steps import nodes_to_move
 from expander.observe.metrics import MOST_LABEL_VALUES, OTHER, Metrics
 from expander.service.expander import Expander
 from expander.service.readiness import Readiness
@@ -53,6 +57,37 @@ def add_gauges(
         "node_group",
         _fallback_nodes,
     )
+    of_view(
+        "moved_nodes_total", "Nodes removed while we kept room for their pods.", "node_group", _moved_nodes
+    )
+
+    def of_cluster(name: str, meaning: str, read: Callable[[View, float], float | None]) -> None:
+        metrics.gauge(
+            name,
+            meaning,
+            lambda: read(expander.view(), expander.clock()) if expander.knows_of_a_cluster else None,
+        )
+
+    of_cluster(
+        "nodes_to_move",
+        "Nodes that moveBack has yet to move.",
+        lambda view, _: nodes_to_move(view) if view.ranking.policy.move_back and view.status else None,
+    )
+    of_cluster("move_back_due", "1 while there are nodes to move, and a better group could grow.", is_due)
+    of_cluster(
+        "unused_placeholder_node_seconds_total",
+        "The lives of nodes that placeholders bought, and that were not seen to be used.",
+        lambda view, _: view.memory.accounts.wasted,
+    )
+    of_cluster(
+        "placeholders_paused",
+        "1 while the brake lets placeholders buy no node.",
+        lambda view, now: brake_of(view.memory, now).is_on(now),
+    )
+
+
+def _moved_nodes(view: View) -> Series:
+    return (dict.fromkeys(sources_of(view), 0) | dict(view.memory.accounts.moved)).items()
 
 
 def _failover_active(view: View) -> Series:

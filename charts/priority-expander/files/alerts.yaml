@@ -104,6 +104,26 @@ groups:
           summary: The policy has kept pods pending for half an hour.
           description: The ScaleUpWithheld events on the ConfigMap name the workload, or the groups in never.
 
+      - alert: PriorityExpanderMoveBackStuck
+        expr: |
+          max by (namespace, job) (priority_expander_move_back_due{$EXPANDER}) == 1
+          unless
+          max by (namespace, job) (increase(priority_expander_moved_nodes_total{$EXPANDER}[15m])) > 0
+        for: 100m
+        labels: {severity: warning}
+        annotations:
+          summary: A better tier can grow, but no node has moved back for 100 minutes.
+          description: Run `priority-expander status` to see the likely cause, and then `priority-expander doctor`.
+
+      - alert: PriorityExpanderPlaceholdersPaused
+        expr: |
+          max by (namespace, job) (priority_expander_placeholders_paused{$EXPANDER}) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Placeholders have wasted their allowance, or their nodes are not removed. They buy no more.
+          description: Failover goes on. Run `priority-expander status` to see which placeholders led nowhere.
+
       - alert: PriorityExpanderDown
         expr: |
           absent(priority_expander_build_info{$EXPANDER})

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
-from expander.core.doctor import certificate, placeholders, policy_fit, replicas, status, wiring
+from expander.core.doctor import certificate, move_back, placeholders, policy_fit, replicas, status, wiring
 from expander.core.doctor.facts import Facts
 from expander.core.doctor.findings import Finding
 from expander.core.doctor.unknown import Unknown
@@ -23,7 +23,7 @@ CHECKS: Mapping[str, Callable[[Facts], Iterable[Finding]]] = {
     "balancing": policy_fit.balancing,
     "timeout": policy_fit.timeout,
     "placeholders": placeholders.can_run,
-    "move-back": policy_fit.move_back,
+    "move-back": move_back.can_move,
 }
 
 

@@ -14,19 +14,12 @@ from expander.core.doctor.unknown import Unknown, known
 from expander.core.model.request import Node
 from expander.core.policy.classes import Classifier
 from expander.core.policy.policy import Policy
-from expander.core.syntax.durations import format_duration, parse_duration
+from expander.core.syntax.durations import format_duration
 from expander.core.syntax.problems import InputError
-from expander.core.syntax.text import quote, some_of
+from expander.core.syntax.text import some_of
 
 _VERSION_TAG = re.compile(r":v?(1)\.(\d{1,3})(?!\d)[^:/@]*($|@)")
 _FIRST_TO_HEED_AN_EMPTY_REPLY = (1, 32)
-_OPTION = "scaledownutilizationthreshold"
-_OWN_THRESHOLD = {
-    "aws": f"the tag k8s.io/cluster-autoscaler/node-template/autoscaling-options/{_OPTION}=1",
-    "azure": f"the tag k8s.io_cluster-autoscaler_node-template_autoscaling-options_{_OPTION}=1",
-    "gce": f"autoscaling_options={_OPTION}=1 in AUTOSCALER_ENV_VARS of its kube-env",
-    "clusterapi": f'the annotation cluster.x-k8s.io/autoscaling-options-{_OPTION}: "1"',
-}
 
 
 def revision(facts: Facts) -> Iterator[Finding]:
@@ -53,7 +46,7 @@ def revision(facts: Facts) -> Iterator[Finding]:
         yield ok(f"The latest revision of {names.configmap} is valid.")
 
 
-def _policy(facts: Facts) -> Policy:
+def valid_policy(facts: Facts) -> Policy:
     validation = known(facts.configuration)
     if validation is None or validation.policy is None:
         raise Unknown("There is no valid revision to compare with.", "Mend the revision first.")
@@ -61,7 +54,7 @@ def _policy(facts: Facts) -> Policy:
 
 
 def version(facts: Facts) -> Iterator[Finding]:
-    policy = _policy(facts)
+    policy = valid_policy(facts)
     waiting = [workload.name for workload in policy.workloads if workload.waits]
     if not waiting and not policy.never:
         yield ok("The policy withholds no scale-up, so it works with any release.")
@@ -91,7 +84,7 @@ def balancing(facts: Facts) -> Iterator[Finding]:
     if not autoscaler.is_on("--balance-similar-node-groups"):
         yield ok("--balance-similar-node-groups is off.")
         return
-    policy = _policy(facts)
+    policy = valid_policy(facts)
     fix = "Give each tier's nodes a label of their own, such as tier=spot"
     fix += ", and add it with --balancing-label." if autoscaler.values("--balancing-label") else "."
     if cloud_provider(autoscaler) == "aws" and not autoscaler.values("--balancing-label"):
@@ -128,17 +121,11 @@ def _alike_across_tiers(policy: Policy, nodes: Mapping[str, Node], comparison: C
 
 
 def timeout(facts: Facts) -> Iterator[Finding]:
-    policy = _policy(facts)
+    policy = valid_policy(facts)
     if not (policy.failover and policy.failover.boot_time):
         yield ok("Without `failover: auto`, nothing depends on the autoscaler's timeout.")
         return
-    written = known(facts.autoscaler).value("--max-node-provision-time", "15m")
-    try:
-        theirs = format_duration(parse_duration(written))
-    except InputError:
-        raise Unknown(
-            f"--max-node-provision-time is {quote(written)}, which is no duration.", "Mend that flag."
-        ) from None
+    theirs = format_duration(known(facts.autoscaler).duration("--max-node-provision-time", "15m"))
     if (ours := format_duration(policy.provision_timeout)) == theirs:
         yield ok(f"The policy and the autoscaler both give a node {ours}.")
     else:
@@ -146,31 +133,4 @@ def timeout(facts: Facts) -> Iterator[Finding]:
             f"provisionTimeout is {ours}, but the autoscaler's --max-node-provision-time is {theirs}."
             " So holds and placeholders are timed wrongly in a silent outage.",
             f"In the policy, write failover: {{auto: true, provisionTimeout: {theirs}}}.",
-        )
-
-
-def move_back(facts: Facts) -> Iterator[Finding]:
-    wanted = _policy(facts).move_back
-    if wanted is None:
-        yield ok("The policy has no moveBack.")
-        return
-    if not known(facts.ours).is_on("--placeholders"):
-        yield error(
-            "moveBack needs placeholders, and they are off.", "Set placeholders.enabled=true in our chart."
-        )
-    autoscaler = known(facts.autoscaler)
-    threshold = autoscaler.value("--scale-down-utilization-threshold", "0.5")
-    if not autoscaler.is_on("--scale-down-enabled", default=True):
-        yield error("moveBack needs scale-down, and it is off.", "Remove --scale-down-enabled=false.")
-    elif re.fullmatch(r"0*[1-9]\d*(\.\d*)?", threshold):
-        yield ok(f"With a threshold of {threshold}, the autoscaler drains busy nodes too.")
-    else:
-        sources = some_of([each.name for each in wanted.sources])
-        own = _OWN_THRESHOLD.get(cloud_provider(autoscaler))
-        yield warning(
-            f"moveBack frees only nodes that are less busy than --scale-down-utilization-threshold, which is"
-            f" {threshold}. A group's own threshold cannot be seen from here.",
-            f"Give each group of {sources} {own}, if you have not."
-            if own
-            else f"Set the threshold to 1: for the groups of {sources} if your provider can, else with that flag.",
         )

@@ -9,7 +9,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from expander.core.doctor.unknown import Unknown
+from expander.core.syntax.durations import parse_duration
 from expander.core.syntax.json_values import Json
+from expander.core.syntax.problems import InputError
+from expander.core.syntax.text import quote
 
 _AUTOSCALER = re.compile(r"(^|/)cluster-autoscaler(-(amd64|arm64|s390x))?($|[:@])")
 _SHELL_COMMAND_FLAG = re.compile(r"-[a-z]*c[a-z]*")
@@ -78,6 +81,13 @@ class Program:
 
     def value(self, flag: str, default: str = "") -> str:
         return [default, *self.values(flag)][-1]
+
+    def duration(self, flag: str, default: str) -> float:
+        written = self.value(flag, default)
+        try:
+            return parse_duration(written)
+        except InputError:
+            raise Unknown(f"{flag} is {quote(written)}, which is no duration.", "Mend that flag.") from None
 
     def is_on(self, flag: str, default: bool = False) -> bool:
         """A boolean flag takes a value only after "=", and Go reads 1, t and true as true."""

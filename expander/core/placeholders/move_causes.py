@@ -5,7 +5,7 @@ from expander.core.memory.timing import cooldown
 from expander.core.placeholders.move_sources import last_growth, sources_of
 from expander.core.placeholders.move_steps import Step, have_others_moved
 from expander.core.policy.policy import MoveBack
-from expander.core.syntax.durations import format_duration
+from expander.core.syntax.durations import time_text
 from expander.core.syntax.text import plural, quote
 
 _TAKEN = "Likely new pods keep taking the room. They run on the better tier, and the room is made again."
@@ -14,9 +14,7 @@ _TAKEN = "Likely new pods keep taking the room. They run on the better tier, and
 def likely_cause(view: View, settings: MoveBack, step: Step, now: float) -> str:
     sources, moved_at = sources_of(view), view.memory.accounts.moved_at
     grew_at, group = last_growth(view, view.groups if sources.candidates else sources)
-    grew = (
-        f"{quote(group)} grew {format_duration(max(0, now - grew_at))} ago" if group and grew_at > 0 else ""
-    )
+    grew = f"{quote(group)} grew at {time_text(grew_at)}" if grew_at > 0 else ""
     is_cooling = now < grew_at + cooldown(settings.within)
     could_go = f"Scale-down could remove {plural(sources.candidates, 'node')}"
     if step.has_lost_candidates(view) and not is_cooling:

@@ -14,6 +14,8 @@ class Event(NamedTuple):
     message: str
     is_minor: bool = False
     """One of many about single groups. In a storm, all others go first."""
+    identity: str = ""
+    """If it is set, replicas that post the same one make one event between them."""
 
     @property
     def type(self) -> str:

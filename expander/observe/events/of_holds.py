@@ -1,15 +1,19 @@
-"""Announces when a hold starts and ends."""
+"""Announces when a hold starts and ends, and when the brake pauses placeholders."""
 
 import logging
 from collections.abc import Callable
 
 from expander.core.holds.hold import Hold
+from expander.core.holds.view import View
+from expander.core.memory.brake import brake_of
 from expander.core.memory.memory import Memory
+from expander.core.memory.timing import MINUTE
 from expander.core.syntax.durations import format_duration
 from expander.core.syntax.text import quote, shorten
 from expander.observe.dispatcher import Observer
 from expander.observe.events.event import Event
 from expander.observe.events.of_manual_holds import Held, held_by_hand, manual_events
+from expander.once import Once
 from expander.service.expander import Expander
 
 log = logging.getLogger(__name__)
@@ -22,11 +26,13 @@ class HoldEvents(Observer):
         self._seen: object = None
         self._held: dict[tuple[str, str], Hold] = {}
         self._by_hand: Held = {}
+        self._pauses = Once()
 
     def tick(self) -> None:
         if not (self._expander.knows_of_a_cluster or self._held or self._by_hand):
             return
         view = self._expander.view()
+        self._tell_of_the_brake(view)
         if view.ladders is self._seen:  # it is a new object whenever the view is worked out anew
             return
         held: dict[tuple[str, str], Hold] = {(h.kind, h.name): h for h in view.holds if not h.is_manual}
@@ -37,9 +43,18 @@ class HoldEvents(Observer):
         ]
         ended = [_ended(hold, view.memory) for key, hold in self._held.items() if key not in held]
         for event in (*manual_events(self._by_hand, by_hand, view), *map(_begun, begun), *ended):
-            log.log(logging.WARNING if event.type == "Warning" else logging.INFO, "%s", event.message)
-            self._post(event)
+            self._say(event)
         self._seen, self._held, self._by_hand = view.ladders, held, by_hand
+
+    def _tell_of_the_brake(self, view: View) -> None:
+        pause, now = view.memory.accounts.pause, self._expander.clock()
+        if pause and now < pause.end and self._pauses.is_new(minute := pause.start // MINUTE):
+            why = brake_of(view.memory, now).why_none_is_left(now)
+            self._say(Event("PlaceholdersPaused", why, identity=f"pause {minute}"))
+
+    def _say(self, event: Event) -> None:
+        log.log(logging.WARNING if event.type == "Warning" else logging.INFO, "%s", event.message)
+        self._post(event)
 
 
 def _begun(hold: Hold) -> Event:

@@ -8,6 +8,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from expander.core.model.marks import fingerprint
 from expander.core.model.snapshot import Snapshot
 from expander.core.syntax.json_values import Json
 from expander.core.syntax.text import printable
@@ -29,6 +30,7 @@ _SECONDS_TO_DRAIN = 8
 @dataclass
 class _Series:
     body: Json
+    suffix: str
     count: int = 0
     last_seen: float = 0
     was_written: bool = False
@@ -68,7 +70,7 @@ class EventRecorder(Worker):
                 if event.is_minor or minor is None:
                     return
                 del self._waiting[minor]
-            series = self._series.pop(key, None) or self._waiting.get(key) or _Series(self._body(event))
+            series = self._series.pop(key, None) or self._waiting.get(key) or self._new_series(event)
             self._address(series, configmap)
             series.count += 1
             series.last_seen = time.time()
@@ -115,7 +117,7 @@ class EventRecorder(Worker):
     def _address(self, series: _Series, configmap: Snapshot | None) -> bool:
         """To the first ConfigMap that it meets. False until then."""
         if configmap and "metadata" not in series.body:
-            name = f"{configmap.name[:200].rstrip('.-')}.{secrets.token_hex(8)}"
+            name = f"{configmap.name[:200].rstrip('.-')}.{series.suffix}"
             series.body["metadata"] = {"name": name, "namespace": self._namespace}
             series.body["involvedObject"] = {
                 "apiVersion": "v1",
@@ -125,6 +127,11 @@ class EventRecorder(Worker):
                 "uid": configmap.uid,  # `kubectl describe` shows no event without it
             }
         return "metadata" in series.body
+
+    def _new_series(self, event: Event) -> _Series:
+        return _Series(
+            self._body(event), fingerprint(event.identity) if event.identity else secrets.token_hex(8)
+        )
 
     def _body(self, event: Event) -> Json:
         room = _MESSAGE_BYTES - len(self._signature.encode())

@@ -268,7 +268,12 @@ class MomentJson(TypedDict):
     placeholders: list[PlaceholderJson]
     """Those that are open, and then the last few that ended."""
     moveBackWaits: str | None
-    """Why, if there are nodes to move from and no round is under way."""
+    """Why, if there are nodes to move and none is going."""
+    nodesToMove: int
+    moveBackProgress: str | None
+    placeholderSpending: str | None
+    """What placeholders have wasted of their allowance. Like the last, it is in sentences."""
+    placeholdersPaused: bool
 
 
 class StatusJson(MomentJson, RevisionsJson, TroubleJson, GroupsJson):

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
+from expander.core.formats.moving import Moving, moving, spending_text
 from expander.core.formats.summary import placeholders_to_show
 from expander.core.holds.view import View
+from expander.core.memory.brake import brake_of
 from expander.core.memory.placeholders import Placeholder
-from expander.core.placeholders.steps import plan
 from expander.core.syntax import limits
 from expander.service.expander import Expander
 from expander.service.readiness import Readiness
@@ -54,7 +55,7 @@ class Statuses:
         self._expander, self._replica, self._readiness = expander, replica, readiness
         self._last_offered = last_offered
         self._revisions = _Latest[bytes]()
-        self._move_back_waits = _Latest[str | None]()
+        self._moving = _Latest[Moving]()
         self._last_day = _Latest[bytes]()
         # A large extract lives only while someone is reading it.
         self._extracts = _Latest[WeakValueDictionary[Extract, _Section]]()
@@ -79,6 +80,9 @@ class Statuses:
     def _moment_json(self, view: View) -> MomentJson:
         now, synced_at = self._expander.clock(), self._readiness.synced_at()
         cost = view.memory.ledger.cost(now)
+        move = self._moving.get(
+            (view.top, view.memory.placeholders, view.memory.accounts), lambda: moving(view, now)
+        )
         return {
             "replica": self._replica,
             "shadow": self._expander.shadow,
@@ -93,9 +97,11 @@ class Statuses:
                 "cost": cost.money if cost.money and not cost.unpriced_node_hours else None,
             },
             "placeholders": [_placeholder_json(each) for each in placeholders_to_show(view, now)],
-            "moveBackWaits": self._move_back_waits.get(
-                (view.top, view.memory.placeholders, view.memory.losses), lambda: _waits(view, now)
-            ),
+            "moveBackWaits": move.waits or None,
+            "nodesToMove": move.nodes,
+            "moveBackProgress": move.progress or None,
+            "placeholderSpending": spending_text(view, now) or None,
+            "placeholdersPaused": brake_of(view.memory, now).is_on(now),
         }
 
     def _extract(self, in_force: InForce, view: View, extract: Extract) -> _Section:
@@ -112,10 +118,6 @@ class Statuses:
             if sum(map(len, section)) <= limits.MIB:
                 self._small_extracts.append(section)
         return section
-
-
-def _waits(view: View, now: float) -> str | None:
-    return (plan(view, now).move_back_waits or None) if view.ranking.policy.move_back else None
 
 
 def _placeholder_json(placeholder: Placeholder) -> PlaceholderJson:

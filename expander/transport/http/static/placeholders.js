@@ -7,12 +7,16 @@ import { shortenIds } from "./words.js";
 
 const TONES = { ordered: "good", delivered: "good", moved: "good", covered: "good", withdrawn: "plain", shadow: "plain" };
 
-export function showPlaceholders({ placeholders, moveBackWaits }) {
-  byId("placeholders").hidden = !placeholders.length && !moveBackWaits;
+export function showPlaceholders(status) {
+  const { placeholders, moveBackWaits, moveBackProgress, placeholderSpending, placeholdersPaused } = status;
+  byId("placeholders").hidden = !(placeholders.length || moveBackWaits || moveBackProgress || placeholderSpending);
   render(
     byId("placeholder-list"),
-    placeholders.length > 0 && el("ul.holds", placeholders.map(placeholderRow)),
+    placeholdersPaused && notice("warn", "Placeholders are paused.", shortenIds(placeholderSpending)),
+    moveBackProgress && el("p", moveBackProgress),
     moveBackWaits && notice("info", "Moving back waits.", shortenIds(moveBackWaits)),
+    placeholders.length > 0 && el("ul.holds", placeholders.map(placeholderRow)),
+    placeholderSpending && !placeholdersPaused && el("p.muted", placeholderSpending),
   );
 }
 
