@@ -9,8 +9,11 @@ from pathlib import Path
 
 import click
 
+from benchmarks.simulation.traces import read_traces
+from expander.core.syntax.problems import InputError
+
 from .batch import run_all
-from .drills import EXPANDERS, Drill
+from .drills import EXPANDERS, Drill, of_trace
 from .provider import Unsafe
 from .providers import PROVIDERS
 from .report import details_table, table
@@ -34,6 +37,12 @@ DRILL_LIST = "\n\n".join(
 @click.option("--autoscaler", default="", metavar="PATH", help="The cluster-autoscaler binary.")
 @click.option("--provider", default="simulated", type=click.Choice(PROVIDERS), show_default=True)
 @click.option("--drill", "drills", multiple=True, metavar="NAME", help="Default: the provider's short ones.")
+@click.option(
+    "--trace", type=click.Path(path_type=Path), help="A folder of traces, to run in place of drills."
+)
+@click.option(
+    "--from-hour", default=0, type=click.FloatRange(0), help="Where five hours of each trace begin."
+)
 @click.option("--expander", "expanders", multiple=True, type=click.Choice(EXPANDERS), help="Default: all.")
 @click.option("--runs", default=1, type=click.IntRange(1), show_default=True, help="Runs for each row.")
 @click.option(
@@ -49,7 +58,19 @@ DRILL_LIST = "\n\n".join(
     "--logs", type=click.Path(file_okay=False, path_type=Path), help="Default: a new temporary folder."
 )
 def main(
-    autoscaler, provider, drills, expanders, runs, attempts, speed, minutes, parallel, flags, logs
+    autoscaler,
+    provider,
+    drills,
+    trace,
+    from_hour,
+    expanders,
+    runs,
+    attempts,
+    speed,
+    minutes,
+    parallel,
+    flags,
+    logs,
 ) -> None:
     """Run outages on a real autoscaler, and compare the expanders."""
     if not autoscaler:
@@ -61,7 +82,7 @@ def main(
     speed = speed or kind.usual_speed
     if speed > kind.top_speed:
         sys.exit(f"{provider} has a clock that no flag shortens, so --speed can be {kind.top_speed} at most.")
-    chosen = _choose(provider, drills, minutes or inf)
+    chosen = _traces(trace, from_hour, minutes or 300) if trace else _choose(provider, drills, minutes or inf)
     try:
         kind.check_machine()
     except Unsafe as unsafe:
@@ -72,6 +93,16 @@ def main(
     results = run_all(rig, chosen, expanders or list(EXPANDERS), runs, attempts, parallel, logs)
     print(f"{table(results)}\n\n{KEY}\n\n{details_table(results)}")
     sys.exit(any(sum(not result.spoilt for result in row) < runs for row in results.values()))
+
+
+def _traces(folder: Path, from_hour: float, minutes: float) -> dict[str, Drill]:
+    try:
+        traces = read_traces(folder)
+    except InputError as error:
+        sys.exit(str(error))
+    if short := next((each for each in traces if each.length < from_hour * 3600 + minutes * 60), None):
+        sys.exit(f"{short.name} ends at hour {short.length / 3600:.1f}. Lower --from-hour or --minutes.")
+    return {each.name: of_trace(each.part(from_hour * 3600, minutes * 60)) for each in traces}
 
 
 def _choose(provider: str, names: tuple[str, ...], minutes: float) -> dict[str, Drill]:

@@ -36,7 +36,7 @@ class Group:
 
 @dataclass(frozen=True)
 class Outage:
-    """It spoils what is ordered while it lasts. Nodes that run already keep running."""
+    """It spoils what is ordered while it lasts."""
 
     groups: tuple[str, ...]
     failure: Failure
@@ -44,6 +44,8 @@ class Outage:
     end: float = inf
     over_quota: bool = False
     """Whether the error blames a quota, and not a shortage."""
+    reclaims: bool = False
+    """Whether the cloud also takes the groups' running nodes away as it begins."""
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,11 @@
 """What can be run: the drills and the expanders. Write durations as a real cluster would have them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from string import ascii_lowercase
 from typing import Any
+
+from benchmarks.simulation.traces import Trace
 
 from .cloud import BOOT_TIME, ON_DEMAND, SPOT, SYSTEM, Failure, Group, Outage
 
@@ -44,8 +47,12 @@ class Drill:
     outages: tuple[Outage, ...] = ()
     departures: tuple[float, ...] = ()
     """At each, the oldest running pod leaves for good."""
-    reclaims: tuple[float, ...] = ()
-    """At each, the cloud takes every running spot node away."""
+    builds: tuple[float, ...] = ()
+    """At each, a pod of another Deployment arrives, for a quarter of an hour."""
+    pinned: int = 0
+    """So many of the first pods may not be evicted."""
+    flags: tuple[str, ...] = ()
+    """Of the autoscaler."""
     boot_times: tuple[float, ...] = (BOOT_TIME,)
     resizes: tuple[Resize, ...] = ()
     groups: tuple[Group, ...] = groups()
@@ -87,6 +94,18 @@ SPOT_ONLY = {"name": "web", "pods": {"namespaces": ["default"]}, "tiers": [SPOT]
 HALF_AN_HOUR = all_spot(Failure.SILENT, end=30)
 DRAINABLE = groups(threshold=1)
 SIX_HOURS = {"minutes": 360, "ends_early": False}
+BUILD_TIME = 15
+AS_RECOMMENDED = ("--scale-down-delay-type-local=true",)
+BUSY = Drill(
+    "30 pods at once, and a build pod every 6 min; all spot reports errors for half an hour",
+    (0,) * 30,
+    all_spot(Failure.REPORTED, end=30),
+    builds=every(6, 21, first=6),
+    flags=AS_RECOMMENDED,
+    groups=DRAINABLE,
+    minutes=130,
+    ends_early=False,
+)
 
 DRILLS = {
     "burst": Drill("3 pods at once; all spot is silent for an hour", BURST, all_spot(Failure.SILENT)),
@@ -170,7 +189,36 @@ PLACEHOLDER_DRILLS = {
         pod_spec={"nodeSelector": {"eks.amazonaws.com/capacityType": "ON_DEMAND"}},
         **SIX_HOURS,
     ),
+    "busy": BUSY,
+    "busy-pinned": replace(
+        BUSY,
+        about="`busy` for four hours; 10 pods may not be evicted",
+        pinned=10,
+        builds=every(6, 39, first=6),
+        minutes=240,
+    ),
 }
+
+
+def of_trace(trace: Trace) -> Drill:
+    """Each pool is a spot group in a zone of its own."""
+    names = [f"{SPOT}-{zone}" for zone, _ in zip(ascii_lowercase, trace.outages, strict=False)]
+    outages = tuple(
+        Outage((name,), Failure.REPORTED, start / 60, end / 60, reclaims=True)
+        for name, spans in zip(names, trace.outages.values(), strict=False)
+        for start, end in spans
+    )
+    others = [group for group in DRAINABLE if group.tier != SPOT]
+    return Drill(
+        f"20 pods that stay, on {trace.name}",
+        (0,) * 20,
+        outages,
+        flags=AS_RECOMMENDED,
+        groups=(*(Group(name, SPOT, zones=name[-1]) for name in names), *others),
+        minutes=trace.length / 60,
+        ends_early=False,
+    )
+
 
 # The defaults are written out, so that they are shortened with every other duration.
 _AUTO = {"auto": True, "bootTime": "3m", "provisionTimeout": "15m"}
@@ -179,7 +227,10 @@ EXPANDERS = {
     "failover": Expander({"failover": {"for": "30m"}}),
     "auto": Expander({"failover": _AUTO}),
     "placeholders": Expander(
-        {"failover": _AUTO, "moveBack": {"from": [ON_DEMAND], "within": "40m"}},
+        {
+            "failover": _AUTO,
+            "moveBack": {"from": [ON_DEMAND], "within": "40m", "atOnce": "100%", "settle": "5m"},
+        },
         {"placeholders": {"enabled": True}},
     ),
 }

@@ -68,8 +68,7 @@ _AWS = {
     "reclaimed": Drill(
         "3 pods at once; after 4 min all spot is taken away, and stays out",
         BURST,
-        (Outage(SPOT_GROUPS, Failure.REPORTED, start=4),),
-        reclaims=(4,),
+        (Outage(SPOT_GROUPS, Failure.REPORTED, start=4, reclaims=True),),
         minutes=30,
     ),
 }

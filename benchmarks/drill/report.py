@@ -1,5 +1,6 @@
 """What a run measured, and the table of many."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import inf
@@ -9,6 +10,7 @@ from .cloud import ON_DEMAND, SPOT
 from .workload import Pod
 
 TOO_LATE = 0.5
+_SPOT_PRICE = 1 / 3
 _COLUMNS = ("Drill", "Expander", "Runs", "Mean wait", "Longest wait", "Spot", "On-demand", "Late")
 
 
@@ -18,6 +20,7 @@ class Node:
     tier: str
     booted: float
     ended: float
+    group: str = ""
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,19 @@ class Result:
         used = {pod.node for pod in self.pods}
         return sum(node.ended - node.booted for node in self.nodes if node.name not in used) / 60
 
+    def largest_spot_share(self) -> float | None:
+        """In percent, of the spot nodes at the end."""
+        sizes = Counter(node.group for node in self.nodes if node.tier == SPOT and node.ended >= self.minutes)
+        return 100 * max(sizes.values()) / sizes.total() if sizes else None
+
+    def bill(self) -> float:
+        """In percent of an on-demand node for each pod, from its arrival on."""
+        needed = sum((self.minutes if pod.ended is None else pod.ended) - pod.arrived for pod in self.pods)
+        return 100 * (self.node_minutes(ON_DEMAND) + _SPOT_PRICE * self.node_minutes(SPOT)) / needed
+
+    def restarts(self) -> int:
+        return sum(pod.replacement for pod in self.pods)
+
     def holds(self) -> int:
         """One whose error became known later counts twice."""
         return sum(event["count"] or 1 for event in self.events if event["reason"] == "NodeGroupFailover")
@@ -126,6 +142,9 @@ def details_table(results: Mapping[tuple[str, str], Sequence[Result]]) -> str:
         "Bought twice": Result.bought_twice,
         "A moved pod waits": Result.longest_move,
         "Unused node-hours": Result.unused_node_hours,
+        "Largest spot group, %": Result.largest_spot_share,
+        "Bill, %": Result.bill,
+        "Restarts": Result.restarts,
     }
     rows = [
         [*names, *(worst(list(map(measure, runs))) for measure in measures.values())]

@@ -16,8 +16,8 @@ from tests.support.server import Server
 from tests.support.waiting import wait_until
 
 from .clock import Clock
-from .cloud import ON_DEMAND, SPOT, SYSTEM, Cloud, Group
-from .drills import POLICY, Drill, Expander
+from .cloud import ON_DEMAND, SYSTEM, Cloud, Group
+from .drills import BUILD_TIME, POLICY, Drill, Expander
 from .kubelets import Kubelets
 from .programs import NAMESPACE, SCAN_INTERVAL, Programs
 from .provider import Provider
@@ -61,9 +61,12 @@ class _Run:
         self.cloud = Cloud(drill.groups, drill.outages, clock.now, rig.provider.habits, drill.boot_times)
         self.provider = rig.provider(self.cloud, clock)
         self.kubelets = Kubelets(cluster, self.provider, clock)
-        self.workload = Workload(cluster, drill.arrivals, drill.departures, clock)
+        self.workload = Workload(cluster, drill.arrivals, drill.departures, clock, pinned=drill.pinned)
+        self.builds = Workload(
+            cluster, drill.builds, [at + BUILD_TIME for at in drill.builds], clock, "build"
+        )
         self.resizes = sorted(drill.resizes, key=lambda resize: resize.minute)
-        self.reclaims = sorted(drill.reclaims)
+        self.reclaims = sorted((each.start, each.groups) for each in drill.outages if each.reclaims)
         self.pod_events: queue.SimpleQueue[tuple[float, Json]] = queue.SimpleQueue()
         self.steps = [0.0]
         self.statuses: list[Json] = []
@@ -75,6 +78,7 @@ class _Run:
         self.kubelets.follow_cloud()
         pod_spec = {"tolerations": self.provider.tolerations, **self.drill.pod_spec}
         self.workload.create(pod_spec, has_budget=self.drill.has_budget)
+        self.builds.create(pod_spec, has_budget=False)
         if expander.policy is None:
             priorities = {"name": "cluster-autoscaler-priority-expander"}
             self.cluster.api(
@@ -88,9 +92,18 @@ class _Run:
             self._check_policy(self.server)
         wiring = self.programs.enter_context(self.provider.attached(self.cluster))
         self.programs.start_autoscaler(
-            rig.autoscaler, self.cluster, wiring, self.server, self.clock, rig.autoscaler_flags
+            rig.autoscaler,
+            self.cluster,
+            wiring,
+            self.server,
+            self.clock,
+            (*self.drill.flags, *rig.autoscaler_flags),
         )
-        wait_until(lambda: self._step() or self.workload.is_created(), "the pods", interval=0)
+        wait_until(
+            lambda: self._step() or (self.workload.is_created() and self.builds.is_created()),
+            "the pods",
+            interval=0,
+        )
         old_enough = time.monotonic() + self.provider.pod_age_seconds
         wait_until(
             lambda: self._step() or (len(self.statuses) > 2 and time.monotonic() > old_enough),
@@ -104,6 +117,8 @@ class _Run:
             self._disturb_the_cloud()
             self.workload.let_one_leave()
             self._let_pods_arrive()
+            self.builds.let_one_leave()
+            self.builds.release(self.builds.due())
             self._step()
             self.steps.append(self.clock.now())
         loops = [*(status["minute"] for status in self.statuses), self.steps[-1]]
@@ -112,14 +127,20 @@ class _Run:
         return Result(
             minutes=self.drill.minutes,
             late=max(_longest_gap(self.steps) - _TICK, _longest_gap(loops) - SCAN_INTERVAL, 0),
-            pods=list(self.workload.pods.values()),
+            pods=[*self.workload.pods.values(), *self.builds.pods.values()],
             nodes=[
-                Node(self.provider.node_name(i), i.group.tier, i.boots, min(i.deleted, self.drill.minutes))
+                Node(
+                    self.provider.node_name(i),
+                    i.group.tier,
+                    i.boots,
+                    min(i.deleted, self.drill.minutes),
+                    i.group.name,
+                )
                 for i in self.cloud.history
                 if i.boots < min(i.deleted, self.steps[-1]) and i.group.tier != SYSTEM
             ],
             least_on_demand=self.cloud.groups[ON_DEMAND].least,
-            pods_leave=bool(self.drill.departures),
+            pods_leave=bool(self.drill.departures or self.drill.builds),
             orders=self.cloud.log,
             outage_ended=min([self.drill.minutes, *(outage.end for outage in self.drill.outages)]),
             events=[
@@ -132,11 +153,9 @@ class _Run:
         while self.resizes and self.resizes[0].minute <= self.clock.now():
             resize = self.resizes.pop(0)
             self.cloud.order(resize.group, resize.added)
-        while self.reclaims and self.reclaims[0] <= self.clock.now():
-            del self.reclaims[0]
-            for group in self.drill.groups:
-                if group.tier == SPOT:
-                    self.cloud.reclaim(group.name)
+        while self.reclaims and self.reclaims[0][0] <= self.clock.now():
+            for group in self.reclaims.pop(0)[1]:
+                self.cloud.reclaim(group)
 
     def _let_pods_arrive(self) -> None:
         due = self.workload.due()
@@ -159,6 +178,7 @@ class _Run:
             return
         gone = event["type"] == "DELETED"
         self.workload.pod_changed(event["object"], gone, minute)
+        self.builds.pod_changed(event["object"], gone, minute)
         self.kubelets.pod_changed(event["object"], gone)
 
     def _is_settled(self) -> bool:

@@ -13,7 +13,7 @@ from tests.support.cluster import Cluster, Json
 from .clock import Clock
 from .kubelets import change_pod
 
-LABELS = {"app": "web"}
+_NOT_EVICTED = {"annotations": {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}}
 
 
 @dataclass
@@ -28,10 +28,17 @@ class Pod:
 
 class Workload:
     def __init__(
-        self, cluster: Cluster, arrivals: Sequence[float], departures: Sequence[float], clock: Clock
+        self,
+        cluster: Cluster,
+        arrivals: Sequence[float],
+        departures: Sequence[float],
+        clock: Clock,
+        name: str = "web",
+        pinned: int = 0,
     ) -> None:
         self._cluster = cluster
         self._clock = clock
+        self._name, self._labels, self._pinned = name, {"app": name}, pinned
         self._count = len(arrivals)
         self._arrivals = sorted(arrivals)
         self._departures = sorted(departures)
@@ -51,14 +58,14 @@ class Workload:
         }
         spec = {
             "replicas": self._count,
-            "selector": {"matchLabels": LABELS},
-            "template": {"metadata": {"labels": LABELS}, "spec": pod},
+            "selector": {"matchLabels": self._labels},
+            "template": {"metadata": {"labels": self._labels}, "spec": pod},
         }
         deployments = "/apis/apps/v1/namespaces/default/deployments"
-        self._cluster.api("POST", deployments, {"metadata": {"name": "web"}, "spec": spec})
+        self._cluster.api("POST", deployments, {"metadata": {"name": self._name}, "spec": spec})
         if has_budget:
             budget = {
-                "metadata": {"name": "web"},
+                "metadata": {"name": self._name},
                 "spec": {"selector": spec["selector"], "maxUnavailable": 0},
             }
             self._cluster.api("POST", "/apis/policy/v1/namespaces/default/poddisruptionbudgets", budget)
@@ -92,7 +99,7 @@ class Workload:
 
     def pod_changed(self, pod: Json, gone: bool, minute: float) -> None:
         name = pod["metadata"]["name"]
-        if not LABELS.items() <= pod["metadata"].get("labels", {}).items():
+        if not self._labels.items() <= pod["metadata"].get("labels", {}).items():
             return
         if name not in self._seen:
             if self._unwanted:
@@ -110,4 +117,5 @@ class Workload:
 
     def _release(self, pod: Json, replacement: bool) -> None:
         self.pods[pod["metadata"]["name"]] = Pod(self._clock.now(), replacement)
-        change_pod(self._cluster, "PATCH", pod, {"spec": {"schedulingGates": None}})
+        metadata = _NOT_EVICTED if len(self.pods) <= self._pinned else {}
+        change_pod(self._cluster, "PATCH", pod, {"metadata": metadata, "spec": {"schedulingGates": None}})
