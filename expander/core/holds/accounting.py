@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from expander.core.holds.tiers import Tiers
 from expander.core.holds.view import View
-from expander.core.memory.accounts import Accounts
+from expander.core.memory.accounts import Accounts, with_moves
 from expander.core.memory.history import NO_HISTORY, History
 from expander.core.memory.ledger import Ledger, Sample, thinned
 from expander.core.memory.memory import MOST_VANISHED_GROUPS
@@ -45,8 +45,8 @@ def accounts_after(before: View, after: View) -> Accounts:
         _target_changes(before.memory.histories, after.memory.histories),
         from_groups(before.top),
     )
-    moved = {g: accounts.moved.get(g, 0) - changes[g] for g in sources if changes.get(g, 0) < 0}
-    return replace(accounts, moved={**accounts.moved, **moved}, moved_at=after.now) if moved else accounts
+    moved = {group: -changes[group] for group in sources if changes.get(group, 0) < 0}
+    return with_moves(accounts, moved, after.now) if moved else accounts
 
 
 def from_groups(tiers: Tiers) -> list[str]:

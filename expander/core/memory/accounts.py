@@ -28,11 +28,17 @@ class Purchase(Shape, frozen=True, omit_defaults=True):
     """When the first of them was started."""
     settled: Count = 0
     """Those that were used, or were counted as waste."""
+    filled: Count = 0
+    """Of room: as many as have gone from the groups of `from` since. They were likely used."""
     closed_at: Time = inf
 
     @property
     def in_doubt(self) -> int:
         return max(0, self.came - self.settled)
+
+    @property
+    def unfilled(self) -> int:
+        return max(0, self.came - max(self.settled, self.filled))
 
     @property
     def to_come(self) -> int:
@@ -103,6 +109,17 @@ def joined_accounts(one: Accounts, other: Accounts) -> Accounts:
     return one if both == one else both
 
 
+def with_moves(accounts: Accounts, moved: Mapping[str, int], now: float) -> Accounts:
+    """These nodes have gone while we kept room for their pods."""
+    left, purchases = sum(moved.values()), []
+    for each in accounts.purchases:
+        nodes = min(left, each.unfilled) if each.is_room else 0
+        purchases.append(replace(each, filled=each.came - each.unfilled + nodes) if nodes else each)
+        left -= nodes
+    totals = {group: accounts.moved.get(group, 0) + nodes for group, nodes in moved.items()}
+    return replace(accounts, purchases=tuple(purchases), moved={**accounts.moved, **totals}, moved_at=now)
+
+
 def without_old_entries(accounts: Accounts, now: float) -> Accounts:
     hold = accounts.move_hold
     return replace(
@@ -120,5 +137,6 @@ def _purchase(one: Purchase, other: Purchase) -> Purchase:
         came=max(one.came, other.came),
         since=min(one.since, other.since),
         settled=max(one.settled, other.settled),
+        filled=max(one.filled, other.filled),
         closed_at=min(one.closed_at, other.closed_at),
     )

@@ -60,6 +60,7 @@ class _Books:
         if was is None:
             return
         came, went = seen.registered - was.registered, self._ours_that_went(group, was, seen)
+        is_a_loss = seen.registered < seen.target  # scale-down lowers the target first
         for position, each in enumerate(self.purchases):
             if group not in each.groups:
                 continue
@@ -70,11 +71,11 @@ class _Books:
                 each = structs.replace(each, came=each.came + nodes, since=min(each.since, started))
                 came -= nodes
             elif (nodes := min(went, each.in_doubt)) > 0:
-                each = self._settled(each, nodes, is_waste=True)
+                each = self._settled(each, nodes, wasted=min(nodes, each.unfilled) if is_a_loss else nodes)
                 went -= nodes
             if seen.target > was.target and seen.is_growing and not self._is_ordering(each.groups):
                 # The autoscaler adds no node to a group that has an empty one.
-                each = self._settled(each, each.in_doubt, is_waste=False)
+                each = self._settled(each, each.in_doubt, wasted=0)
             self.purchases[position] = each
 
     def judged(self, purchase: Purchase) -> Purchase:
@@ -92,7 +93,8 @@ class _Books:
             )
             unproven = candidates_in(memory, groups) + sum(each.pods for each in ours)
             kept_in_vain = purchase.is_room and memory.accounts.moved_at < purchase.made
-            purchase = self._settled(purchase, max(0, purchase.in_doubt - unproven), is_waste=kept_in_vain)
+            proven = max(0, purchase.in_doubt - unproven)
+            purchase = self._settled(purchase, proven, wasted=proven if kept_in_vain else 0)
         return purchase if purchase.to_come or purchase.in_doubt else structs.replace(purchase, closed_at=now)
 
     def _ours_that_went(self, group: str, was: Seen, seen: Seen) -> int:
@@ -108,7 +110,7 @@ class _Books:
         ours = (each for each in self._after.placeholders if each.group in groups and each.stage != "keep")
         return any(self._now < each.ended + LONGEST_LAG for each in ours)
 
-    def _settled(self, purchase: Purchase, nodes: int, *, is_waste: bool) -> Purchase:
-        if nodes and is_waste:
-            self.wasted += nodes * round(self._now - purchase.since)
+    def _settled(self, purchase: Purchase, nodes: int, *, wasted: int) -> Purchase:
+        if wasted:
+            self.wasted += wasted * round(self._now - purchase.since)
         return structs.replace(purchase, settled=purchase.settled + nodes)

@@ -33,6 +33,13 @@ def choose_targets(plan: Plan, settings: MoveBack) -> Targets | None:
     fitting = {group: its for group in sorted(better) if (its := by_kind[kind_of(view, group)])}
     objections = {group: _why_busy(plan, group) or _why_unsteady(plan, settings, group) for group in fitting}
     usable = _best_first(plan, [group for group in fitting if not objections[group]], list(sources))
+    is_failing = {group: view.memory.past(group).is_failing for group in fitting}
+    settling = [
+        group for group in fitting if objections[group] and not (is_failing[group] or _why_busy(plan, group))
+    ]
+    if settling and all(map(is_failing.get, usable)):  # their failures could close the class again
+        plan.move_back_waits = objections[settling[0]] or ""
+        return None
     if first := plan.first_with_a_selector(usable):
         alike = [
             g for g in usable if (tiers.class_of(g), fitting[g]) == (tiers.class_of(first), fitting[first])
@@ -87,6 +94,7 @@ def _best_first(plan: Plan, groups: Sequence[str], sources: Sequence[str]) -> li
         groups,
         key=lambda group: (
             view.top.rank(group),
+            view.memory.past(group).is_failing,
             group not in spare,
             failed_at.get(group, 0),
             nodes[group].zone not in zones,
