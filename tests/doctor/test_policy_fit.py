@@ -5,6 +5,11 @@ from tests.chart.release import CONFIGMAP
 BALANCE = "--balance-similar-node-groups"
 CLASSES = "classes: {spot: {name: spot}, dear: {name: on-demand}}\n"
 WAITS = CLASSES + "workloads: [{name: batch, pods: {namespaces: [batch]}, tiers: [spot], otherwise: wait}]"
+FOR_MOVING = (
+    "--scale-down-utilization-threshold=1",
+    "--scale-down-delay-type-local",
+    "--skip-nodes-with-local-storage=false",
+)
 MOVES = CLASSES + "tiers: [spot, dear]\nfailover: auto\nmoveBack: {from: [dear]}"
 
 
@@ -68,7 +73,7 @@ def test_balancing_before_any_call_has_shown_the_labels(patient):
     ("flags", "expected"),
     [
         (
-            [],
+            ["--scale-down-utilization-threshold=0.5"],
             [
                 "move-back warning ... which is 0.5 ... of dear the tag k8s.io/cluster-autoscaler/node-template/"
             ],
@@ -78,19 +83,41 @@ def test_balancing_before_any_call_has_shown_the_labels(patient):
             ["move-back warning ... is .8"],
         ),
         (["--scale-down-utilization-threshold=1.0"], []),
+        (
+            ["--scale-down-delay-type-local=false"],
+            ["move-back warning ... --scale-down-delay-type-local=true"],
+        ),
+        (["--scale-down-delay-type-local=false", "--scale-down-delay-after-add=0s"], []),
+        (
+            ["--skip-nodes-with-local-storage"],
+            ["move-back warning ... --skip-nodes-with-local-storage=false"],
+        ),
+        (
+            ["--scale-down-unneeded-time=1h"],
+            ["move-back warning ... Set --scale-down-unneeded-time=20m or less"],
+        ),
+        (["--scale-down-delay-after-add", "30m"], ["move-back warning ... --scale-down-delay-after-add=10m"]),
+        (
+            ["--scale-down-delay-after-delete=10s"],
+            ["move-back warning ... --scale-down-delay-after-delete=0s"],
+        ),
+        (
+            ["--new-pod-scale-up-delay=5m"],
+            ["move-back warning ... --new-pod-scale-up-delay=1m30s ... bootTime"],
+        ),
         (["--scale-down-enabled=false"], ["move-back error ... needs scale-down"]),
     ],
 )
 def test_what_move_back_needs_of_the_autoscaler(patient, flags, expected):
     patient.configure(MOVES)
     patient.put_ours("--placeholders")
-    patient.put_autoscaler(*flags)
+    patient.put_autoscaler(*FOR_MOVING, *flags)
     patient.expect("rights error", *expected)
 
 
 def test_move_back_without_placeholders(patient):
     patient.configure(MOVES)
-    patient.put_autoscaler("--scale-down-utilization-threshold=1")
+    patient.put_autoscaler(*FOR_MOVING)
     patient.expect("move-back error ... placeholders.enabled=true")
 
 

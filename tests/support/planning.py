@@ -17,8 +17,8 @@ MOVE_BACK = AUTO + "moveBack: {from: [on-demand]}\n"
 ZONE = "topology.kubernetes.io/zone"
 
 
-def template(name, taints=(), **labels):
-    return messages.node(labels={"pool": name, ZONE: name[-1], **labels}, taints=taints)
+def template(name, taints=(), cpu="4", **labels):
+    return messages.node(labels={"pool": name, ZONE: name[-1], **labels}, taints=taints, cpu=cpu)
 
 
 class Planner(Replica):
@@ -94,6 +94,18 @@ class Planner(Replica):
         self.waits(2)
         self.resizes(placeholder.group, ready=placeholder.pods)
         self.binds(name, *(f"{name}-node-{number}" for number in range(placeholder.pods)))
+
+    def gets_room(self, *, is_new=True):
+        """Takes the open orders to their keeps, and returns those. Room that is not new was still there."""
+        for name, job in list(self.jobs.items()):
+            if job.placeholder.kind == "move-back" and is_new:
+                self.delivers(name)
+            elif job.placeholder.kind == "move-back":
+                self.binds(name, *(f"{name}-node-{number}" for number in range(job.pods)))
+        keeps = [name for name, _, _ in self.acts()]
+        for keep in keeps:
+            self.binds(keep, *self.record(keep).nodes)
+        return keeps
 
     def record(self, name):
         return next(each for each in self.view.memory.placeholders if each.name == name)

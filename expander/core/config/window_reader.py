@@ -2,12 +2,13 @@
 
 import re
 from datetime import timedelta
+from difflib import get_close_matches
 from zoneinfo import ZoneInfo, available_timezones
 
 from expander.core.config.fields import Fields
 from expander.core.policy.windows import DAYS, Window
 from expander.core.syntax.problems import InputError
-from expander.core.syntax.text import quote, suggest
+from expander.core.syntax.text import quote
 from expander.core.syntax.yaml_tree import Tree
 
 WINDOW_KEYS = ("days", "from", "to", "timeZone")
@@ -57,6 +58,6 @@ def _zone(text: str) -> ZoneInfo:
     try:
         return ZoneInfo(text)
     except (KeyError, ValueError, OSError):
-        advice = suggest(text, sorted(available_timezones()))
-        guess = advice if advice.endswith("?") else "Write one such as Europe/Berlin or UTC."
+        nearest = get_close_matches(text[:100], available_timezones(), n=1)
+        guess = f"Did you mean {quote(nearest[0])}?" if nearest else "Write one such as Europe/Berlin or UTC."
         raise InputError(f"there is no time zone {quote(text)}. {guess}") from None
