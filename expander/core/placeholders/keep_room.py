@@ -116,7 +116,8 @@ def _moved_or(otherwise: str, view: View, keep: Placeholder) -> End:
 
 
 def _stuck(view: View, settings: MoveBack, step: Step, keep: Placeholder, now: float) -> End:
-    wait = wait_when_stuck(view, settings, view.memory.placeholders_of("keep"))
+    earlier = [each for each in view.memory.placeholders if each.result == "stuck"]
+    wait = wait_when_stuck(view, settings, [*earlier, keep])
     return "stuck", (
         f"No {_name_of_from(view)} node was removed in {format_duration(settings.within)}, so the new nodes may go."
         f" {likely_cause(view, settings, step, now)} The next try is at {time_text(now + wait)}."

@@ -1,5 +1,6 @@
 """Why moving back must not make room just now, or not in one group."""
 
+from collections.abc import Sequence
 from itertools import groupby, takewhile
 from math import ceil, inf
 
@@ -35,7 +36,7 @@ def pause_after_last_try(view: View, settings: MoveBack) -> tuple[float, str]:
         pauses.append((max(ended) + view.timing().between_rounds, "The last round has just ended."))
     if stuck := [each for each in keeps if each.result == "stuck"]:
         cause = move_of(stuck[-1]).cause or "The pods did not move."
-        pauses.append((stuck[-1].ended + wait_when_stuck(view, settings, keeps), cause))
+        pauses.append((stuck[-1].ended + wait_when_stuck(view, settings, stuck), cause))
     steps = [list(its) for _, its in groupby(reversed(parts), key=lambda each: move_of(each).step)]
     if in_vain := list(takewhile(lambda step: all(_got_no_node(each, view) for each in step), steps)):
         last = max(in_vain[0], key=lambda each: each.ended)
@@ -44,15 +45,11 @@ def pause_after_last_try(view: View, settings: MoveBack) -> tuple[float, str]:
     return max(pauses)
 
 
-def wait_when_stuck(view: View, settings: MoveBack, keeps: list[Placeholder]) -> float:
-    """It doubles with each try since the last move or the last fallback. One that is open counts as stuck."""
+def wait_when_stuck(view: View, settings: MoveBack, stuck: Sequence[Placeholder]) -> float:
+    """It doubles with each of those since the last move or the last fallback."""
     fallbacks, moved_at = fallback_count(view), view.memory.accounts.moved_at
-    tries = {
-        move_of(each).round
-        for each in keeps
-        if each.result in ("stuck", None) and each.fallbacks >= fallbacks and each.ended > moved_at
-    }
-    return min(DAY, settings.within * 2.0 ** len(tries)) if tries else 0
+    tries = sum(each.fallbacks >= fallbacks and each.ended > moved_at for each in stuck)
+    return min(DAY, settings.within * 2.0**tries) if tries else 0
 
 
 def last_trouble(view: View, group: str) -> tuple[float, str]:

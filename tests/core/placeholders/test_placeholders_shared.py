@@ -60,14 +60,13 @@ def test_the_wait_after_pods_did_not_move_outlasts_a_restart():
     planner = Planner(MOVE_BACK)
     planner.has("on-demand", 1)
     planner.acts()
-    planner.binds("move-back-1", "node")
-    planner.acts()
-    planner.binds("move-back-keep-1", "node")
-    planner.acts_for(40)
+    while planner.jobs:
+        planner.gets_room(is_new=False)
+        planner.acts_for(1)
     restarted = Planner(MOVE_BACK, now=planner.now)
     restarted.view = after_merge(restarted.view, stored(planner), restarted.now)
     restarted.has("on-demand", 1)
-    assert restarted.minutes_until_it_makes("move-back-2") == 80
+    assert restarted.minutes_until_it_makes("move-back") == 80
 
 
 def test_a_state_that_is_too_large_keeps_the_open_ones_and_the_numbering():
