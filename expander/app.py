@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -59,6 +60,7 @@ class _App:
         self._post: Callable[[Event], None] = lambda _: None
 
         heap = tuning.HeapTrimmer()  # before any thread starts
+        self._clock: Callable[[], float] = time.time
         self._metrics = metrics = Metrics()
         self._indexes = plugins.installed_indexes()
         self._dispatcher = dispatcher = Dispatcher(metrics.observations_dropped.inc)
@@ -69,6 +71,7 @@ class _App:
             shadow=settings.shadow,
             placeholders=settings.placeholders,
             on_validated=dispatcher.validated,
+            clock=lambda: self._clock(),
         )
         self._certificate = certificate = (
             self._part(Certificate(settings.tls_cert, settings.tls_key))
@@ -142,6 +145,7 @@ class _App:
 
         settings, expander = self._settings, self._expander
         api = KubeApi(settings.kubeconfig, settings.context, settings.namespace)
+        self._clock = api.now
         recorder = EventRecorder(
             EventWriter(api).write,
             lambda: expander.config_state().latest,
@@ -152,7 +156,7 @@ class _App:
         )
         self._post = self._part(recorder).post
         if settings.watch_nodes:
-            self._part(NodeSource(api, self._part(NodeViews(self._indexes, expander.nodes_changed))))
+            self._part(NodeSource(api, self._part(NodeViews(self._indexes, expander.nodes_changed, api.now))))
         consumers: dict[str, Consumer] = {}
         if name := settings.state_configmap:
             ours = State(
@@ -171,20 +175,26 @@ class _App:
             self._state_saved_at = keeper.saved_at
             consumers[name] = self._part(keeper).offer
             if settings.placeholders:
-                image, priority_class = (
+                of_jobs = JobSettings(
+                    name,
                     settings.placeholder_image or "",
                     settings.placeholder_priority_class or "",
-                )
-                jobs = JobStore(
-                    api, JobSettings(name, image, priority_class, settings.placeholder_pull_secret)
+                    settings.placeholder_pull_secret,
+                    settings.placeholder_namespace or "",
+                    settings.placeholder_service_account or "",
                 )
                 events = PlaceholderEvents(self._post, self._metrics.count_placeholder)
-                self._part(Placeholders(jobs, expander, events, lambda: source.synced_at))
+
+                def is_fresh() -> bool:
+                    return source.is_fresh() and not statuses.is_behind
+
+                self._part(Placeholders(JobStore(api, of_jobs), expander, events, is_fresh, keeper.placeholders))
         consumers[settings.configmap] = logged(settings.configmap, expander.config_changed)
-        consumers[settings.status_configmap] = self._part(StatusReader(expander.status_changed)).offer
+        statuses = self._part(StatusReader(expander.status_changed))
+        consumers[settings.status_configmap] = statuses.offer
         # The state comes first, so that an edit and a status are compared with those from before a restart.
-        lister = Lister(consumers, first=settings.state_configmap)
-        source = self._part(ConfigMapSource(api, lister, self._part(Operator(api, lister))))
+        lister = Lister(consumers)
+        source = self._part(ConfigMapSource(api, lister, self._part(Operator(api, lister)), name))
         return Readiness(lambda: source.synced_at)
 
     def _make_journal(self) -> Journal:

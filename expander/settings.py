@@ -29,6 +29,8 @@ class Settings:
     max_request_bytes: int
     watch_nodes: bool
     placeholders: bool
+    placeholder_namespace: str | None
+    placeholder_service_account: str | None
     placeholder_priority_class: str | None
     placeholder_image: str | None
     placeholder_pull_secret: tuple[str, ...]

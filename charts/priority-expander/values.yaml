@@ -44,8 +44,13 @@ state:
 
 placeholders:
   # Pods of ours that cut a silent outage short, and let `moveBack` return to spot. This adds a
-  # PriorityClass and the right to make Jobs in the namespace. Read docs/placeholders.md first.
+  # PriorityClass and the right to make Jobs. Read docs/approving-placeholders.md first.
   enabled: false
+  # Where their Jobs are made. Name a new one, such as priority-expander-placeholders. Empty means
+  # this release's, where the right to make Jobs reaches every service account.
+  namespace: ""
+  # Make that namespace, with the restricted Pod Security level and a quota. Uninstalling deletes it.
+  createNamespace: true
   # Any image with `sh` and `sleep`. Empty for the service's own.
   image: ""
 

@@ -47,6 +47,9 @@ class JobSettings(NamedTuple):
     image: str
     priority_class: str
     pull_secrets: Sequence[str] = ()
+    namespace: str = ""
+    """Empty for our own."""
+    service_account: str = ""
 
     @property
     def owner(self) -> str:
@@ -61,7 +64,7 @@ def command(seconds: int) -> list[str]:
     return ["sh", "-c", f'trap "exit 0" TERM; sleep {seconds} & wait']
 
 
-def job_of(wanted: Wanted, settings: JobSettings) -> Json:
+def job_of(wanted: Wanted, settings: JobSettings, owners: Sequence[Json] = ()) -> Json:
     placeholder = wanted.placeholder
     deadline = ceil(placeholder.until - placeholder.made) + 1
     labels = {
@@ -79,6 +82,7 @@ def job_of(wanted: Wanted, settings: JobSettings) -> Json:
         "metadata": {
             "name": settings.job_name(placeholder),
             "labels": labels,
+            "ownerReferences": list(owners),
             "annotations": {
                 "kubernetes.io/description": placeholder.why,
                 _RECORD: compact_json(placeholder),
@@ -117,6 +121,7 @@ def _pod(wanted: Wanted, settings: JobSettings, seconds: int) -> Json:
         "tolerations": [{"operator": "Equal", **taint._asdict()} for taint in wanted.selector.taints],
         "affinity": _affinity(wanted.placeholder),
         "terminationGracePeriodSeconds": 1,
+        "serviceAccountName": settings.service_account or None,
         "automountServiceAccountToken": False,
         "enableServiceLinks": False,
         "imagePullSecrets": [{"name": name} for name in settings.pull_secrets],

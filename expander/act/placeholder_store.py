@@ -1,6 +1,7 @@
 """Our Jobs in the cluster: listing, making and deleting them. Every call can raise ApiError."""
 
 import logging
+from collections.abc import Sequence
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -24,14 +25,15 @@ class Listed(NamedTuple):
 class JobStore:
     def __init__(self, api: KubeApi, settings: JobSettings) -> None:
         self._api, self.settings = api, settings
-        self._jobs = f"/apis/batch/v1/namespaces/{quote(api.namespace, safe='')}/jobs"
+        self.namespace = settings.namespace or api.namespace
+        self._jobs = f"/apis/batch/v1/namespaces/{quote(self.namespace, safe='')}/jobs"
         self._ours = {"labelSelector": f"{OWNER_LABEL}={settings.owner}"}
 
     def list(self) -> Listed:
         written = self._api.call("GET", self._jobs, self._ours).get("items") or []
         troubles: dict[str, str] = {}
         pods: dict[str, list[Json]] = {}
-        for pod in self._api.call("GET", self._api.namespaced("pods"), self._ours).get("items") or []:
+        for pod in self._api.call("GET", self._api.namespaced("pods", self.namespace), self._ours).get("items") or []:
             if trouble := _why_it_cannot_start(pod):
                 troubles[pod["metadata"]["labels"].get(NAME_LABEL, "")] = trouble
             if "deletionTimestamp" not in pod["metadata"] and pod["status"].get("phase") != "Failed":
@@ -54,13 +56,27 @@ class JobStore:
 
     def make(self, wanted: Wanted) -> bool:
         """False if another replica was first."""
-        return self._unless(409, "POST", self._jobs, job_of(wanted, self.settings))
+        return self._unless(409, "POST", self._jobs, job_of(wanted, self.settings, self._owners()))
 
     def delete(self, placeholder: Placeholder) -> bool:
         """False if another replica was first."""
         path = f"{self._jobs}/{self.settings.job_name(placeholder)}"
         with_its_pods = {"propagationPolicy": "Background"}
         return self._unless(404, "DELETE", path, with_its_pods)
+
+    def _owners(self) -> Sequence[Json]:
+        """Something that an uninstall deletes, so that no Job outlives us. It must be in the Jobs' namespace."""
+        settings = self.settings
+        if not settings.service_account and self.namespace != self._api.namespace:
+            return []
+        kind, name = ("ServiceAccount", settings.service_account) if settings.service_account else ("ConfigMap", settings.state_configmap)
+        try:
+            owner = self._api.call("GET", self._api.namespaced(f"{kind.lower()}s/{name}", self.namespace))
+        except ApiError as error:
+            if error.status not in (403, 404):
+                raise
+            return []  # the Job's deadline still ends it
+        return [{"apiVersion": "v1", "kind": kind, "name": name, "uid": owner["metadata"]["uid"]}]
 
     def _unless(self, status: int, method: str, path: str, body: Json) -> bool:
         try:

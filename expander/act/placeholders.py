@@ -23,8 +23,10 @@ _LOOKS_IN_A_BOOT_TIME = 90
 _SECONDS_BETWEEN_LOOKS = (0.1, 2.0)
 _SECONDS_AFTER_A_FAILURE = 2
 _SECONDS_BETWEEN_IDLE_LISTS = 60
+_SECONDS_THAT_A_PLAN_HOLDS = 15
+_SECONDS_TO_AWAIT_THE_STATE = 15
 _REFUSALS = (400, 403, 422)
-_RIGHTS = "Placeholders need to list, create and delete Jobs, and to list pods, in this namespace."
+_RIGHTS = "Placeholders need to list, create and delete Jobs, and to list pods, in their namespace."
 
 
 class Reports(Protocol):
@@ -35,11 +37,11 @@ class Reports(Protocol):
 
 class Placeholders(Worker):
     def __init__(
-        self, store: JobStore, expander: Expander, reports: Reports, synced_at: Callable[[], float]
+        self, store: JobStore, expander: Expander, reports: Reports, is_fresh: Callable[[], bool], saved: Callable[[], Sequence[Placeholder]]
     ) -> None:
         super().__init__("placeholders", grace=1)
         self._store, self._expander, self._reports = store, expander, reports
-        self._synced_at = synced_at
+        self._is_fresh, self._saved = is_fresh, saved
         self._listed_at = -inf
         self._has_seen_something = False
         self._missing_since: dict[str, float] = {}
@@ -50,8 +52,7 @@ class Placeholders(Worker):
         least, most = _SECONDS_BETWEEN_LOOKS
         pause = least
         while not self.stopped.wait(pause):
-            # Until the ConfigMap has been read, there is no policy to plan by and nothing to post events on.
-            if not (self._synced_at() and self._expander.knows_of_a_cluster):
+            if not (self._is_fresh() and self._expander.knows_of_a_cluster):
                 continue
             try:
                 view = self._expander.view()
@@ -81,6 +82,8 @@ class Placeholders(Worker):
             self._warn(idle.warnings)
             return
         jobs, has_stray_pods = self._store.list()
+        if self._was_held_up(now):
+            return
         now = self._listed_at = self._expander.clock()
         self._has_seen_something = bool(jobs) or has_stray_pods
         gone = self._gone(self._expander.view(), jobs, now)
@@ -92,12 +95,23 @@ class Placeholders(Worker):
         planned = plan(view, now, jobs, has_stray_pods=has_stray_pods)
         self._warn(planned.warnings)
         for placeholder in planned.withdraw:
-            if self._store.delete(placeholder):
+            if self._may_go(placeholder, now) and self._store.delete(placeholder):
                 self._report_end(placeholder)
         for wanted in planned.make:
-            if not self._make(wanted):
-                break  # the rest of the plan is the other replica's too
+            if self._was_held_up(now) or not self._make(wanted):
+                break  # if another replica was first, the rest of the plan is its too
         self._troubles.forget()
+
+    def _was_held_up(self, since: float) -> bool:
+        return self._expander.clock() - since > _SECONDS_THAT_A_PLAN_HOLDS
+
+    def _may_go(self, ended: Placeholder, now: float) -> bool:
+        """Until the state has it, its Job is all that tells a new replica not to order the same nodes again."""
+        is_saved = any(
+            (each.name, each.made) == (ended.name, ended.made) and (each.result or each.purpose != "hedge")
+            for each in self._saved()
+        )
+        return is_saved or ended.stage != "order" or now > ended.ended + _SECONDS_TO_AWAIT_THE_STATE
 
     def _gone(self, view: View, jobs: Sequence[Job], now: float) -> list[Job]:
         existing = {job.placeholder.name for job in jobs}

@@ -4,13 +4,14 @@ import logging
 import random
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from math import inf
 
 from expander.act.allowance import Allowance
 from expander.act.state_store import Stored, Unsaved, retrying_conflicts
 from expander.core.formats.summary import unread_text
+from expander.core.memory.placeholders import Placeholder
 from expander.core.memory.sharing import worth_sharing
 from expander.core.memory.state import State, is_news
 from expander.core.model.snapshot import Snapshot
@@ -63,6 +64,11 @@ class StateKeeper(Worker):
         """When any replica or person last wrote it."""
         stored = self._stored
         return stored.state.saved_at if stored else None
+
+    def placeholders(self) -> Sequence[Placeholder]:
+        """As a replica that started now would find them."""
+        stored = self._stored
+        return stored.state.memory.placeholders if stored else ()
 
     def offer(self, snapshot: Snapshot | None) -> None:
         """Takes in a revision at once, since a write that hangs must not delay a manual hold."""
@@ -118,6 +124,7 @@ class StateKeeper(Worker):
         if stored.is_newer:
             return self._complain("newer", stored.flaw)
         memory = replace(view.memory, status=None, written_at=0, replies=(), templates_read_at=None)
+        memory = replace(memory, templates=memory.trusted, claim=None)
         if (inputs := (stored.snapshot.revision, memory, decisions)) == self._settled:
             return None
         if stored.flaw:

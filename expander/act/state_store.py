@@ -62,7 +62,7 @@ def retrying_conflicts(attempts: int, read_again: Callable[[], None]) -> tenacit
     return tenacity.Retrying(
         retry=tenacity.retry_if_exception(lambda error: getattr(error, "status", None) == 409),
         stop=tenacity.stop_after_attempt(attempts),
-        wait=tenacity.wait_random_exponential(multiplier=0.1, max=0.5),
+        wait=tenacity.wait_random_exponential(multiplier=0.1, max=3),
         before=lambda attempt: read_again() if attempt.attempt_number > 1 else None,
         reraise=True,
     )

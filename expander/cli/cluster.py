@@ -53,7 +53,7 @@ class Cluster:
 
     def now(self) -> float:
         """By the API server's clock, once it has answered. A laptop's can be minutes off."""
-        return time.time() + self.api.clock_offset
+        return self.api.now()
 
     def config(self) -> Config:
         name = self._name_of("configmap")

@@ -14,7 +14,10 @@ from expander.core.holds.changes import (
 from expander.core.holds.view import View
 from expander.core.memory.memory import Memory
 from expander.core.memory.sharing import worth_sharing
+from expander.core.memory.timing import HOUR
+from expander.core.syntax.durations import format_duration
 from expander.core.policy.policy import Policy
+from expander.core.syntax.json_values import Json
 from expander.core.syntax.problems import InputError
 
 
@@ -44,6 +47,29 @@ def read_live(cluster: Cluster) -> Live:
     except InputError as error:
         problems.append(str(error))
     return Live(policy, status, problems)
+
+
+def why_nobody_follows(cluster: Cluster, status: Status | None) -> str | None:
+    """A state outlasts its replicas, as after a rollback to a release that has none."""
+    from expander.sources.kube.installation import our_programs
+
+    snapshot, state, *_ = cluster.stored()
+    if not state.configmap:
+        return "no replica has written the state yet, so perhaps none reads it. Are they running, and may they write it?"
+    nobody = "no replica follows this state, so its holds are not obeyed"
+    ours = our_programs(cluster.api)
+    if ours and not any(snapshot.name in " ".join(each.words) or _may_name_it_elsewhere(each.container) for each in ours):
+        return f"{nobody}: Deployment {ours[0].name} has no --state-configmap={snapshot.name}."
+    seen = {group: past.progress.seen for group, past in state.memory.histories.items() if past.progress.seen}
+    has_missed = status and any(seen[g].ready != each.ready for g, each in status.groups.items() if g in seen)
+    if has_missed and (age := cluster.now() - (state.saved_at or 0)) > 2 * HOUR:  # a replica writes each hour
+        return f"likely {nobody}: none has written it for {format_duration(age)}, though groups have changed."
+    return None
+
+
+def _may_name_it_elsewhere(container: Json) -> bool:
+    names = (each["name"] for each in container.get("env", ()))
+    return "PRIORITY_EXPANDER_STATE_CONFIGMAP" in names or "envFrom" in container
 
 
 def view_of(shared: Memory, policy: Policy | None, status: Status | None, now: float) -> View:

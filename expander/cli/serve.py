@@ -63,6 +63,13 @@ _ADDRESS: dict[str, Any] = {"type": address, "metavar": "HOST:PORT"}
     metavar="NAME",
     help="A high one, with preemptionPolicy: Never.",
 )
+@setting(
+    "--placeholder-namespace",
+    type=lambda name: name and object_name(name),
+    metavar="NAME",
+    help="Where the Jobs are made. Empty means our own.",
+)
+@setting("--placeholder-service-account", type=object_name, metavar="NAME", help="Runs and owns the Jobs there.")
 @setting("--placeholder-image", metavar="IMAGE", help="Any that has sh and sleep.")
 @setting("--placeholder-pull-secret", type=object_name, metavar="NAME", multiple=True, help="For that image.")
 @setting(

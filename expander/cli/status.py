@@ -7,7 +7,7 @@ import click
 from msgspec import to_builtins
 
 from expander.cli.cluster import Cluster
-from expander.cli.live import read_live, view_of
+from expander.cli.live import read_live, view_of, why_nobody_follows
 from expander.cli.options import format_flag, reader_flags
 from expander.cli.table import print_table
 from expander.core.formats.moving import moving, spending_text
@@ -52,8 +52,7 @@ def status(output_format: str, **flags: Any) -> None:
         age = format_duration(now - view.memory.written_at)
         problems.append(f"the autoscaler last wrote its status {age} ago. Is it running?")
     try:
-        if not cluster.stored().state.configmap:
-            problems.append("no replica has written the state yet. Are they running, and may they write it?")
+        problems += filter(None, [why_nobody_follows(cluster, autoscaler)])
     except InputError as error:
         problems.append(f"{error} Without the state, earlier failures and manual holds are unknown.")
 

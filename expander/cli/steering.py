@@ -9,17 +9,17 @@ from msgspec import structs
 
 from expander.act.state_store import Unsaved, retrying_conflicts
 from expander.cli.cluster import Cluster
-from expander.cli.live import read_live, view_of
+from expander.cli.live import read_live, view_of, why_nobody_follows
 from expander.cli.options import F
 from expander.core.formats.history import StoredHold
 from expander.core.holds.view import View
-from expander.core.memory.manual import Selection, SelectionKind
+from expander.core.memory.manual import MOST_MANUAL_HOLDS, Selection, SelectionKind
 from expander.core.memory.memory import Memory
 from expander.core.syntax.problems import InputError
 from expander.core.syntax.shapes import compact_json
 from expander.core.syntax.text import printable, quote, some_of
 
-_ATTEMPTS = 12
+_ATTEMPTS = 60
 _MOST_LISTED = 30
 _ROOM_FOR_MANUAL_HOLDS = 128 * 1024
 _AN_INSTANT = 0.001
@@ -71,8 +71,7 @@ def steer(cluster: Cluster, change: Callable[[View, float], View]) -> Steered:
 
     name = cluster.stored().snapshot.name
     policy, status, problems = read_live(cluster)
-    if not cluster.stored().state.configmap:
-        problems.append("no replica has written the state yet, so perhaps none reads it.")
+    problems += filter(None, [why_nobody_follows(cluster, status)])
     for problem in problems:
         click.echo(f"{click.style('warning', fg='yellow', bold=True)}: {printable(problem)}", err=True)
 
@@ -81,6 +80,11 @@ def steer(cluster: Cluster, change: Callable[[View, float], View]) -> Steered:
         now = max([cluster.now(), *(time + _AN_INSTANT for time in _times_of_people(state.memory))])
         before = view_of(state.memory, policy, status, now)
         after = change(before, now)
+        if MOST_MANUAL_HOLDS < _holds_in_force(after) > _holds_in_force(before):
+            raise InputError(
+                f"there are {MOST_MANUAL_HOLDS} manual holds already, which is the limit. Release some, or hold many"
+                " groups with one pattern."
+            )
         ours = replace(state, memory=_with_holds_and_releases(state.memory, after.memory))
         Unsaved.of(ours, after, "a person", now).write(cluster.api, snapshot)
         return Steered(before, after)
@@ -94,6 +98,10 @@ def steer(cluster: Cluster, change: Callable[[View, float], View]) -> Steered:
             ) from None
         advice = _ADVICE.get(error.status, "")
         raise InputError(f"cannot write ConfigMap {name}: {str(error).rstrip('.')}.{advice}") from None
+
+
+def _holds_in_force(view: View) -> int:
+    return sum(each.is_in_force(view.now) for each in view.memory.manual_holds)
 
 
 def _times_of_people(memory: Memory) -> Iterable[float]:

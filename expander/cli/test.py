@@ -1,6 +1,6 @@
 """`test`: cases that say which groups should grow for which pods."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,8 +20,30 @@ from expander.core.syntax.text import plural, printable
 
 @dataclass
 class _Report:
+    """Text is printed as it comes, since many cases over many groups take minutes."""
+
+    output_format: str
     errors: list[Finding] = field(default_factory=list)
     results: list[tuple[str, CaseResult]] = field(default_factory=list)
+
+    def add_errors(self, file: str, problems: Iterable[Problem]) -> None:
+        for problem in problems:
+            self.errors.append((file, problem))
+            if self.output_format == "text":
+                click.echo(problem_line(file, problem))
+            elif self.output_format == "github":
+                annotate(file, problem)
+
+    def add_result(self, file: str, result: CaseResult) -> None:
+        self.results.append((file, result))
+        if result.passed or self.output_format == "json":
+            return
+        if self.output_format == "github":
+            annotate(file, Problem("error", result.case.name, result.case.line), *_account(result))
+            return
+        failed = click.style("failed", fg="red", bold=True)
+        heading = f"{printable(file)}:{result.case.line}: {failed}: {printable(result.case.name)}"
+        click.echo("\n    ".join([heading, *map(printable, _account(result))]))
 
     @property
     def failures(self) -> list[tuple[str, CaseResult]]:
@@ -41,10 +63,10 @@ def run_cases(files: tuple[str, ...], output_format: str) -> None:
 
     FILE names a configuration, describes the node groups and lists the cases; - is standard input.
     """
-    report = _Report()
+    report = _Report(output_format)
     for file in files:
         _run_file(file, report)
-    {"text": _print_text, "json": _print_json, "github": _print_github}[output_format](report)
+    click.echo(_json_of(report) if output_format == "json" else report.summary)
     if report.errors or report.failures:
         raise click.exceptions.Exit(1)
 
@@ -61,13 +83,14 @@ def _run_file(file: str, report: _Report) -> None:
     except InputError as error:
         problems.stopped_by(InputError(str(error), cases.config_line if cases else None))
         config = None
-    report.errors += [(file, problem) for problem in problems.in_order()]
+    report.add_errors(file, problems.in_order())
     if not (cases and config):
         return
-    report.errors += [(config.name, problem) for problem in config.validation.errors]
+    report.add_errors(config.name, config.validation.errors)
     if policy := config.validation.policy:
         steps = plugins.installed_tie_breakers()
-        report.results += [(file, run_case(case, cases.nodes, policy, steps)) for case in cases.cases]
+        for case in cases.cases:
+            report.add_result(file, run_case(case, cases.nodes, policy, steps))
 
 
 def _account(result: CaseResult) -> Iterator[str]:
@@ -81,18 +104,7 @@ def _account(result: CaseResult) -> Iterator[str]:
             yield f"{step.name} dropped {group}: {reason}"
 
 
-def _print_text(report: _Report) -> None:
-    for file, problem in report.errors:
-        click.echo(problem_line(file, problem))
-    for file, result in report.failures:
-        failed = click.style("failed", fg="red", bold=True)
-        click.echo(f"{printable(file)}:{result.case.line}: {failed}: {printable(result.case.name)}")
-        for line in _account(result):
-            click.echo(f"    {printable(line)}")
-    click.echo(report.summary)
-
-
-def _print_json(report: _Report) -> None:
+def _json_of(report: _Report) -> str:
     cases = [
         {
             "file": file,
@@ -106,12 +118,4 @@ def _print_json(report: _Report) -> None:
         for file, result in report.results
     ]
     problems = [finding_json(file, problem) for file, problem in report.errors]
-    click.echo(indented_json({"cases": cases, "problems": problems}))
-
-
-def _print_github(report: _Report) -> None:
-    for file, problem in report.errors:
-        annotate(file, problem)
-    for file, result in report.failures:
-        annotate(file, Problem("error", result.case.name, result.case.line), *_account(result))
-    click.echo(report.summary)
+    return indented_json({"cases": cases, "problems": problems})

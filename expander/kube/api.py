@@ -69,8 +69,7 @@ class KubeApi:
         self._context = context
         self._in_cluster = not self._kubeconfig and not context and "KUBERNETES_SERVICE_HOST" in os.environ
         self._lock = threading.Lock()
-        self.clock_offset = 0.0
-        """How far the API server's clock is ahead of ours, at least."""
+        self._clock_offset = 0.0
         try:
             self.login = self._log_in()
             self.namespace = namespace or self._default_namespace()
@@ -80,6 +79,10 @@ class KubeApi:
                 f"cannot load the cluster's address and credentials from {source}: {_first_line(error)}"
                 " Give --kubeconfig and --context, or work from a file."
             ) from None
+
+    def now(self) -> float:
+        """By the API server's clock, which all replicas and commands share. Ours, until it has answered."""
+        return time.time() + self._clock_offset
 
     def log_in_again(self) -> Login:
         """Reads the certificates and the token, or runs the exec plugin, anew."""
@@ -96,8 +99,8 @@ class KubeApi:
         found = [Snapshot.of_configmap(item) for item in listed.get("items") or []]
         return (found[0] if found else None), int(listed["metadata"]["resourceVersion"])
 
-    def namespaced(self, resource: str) -> str:
-        return f"/api/v1/namespaces/{quote(self.namespace, safe='')}/{resource}"
+    def namespaced(self, resource: str, namespace: str = "") -> str:
+        return f"/api/v1/namespaces/{quote(namespace or self.namespace, safe='')}/{resource}"
 
     def call(
         self, method: str, path: str, query: Mapping[str, str] | None = None, body: Json | None = None
@@ -133,7 +136,8 @@ class KubeApi:
         try:
             if authorization := login.authorization():
                 headers["Authorization"] = authorization
-            sent = time.time()
+            offset = self._clock_offset
+            sent = time.time() + offset
             response = login.pool.request(
                 method,
                 host.rstrip("/") + path + (f"?{urlencode(query)}" if query else ""),
@@ -144,7 +148,8 @@ class KubeApi:
                 preload_content=False,
             )
             if response.status < 300:
-                self.clock_offset = _clock_offset(response.headers.get("Date", ""), sent, time.time())
+                if error := _clock_error(response.headers.get("Date", ""), sent, time.time() + offset):
+                    self._clock_offset = offset + error
                 return response
             failure = _failure(response)
         except (urllib3.exceptions.HTTPError, OSError) as error:
@@ -202,7 +207,7 @@ def retrying(
     )
 
 
-def _clock_offset(date: str, sent: float, received: float) -> float:
+def _clock_error(date: str, sent: float, received: float) -> float:
     """The header has whole seconds, so this is 0 for any clock that it does not prove wrong."""
     parsed = parsedate_tz(date)
     return max(mktime_tz(parsed) - received, min(0, mktime_tz(parsed) + 1 - sent)) if parsed else 0

@@ -14,13 +14,13 @@ Consumer = Callable[[Snapshot | None], None]
 class Lister:
     """Tells each consumer of its ConfigMap's changes in order, and never of an older revision."""
 
-    def __init__(self, consumers: Mapping[str, Consumer], first: str | None = None) -> None:
-        """No other consumer hears anything before that of `first` has, or `stop_waiting` is called."""
+    def __init__(self, consumers: Mapping[str, Consumer]) -> None:
+        """Nobody hears anything until `start_telling`, and then in the order of `consumers`."""
         self.names = tuple(consumers)
-        self.first = self._awaited = first
         self._consumers = consumers
         self._snapshots: dict[str, Snapshot | None] = {}
         self._versions = dict.fromkeys(consumers, 0)
+        self._is_telling = False
         self._lock = threading.Lock()
 
     def version(self, name: str) -> int:
@@ -35,25 +35,20 @@ class Lister:
             if name in self._snapshots and self._snapshots[name] == snapshot:
                 return
             self._snapshots[name] = snapshot
-            if self._awaited in (None, name):
+            if self._is_telling:
                 self._tell(name)
-                self._stop_waiting()
 
-    def stop_waiting(self) -> None:
+    def start_telling(self) -> None:
         with self._lock:
-            self._stop_waiting()
+            if not self._is_telling:
+                self._is_telling = True
+                for name in filter(self._snapshots.__contains__, self.names):
+                    self._tell(name)
 
     def forget_versions(self) -> None:
         """For a cluster restored from a backup, whose versions start again from lower numbers."""
         with self._lock:
             self._versions = dict.fromkeys(self.names, 0)
-
-    def _stop_waiting(self) -> None:
-        if self._awaited:
-            self._awaited = None
-            for name in self.names:
-                if name != self.first and name in self._snapshots:
-                    self._tell(name)
 
     def _tell(self, name: str) -> None:
         try:

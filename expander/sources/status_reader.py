@@ -27,6 +27,7 @@ class StatusReader(Worker):
         self._last_text: str | None = None
         self._was_readable = True
         self._is_first = True
+        self._is_reading = False
 
     def offer(self, snapshot: Snapshot | None) -> None:
         if self._is_first:  # readiness waits for this one, so that a replica's first call knows of an outage
@@ -36,6 +37,10 @@ class StatusReader(Worker):
             self._waiting.append(snapshot)
             self._arrived.set()
 
+    @property
+    def is_behind(self) -> bool:
+        return bool(self._waiting) or self._is_reading
+
     def wake(self) -> None:
         self._arrived.set()
 
@@ -44,9 +49,11 @@ class StatusReader(Worker):
             self._arrived.clear()
             while self._waiting:
                 try:
+                    self._is_reading = True
                     self._read(self._waiting.popleft())
                 except Exception:
                     log.exception("reading the autoscaler's status failed")
+            self._is_reading = False
 
     def _read(self, snapshot: Snapshot | None) -> None:
         text = snapshot.data.get("status", "") if snapshot else None

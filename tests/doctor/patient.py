@@ -36,6 +36,7 @@ class Patient:
     def heal(self):
         self.put_ours()
         self.delete("limitranges", "limits")
+        self.put_network_policy([{"from": [{"podSelector": {}}]}])
         self.put("secrets", self._installed["secrets"])
         self.put_autoscaler()
         self.configure()
@@ -44,7 +45,7 @@ class Patient:
         self.start_autoscaler(time.time() + 1)
 
     def path(self, resource, name=""):
-        group = {"deployments": "apis/apps", "roles": "apis/rbac.authorization.k8s.io"}.get(resource, "api")
+        group = {"deployments": "apis/apps", "roles": "apis/rbac.authorization.k8s.io", "networkpolicies": "apis/networking.k8s.io"}.get(resource, "api")
         return f"/{group}/v1/namespaces/{self.namespace}/{resource}/{name}".rstrip("/")
 
     def delete(self, resource, name):
@@ -57,6 +58,10 @@ class Patient:
         metadata = {key: written["metadata"].get(key) for key in ("name", "labels", "annotations")}
         self.delete(resource, metadata["name"])
         self.cluster.api("POST", self.path(resource), written | {"metadata": metadata})
+
+    def put_network_policy(self, ingress, selector=None):
+        spec = {"podSelector": selector or {}, "ingress": ingress}
+        self.put("networkpolicies", {"metadata": {"name": "callers"}, "spec": spec})
 
     def put_data(self, name, resource="configmaps", **data):
         self.put(

@@ -63,6 +63,25 @@ labels:
 {{- end -}}
 {{- end -}}
 
+{{/* Empty unless placeholders are on, and have a namespace of their own. */}}
+{{- define "priority-expander.placeholderNamespace" -}}
+{{- if include "priority-expander.placeholderClass" . -}}
+{{- $namespace := .Values.placeholders.namespace | default "" -}}
+{{- if ne $namespace (include "priority-expander.workNamespace" .) -}}
+{{- $namespace -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+
+{{- define "priority-expander.placeholderRules" -}}
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [list, create, delete]
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list]
+{{- end -}}
+
 {{/* Empty unless the ConfigMaps are in another cluster. A release in that cluster then makes what belongs there. */}}
 {{- define "priority-expander.workloadSecret" -}}
 {{- dig "kubeconfigSecret" "" (.Values.workloadCluster | default dict) -}}
@@ -86,7 +105,7 @@ labels:
 {{/* docs/chart.md explains the sum. Helm reads numbers as floats; sprig's arithmetic returns integers. */}}
 {{- define "priority-expander.memoryLimit" -}}
 {{- $baseMi := 256 -}}
-{{- $bytesPerRequestByte := 8 -}}
+{{- $bytesPerRequestByte := 12 -}}
 {{- $nodeCacheMi := ternary 128 0 .Values.watchNodes -}}
 {{- $requestsMi := div (add (mul $bytesPerRequestByte .Values.maxRequestBytes) 1048575) 1048576 -}}
 {{- add $baseMi $requestsMi $nodeCacheMi }}Mi

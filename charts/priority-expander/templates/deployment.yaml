@@ -83,6 +83,10 @@ spec:
             - --placeholders
             - --placeholder-priority-class={{ . }}
             - --placeholder-image={{ $.Values.placeholders.image | default (include "priority-expander.image" $) }}
+            {{- if include "priority-expander.placeholderNamespace" $ }}
+            - --placeholder-namespace={{ $.Values.placeholders.namespace }}
+            - --placeholder-service-account={{ . }}
+            {{- end }}
             {{- range $.Values.imagePullSecrets }}
             - --placeholder-pull-secret={{ .name }}
             {{- end }}

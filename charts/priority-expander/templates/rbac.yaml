@@ -17,13 +17,8 @@ rules:
     resourceNames: [{{ quote . }}]
     verbs: [patch]
   {{- end }}
-  {{- if include "priority-expander.placeholderClass" . }}
-  - apiGroups: [batch]
-    resources: [jobs]
-    verbs: [list, create, delete]
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [list]
+  {{- if and (include "priority-expander.placeholderClass" .) (not (include "priority-expander.placeholderNamespace" .)) }}
+  {{- include "priority-expander.placeholderRules" . | nindent 2 }}
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -11,11 +11,12 @@ from expander.core.decide.for_placeholders import decide_with_placeholders, with
 from expander.core.decide.tie_breakers import BUILT_IN_TIE_BREAKERS
 from expander.core.decide.tie_breakers.context import StepFunction
 from expander.core.holds.view import View
-from expander.core.memory.calls import with_reply, with_suspects, with_templates, with_unseen_orders
+from expander.core.memory.calls import with_reply, with_suspects, with_unseen_orders
+from expander.core.memory.claims import with_claim, with_templates
 from expander.core.memory.memory import Memory
 from expander.core.memory.merge import calls_of_use
 from expander.core.model.decision import Decision, pass_through
-from expander.core.model.request import PodsUnavailable
+from expander.core.model.request import PodsUnavailable, group_ids
 
 
 class Decided(NamedTuple):
@@ -53,6 +54,7 @@ def after_call(current: View, before: View, after: View) -> View:
     memory = replace(
         ours,
         templates=ours.templates if taught.templates is before.memory.templates else taught.templates,
+        claim=taught.claim and taught.claim._replace(trusted=ours.trusted),
         templates_read_at=taught.templates_read_at,
         replies=taught.replies,
         calls=calls_of_use(ours.calls, taught.calls, ours.histories),
@@ -64,7 +66,7 @@ def after_call(current: View, before: View, after: View) -> View:
 
 def _answer(view: View, call: Call, tie_breakers: Mapping[str, StepFunction]) -> Decided:
     policy, request, now, memory = view.policy, call.request, call.now, view.memory
-    needs_labels = policy is not None and (policy.reads_labels or bool(memory.manual_holds))
+    needs_labels = policy is not None and (policy.reads_labels or bool(memory.manual_holds or policy.move_back))
     can_do_without = call.is_hurried and all(
         each.node_group_id in memory.templates for each in request.options
     )
@@ -91,6 +93,8 @@ def _answer(view: View, call: Call, tie_breakers: Mapping[str, StepFunction]) ->
     if call.is_what_if:
         return Decided(decision, call, memory, view)
 
+    could_grow = group_ids(request.options) if call.is_shadow or not decision.groups else decision.groups
+    taught = taught.remembering(with_claim(taught.memory, could_grow, now), now)
     if taught.status is not None:  # without one, no pod that comes back can show a failure
         replied = set(decision.groups)
         chosen = [option for option in real.options if call.is_shadow or option.node_group_id in replied]

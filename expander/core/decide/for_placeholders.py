@@ -97,7 +97,8 @@ def with_call(view: View, real: Request, decision: Decision, now: float) -> Memo
         key=lambda each: (not (each[0] and each[0].waits), len(each[1])),
     )
     tiers, by_rank = view.ladders[workload], dict[int, list[Option]]()
-    for option in sorted(real.options, key=lambda each: each.node_group_id not in replied):
+    listed = (each for each in real.options if each.node_group_id in (view.status or {}))
+    for option in sorted(listed, key=lambda each: each.node_group_id not in replied):
         by_rank.setdefault(tiers.rank(option.node_group_id), []).append(option)
     # Some of every tier, since a hedge most often goes to the next.
     in_turn = (
@@ -108,5 +109,7 @@ def with_call(view: View, real: Request, decision: Decision, now: float) -> Memo
         if len(nodes) < _MOST_GROUPS_OF_A_CALL and (fitting := len(pods.intersection(option.pods))):
             nodes[option.node_group_id] = max(1, ceil(option.node_count * fitting / len(option.pods)))
     chosen = tuple(group for group in nodes if group in replied)
+    if not chosen:
+        return memory
     call = PastCall(now, workload.name if workload else "", chosen, tuple(nodes.items()))
     return replace(memory, calls=calls_of_use(memory.calls, (call,), memory.histories))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
-from expander.core.doctor import certificate, move_back, placeholders, policy_fit, replicas, status, wiring
+from expander.core.doctor import callers, certificate, move_back, placeholders, policy_fit, replicas, status, wiring
 from expander.core.doctor.facts import Facts
 from expander.core.doctor.findings import Finding
 from expander.core.doctor.unknown import Unknown
@@ -17,6 +17,7 @@ CHECKS: Mapping[str, Callable[[Facts], Iterable[Finding]]] = {
     "dns": wiring.dns,
     "certificate": certificate.trusted,
     "restart": certificate.read_since_it_changed,
+    "callers": callers.are_limited,
     "status": status.reaches_us,
     "revision": policy_fit.revision,
     "version": policy_fit.version,

@@ -34,6 +34,8 @@ class Right(NamedTuple):
     resource: str
     name: str = ""
     group: str = ""
+    namespace: str = ""
+    """Empty for that of our ConfigMaps."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ class Facts:
     ours: Program | Unknown
     names: Names | Unknown
     services: Sequence[Json] | Unknown
-    """Those of our namespace."""
+    network_policies: Sequence[Json] | Unknown
+    """Both of our namespace."""
     limit_ranges: Sequence[Json] | Unknown
     """Those of the placeholders' namespace."""
     root: File | Unknown | None

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from expander.core.doctor.facts import Facts
-from expander.core.doctor.findings import Finding, error, ok
+from expander.core.doctor.findings import Finding, error, ok, warning
 from expander.core.doctor.unknown import Unknown, known
 from expander.core.model.marks import PLACEHOLDER_RESOURCES
 from expander.core.syntax.json_values import Json
@@ -17,6 +17,11 @@ def can_run(facts: Facts) -> Iterator[Finding]:
     if not ours.is_on("--placeholders"):
         yield ok("Placeholders are off.")
         return
+    if not ours.value("--placeholder-namespace"):
+        yield warning(
+            f"We may make Jobs in {known(facts.names).namespace}, and so run pods under any service account there.",
+            "Set placeholders.namespace in our chart to a namespace of their own.",
+        )
     refusals = [
         error(
             f"The LimitRange {quote(each['metadata']['name'])} refuses every placeholder: {objection}.",

@@ -33,8 +33,9 @@ def needed_rights(ours: Program) -> list[Right]:
     if ours.is_on("--watch-nodes"):
         needed += [Right(verb, "nodes") for verb in ("list", "watch")]
     if ours.is_on("--placeholders"):
-        needed += [Right(verb, "jobs", group="batch") for verb in ("list", "create", "delete")]
-        needed.append(Right("list", "pods"))
+        namespace = ours.value("--placeholder-namespace")
+        needed += [Right(verb, "jobs", "", "batch", namespace) for verb in ("list", "create", "delete")]
+        needed.append(Right("list", "pods", namespace=namespace))
     return needed
 
 
@@ -47,7 +48,7 @@ def rights(facts: Facts) -> Iterator[Finding]:
     if not denied:
         yield ok(f"The ServiceAccount {account} has every right that our flags need.")
         return
-    listed = ", ".join(f"{right.verb} {right.resource} {right.name}".strip() for right in denied)
+    listed = ", ".join(" ".join(filter(None, (*right[:3], right.namespace and f"in {right.namespace}"))) for right in denied)
     yield error(
         f"The ServiceAccount {account} may not: {listed}.",
         "Set rbac.create=true in our chart, or add these to your own Role. Nodes need a ClusterRole.",

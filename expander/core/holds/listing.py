@@ -44,9 +44,5 @@ def listed_holds(view: View) -> list[ListedHold]:
 
 def groups_held_by(hold: ManualHold, view: View) -> tuple[str, ...]:
     """Those that it selects, less those that have been released since."""
-    return tuple(
-        group
-        for group in view.groups
-        if (view.memory.past(group).released_at or 0) < hold.since
-        and hold.selection.selects(group, view.ranking)
-    )
+    selected = hold.selection.among(view.groups, view.ranking)
+    return tuple(group for group in selected if not hold.was_released(view.memory.past(group)))

@@ -5,7 +5,7 @@ It follows from the memory, the policy and the time alone, so reading it can cha
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from math import inf
 from typing import NamedTuple
 
@@ -113,13 +113,14 @@ def build_view(memory: Memory, policy: Policy | None, now: float, earlier: View 
     )
 
     def manual_hold(group: str) -> Hold | None:
-        released = memory.past(group).released_at
-        for each in manual:
-            if (released is None or each.since > released) and each.selection.selects(group, ranking):
-                return _manual(each, group)
-        return None
+        selecting = (each for each in manual if each.selection.selects(group, ranking))
+        return next((_manual(each, group) for each in selecting if not each.was_released(memory.past(group))), None)
 
-    by_hand = {group: manual_hold(group) for group in groups} if manual else {}
+    by_hand: dict[str, Hold | None] = dict.fromkeys(groups) if manual else {}
+    for each in manual:
+        for group in each.selection.among(groups, ranking):
+            if by_hand[group] is None and not each.was_released(memory.past(group)):
+                by_hand[group] = _manual(each, group)
 
     def own_hold(group: str) -> Hold | None:
         return (by_hand[group] if group in by_hand else manual_hold(group)) or failed.get(group)
@@ -141,6 +142,23 @@ def build_view(memory: Memory, policy: Policy | None, now: float, earlier: View 
     return View(
         memory, policy, now, min(ends), ranking, groups, status, ladders, failed, own_hold, holds, rules
     )
+
+
+def trusting_less(view: View) -> View:
+    """Without what only a call has claimed. Whatever can cost money is planned on this."""
+    memory = view.memory
+    if memory.trusted is memory.templates:
+        return view
+    earlier = _last_sober(view.policy)
+    sober = replace(memory, templates=memory.trusted, claim=None)
+    earlier[:] = [result := earlier[0].remembering(sober, view.now) if earlier else build_view(sober, view.policy, view.now)]
+    return result
+
+
+@lru_cache(1)
+def _last_sober(policy: Policy | None) -> list[View]:
+    """A place for the last such view, which only saves work."""
+    return []
 
 
 def _follows_alike(memory: Memory, other: Memory) -> bool:

@@ -1,4 +1,4 @@
-"""What a call teaches us: the groups' labels, whose pods came back, and which pods we chose a group for."""
+"""What a call teaches us: whose pods came back, and which pods we chose a group for."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -9,26 +9,9 @@ from expander.core.memory.templates import with_sample
 from expander.core.memory.timing import READ_TEMPLATES_EVERY
 from expander.core.model.request import Option, Pod, Request, distinct_pods, group_ids
 
-_MOST_STRAY_TEMPLATES = 20
 _MOST_REPLIES = 64
 _MOST_REMEMBERED_PODS = 200_000
 _SAMPLE_OF_PODS = 8
-
-
-def with_templates(memory: Memory, request: Request, now: float, *, needed_now: bool) -> Memory:
-    """Decoding every node takes time, so it is done only now and then unless this decision needs them."""
-    read_at = memory.templates_read_at
-    if not needed_now and read_at is not None and now - read_at < READ_TEMPLATES_EVERY:
-        return memory
-    known = memory.templates
-    sent = {group: with_sample(known.get(group), node, now) for group, node in request.nodes.items()}
-    if not sent:
-        return memory
-    changed = any(template is not known.get(group) for group, template in sent.items())
-    if changed:
-        others = _still_of_use(memory, [group for group in known if group not in sent])
-        known = {group: known[group] for group in others} | sent
-    return replace(memory, templates=known, templates_read_at=now)
 
 
 def with_suspects(memory: Memory, request: Request, now: float) -> Memory:
@@ -93,14 +76,6 @@ def with_reply(memory: Memory, chosen: Collection[Option], *, every_pod: bool) -
             replies.append(older)
     is_new = reply not in memory.replies[: memory.unseen_replies]
     return replace(memory, replies=tuple(replies), unseen_replies=memory.unseen_replies + is_new)
-
-
-def _still_of_use(memory: Memory, unsent: list[str]) -> list[str]:
-    """Every view and journal record pays for each template, so few are kept of groups that nothing else names."""
-    listed = memory.status.groups if memory.status else {}
-    strays = [group for group in unsent if group not in listed and group not in memory.histories]
-    forgotten = set(strays[:-_MOST_STRAY_TEMPLATES])
-    return [group for group in unsent if group not in forgotten][-MOST_VANISHED_GROUPS:]
 
 
 def _keys(pods: Iterable[Pod]) -> list[int]:

@@ -5,11 +5,16 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from expander.core.memory.timing import HOLD_IS_KEPT_FOR
+from expander.core.memory.history import History
+from expander.core.policy.policy import Policy
 from expander.core.policy.ranking import Ranking
 from expander.core.syntax.patterns import PatternCompiler
 from expander.core.syntax.problems import InputError
 from expander.core.syntax.selectors import parse_selector
 from expander.core.syntax.text import quote
+
+MOST_MANUAL_HOLDS = 500
+"""In force at once."""
 
 SelectionKind = Literal["group", "class", "labels"]
 
@@ -22,6 +27,14 @@ class Selection(NamedTuple):
     def selects(self, group: str, ranking: Ranking) -> bool:
         """Raises InputError if the text is no pattern or selector."""
         return _test_for(self)(group, ranking)
+
+    def among(self, groups: tuple[str, ...], ranking: Ranking) -> tuple[str, ...]:
+        """Every view asks this of every hold, so the answer is kept for as long as it can be."""
+        if self.kind == "group":
+            return _by_name(self, groups)
+        if (known := ranking.selected.get(self)) is None or known[0] != groups:
+            known = ranking.selected[self] = groups, tuple(g for g in groups if self.selects(g, ranking))
+        return known[1]
 
     def check(self) -> None:
         _test_for(self)
@@ -42,11 +55,21 @@ class ManualHold(NamedTuple):
     def is_in_force(self, now: float) -> bool:
         return self.released_at is None and now < self.until
 
+    def was_released(self, past: History) -> bool:
+        """For the group with that history."""
+        return past.released_at is not None and past.released_at >= self.since
+
     def is_worth_keeping(self, now: float) -> bool:
         return now < self.until + HOLD_IS_KEPT_FOR
 
 
-@lru_cache(maxsize=256)
+@lru_cache(2 * MOST_MANUAL_HOLDS)
+def _by_name(selection: Selection, groups: tuple[str, ...]) -> tuple[str, ...]:
+    is_selected, no_labels = _test_for(selection), Ranking(Policy(), {})
+    return tuple(group for group in groups if is_selected(group, no_labels))
+
+
+@lru_cache(4 * MOST_MANUAL_HOLDS)
 def _test_for(selection: Selection) -> Callable[[str, Ranking], bool]:
     kind, text = selection
     if not text.isprintable():

@@ -13,7 +13,7 @@ from expander.core.memory.history import NO_HISTORY, History
 from expander.core.memory.ledger import Ledger
 from expander.core.memory.manual import ManualHold
 from expander.core.memory.placeholders import Kind, Loss, PastCall, Placeholder
-from expander.core.memory.templates import Template
+from expander.core.memory.templates import Claim, Template
 from expander.core.memory.timing import STALE_AFTER
 from expander.core.policy.policy import Failover
 from expander.core.syntax.shapes import Shape, Time
@@ -51,6 +51,7 @@ class Memory:
     manual_holds: tuple[ManualHold, ...] = ()
 
     templates: Mapping[str, Template] = field(default_factory=dict)
+    claim: Claim | None = None
     templates_read_at: float | None = None
     replies: tuple[Mapping[str, frozenset[int]], ...] = ()
     """Newest first: the pods for which each group was chosen."""
@@ -64,6 +65,10 @@ class Memory:
         if self.status and self.is_current and now - self.written_at < STALE_AFTER:
             return self.status.groups
         return None
+
+    @property
+    def trusted(self) -> Mapping[str, Template]:
+        return self.claim.trusted if self.claim else self.templates
 
     def past(self, group: str) -> History:
         return self.histories.get(group, NO_HISTORY)

@@ -29,6 +29,8 @@ def merge(ours: Memory, theirs: Memory) -> Memory:
     edits = [edit for edit in (ours.edit, theirs.edit) if edit]
     manual_holds = _manual_holds(*ours.manual_holds, *theirs.manual_holds)
     histories = _by_group(ours.histories, theirs.histories, _history)
+    trusted = _by_group(ours.trusted, theirs.trusted, joined)
+    is_claimed = ours.trusted is not ours.templates
     return replace(
         ours,
         histories=histories,
@@ -40,7 +42,8 @@ def merge(ours: Memory, theirs: Memory) -> Memory:
         edit=max(edits, key=lambda edit: (edit.at, repr(edit)), default=None),
         cleared_at=_latest(ours.cleared_at, theirs.cleared_at),
         manual_holds=ours.manual_holds if manual_holds == ours.manual_holds else manual_holds,
-        templates=_by_group(ours.templates, theirs.templates, joined),
+        templates=_by_group(ours.templates, theirs.trusted, joined) if is_claimed else trusted,
+        claim=ours.claim and ours.claim._replace(trusted=trusted),
     )
 
 

@@ -65,7 +65,7 @@ def without_future_times(state: State, now: float) -> State:
 def _without_old_facts(memory: Memory, known: Memory, now: float) -> Memory:
     """Drops old failures, holds that ended long ago, and groups that the status in `known` no longer lists."""
     histories = {group: past.since(now - FORGET_AFTER) for group, past in memory.histories.items()}
-    templates, ledger, accounts = memory.templates, memory.ledger, without_old_entries(memory.accounts, now)
+    templates, ledger, accounts = memory.trusted, memory.ledger, without_old_entries(memory.accounts, now)
     if (listed := known.groups_at(now)) is not None:
         histories = {
             group: past if group in listed else past.without_orders()
@@ -74,14 +74,13 @@ def _without_old_facts(memory: Memory, known: Memory, now: float) -> Memory:
         }
         kept = {*listed, *histories}
         accounts = structs.replace(accounts, moved={g: n for g, n in accounts.moved.items() if g in kept})
-        # A call can name a new group before the status does.
-        templates = {g: each for g, each in templates.items() if g in kept or now - each.as_of < DAY}
+        templates = {group: each for group, each in templates.items() if group in kept}
         ledger = structs.replace(
             ledger, ordered={group: n for group, n in ledger.ordered.items() if group in kept}
         )
     holds = tuple(hold for hold in memory.manual_holds if hold.is_worth_keeping(now))
     return replace(
-        memory, histories=histories, templates=templates, ledger=ledger, manual_holds=holds, accounts=accounts
+        memory, histories=histories, templates=templates, claim=None, ledger=ledger, manual_holds=holds, accounts=accounts
     )
 
 

@@ -1,8 +1,8 @@
 """What a group's nodes look like. Each call shows one sample: a real node, else the provider's template."""
 
 import re
-from collections.abc import Iterable
-from math import isclose
+from collections.abc import Iterable, Mapping
+from math import inf, isclose
 from typing import NamedTuple
 
 from expander.core.model.marks import fingerprint
@@ -41,6 +41,17 @@ class Template(NamedTuple):
 
     def _agree_on(self, keys: Iterable[str]) -> bool:
         return not self.varying or next(filter(self.node.labels.__contains__, keys), None) not in self.varying
+
+
+class Claim(NamedTuple):
+    """What calls have said that no status has borne out yet."""
+
+    trusted: Mapping[str, Template]
+    """The templates without it."""
+    time: float = -inf
+    """Of the latest call."""
+    chosen: frozenset[str] = frozenset()
+    news: Mapping[str, Template] = {}
 
 
 def with_sample(known: Template | None, sample: Node, now: float) -> Template:

@@ -3,13 +3,16 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
 from functools import cache
-from math import inf
+from math import inf, isclose
 
 from expander.core.holds.shares import amount_of
 from expander.core.holds.tiers import Tiers
 from expander.core.holds.view import View
 from expander.core.memory.history import Order
 from expander.core.memory.placeholders import Placeholder
+from expander.core.model.request import Node
+
+_SAME_SIZE = 0.1
 
 
 def orders_of(view: View, group: str) -> tuple[Order, ...]:
@@ -75,6 +78,17 @@ def room_in(view: View, tiers: Tiers, group: str) -> int:
     if tier and tier.split and not tier.split.get(tiers.class_of(group) or ""):
         return 0
     return max(0, room)
+
+
+def sizes_of(node: Node) -> dict[str, float]:
+    """In the resources that fill a node."""
+    return {key: float(n) for key, n in node.capacity.items() if key in ("cpu", "memory") or key.endswith("/gpu")}
+
+
+def worth_of(node: Node, other: Mapping[str, float]) -> float:
+    """For the pods of how many nodes with those sizes it has room."""
+    ratio = min((float(node.capacity[key]) / size for key, size in other.items() if key in node.capacity), default=1)
+    return 1 if isclose(ratio, 1, rel_tol=_SAME_SIZE) else ratio
 
 
 def preference(view: View, tiers: Tiers, now: float) -> Callable[[str], tuple[object, ...]]:

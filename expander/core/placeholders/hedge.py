@@ -14,7 +14,7 @@ from expander.core.placeholders.groups import (
     overdue_orders,
     part_in,
     preference,
-    room_in,
+    room_in, sizes_of, worth_of,
 )
 from expander.core.placeholders.own_order import nodes_ordered_for
 from expander.core.placeholders.planning import End, Job, Plan
@@ -24,6 +24,7 @@ from expander.core.syntax.text import plural, quote
 _STILL_COUNTS: tuple[Result | None, ...] = (None, "ordered", "no-new-node", "shadow")
 """After any other result, the order's pods still need a hedge."""
 _MOST_PARTS = 8
+_SLACK_ON_SMALLER_NODES = 1.25  # a pod cannot be cut to fill them
 
 
 class _Need(NamedTuple):
@@ -115,8 +116,15 @@ def _need(plan: Plan, late: str, order: Order) -> _Need | None:
     if (group := plan.first_with_a_selector(each for each in rooms if each not in tried)) is None:
         return None
     counts = dict(call.nodes)
-    nodes = ceil(counts[group] * min(1, missing / counts[late]))
+    nodes = min(ceil(counts[group] * min(1, missing / counts[late])), _nodes_like(view, missing, late, group))
     return _Need(OrderPart(late, order.placed, missing), call, group, nodes, rooms[group])
+
+
+def _nodes_like(view: View, nodes: int, late: str, group: str) -> int:
+    """The most that those nodes' pods could need of the group, whatever a call has said."""
+    old, new = view.ranking.nodes.get(late), view.ranking.nodes.get(group)
+    worth = worth_of(new, sizes_of(old)) if old and new else 1
+    return ceil(nodes / worth * (_SLACK_ON_SMALLER_NODES if worth < 1 else 1))
 
 
 def _awaits_nodes(view: View, hedge: Placeholder) -> bool:

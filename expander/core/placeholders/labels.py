@@ -8,6 +8,7 @@ from expander.core.holds.view import View
 from expander.core.memory.timing import DAY
 from expander.core.model.capacity import spot_label
 from expander.core.model.request import Node, Taint
+from expander.core.syntax.selectors import is_a_label
 from expander.core.syntax.text import quote
 
 MISFIT = "Nodes came, but other pods took them, or their labels or taints are not as the autoscaler says."
@@ -61,7 +62,8 @@ def telling_labels(group: str, view: View) -> dict[str, str]:
     if _had_a_misfit(group, view):
         proven = set(keys if template.real_nodes > 1 else (*known, *_STEADY) if template.real_nodes else ())
         keys = [key for key in keys if key in proven and key not in template.varying]
-    return {key: labels[key] for key in keys if key in labels and not _NOT_ON_EVERY_NODE.fullmatch(key)}
+    usable = (key for key in keys if key in labels and not _NOT_ON_EVERY_NODE.fullmatch(key))
+    return {key: labels[key] for key in usable if is_a_label(key, labels[key])}
 
 
 def selector_for(group: str, view: View) -> NodeSelector | NoSelector:
@@ -98,7 +100,8 @@ def selector_for(group: str, view: View) -> NodeSelector | NoSelector:
 
 
 def repelling_taints(node: Node) -> tuple[Taint, ...]:
-    return tuple(taint for taint in node.taints if taint.effect != "PreferNoSchedule")
+    repelling = (taint for taint in node.taints if taint.effect in ("NoSchedule", "NoExecute"))
+    return tuple(taint for taint in repelling if is_a_label(taint.key, taint.value))
 
 
 def kind_of(view: View, group: str) -> object:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from expander.core.holds.pools import Places
 from expander.core.model.request import Node
-from expander.core.placeholders.groups import room_in
+from expander.core.placeholders.groups import room_in, sizes_of, worth_of
 from expander.core.placeholders.labels import NodeSelector
 from expander.core.placeholders.move_sources import Sources
 from expander.core.placeholders.move_target import Targets, spare_nodes
@@ -15,7 +15,6 @@ from expander.core.placeholders.planning import Plan
 
 _MOST_POOLS = 3  # each costs the autoscaler a loop, and the next step takes the emptiest three again
 _MOST_TRIED = 12
-_SAME_SIZE = 0.1
 
 
 class Part(NamedTuple):
@@ -38,8 +37,8 @@ def spread(plan: Plan, targets: Targets, wanted: float, most_nodes: int) -> list
     groups = [first, *usable][:_MOST_POOLS]
 
     usual = _usual_capacity(targets.sources, view.ranking.nodes)
-    worth = {group: _worth(view.ranking.nodes[group], usual) for group in groups}
-    wanted = max(wanted, *(_worth(view.ranking.nodes[group], usual) for group in targets.sources))
+    worth = {group: worth_of(view.ranking.nodes[group], usual) for group in groups}
+    wanted = max(wanted, *(worth_of(view.ranking.nodes[group], usual) for group in targets.sources))
     rooms = {group: room_in(view, view.top, group) for group in groups}
     if view.top.shares and view.top.ladder.tiers[view.top.rank(first)].up_to:  # they share that limit
         most_nodes = min(most_nodes, *rooms.values())
@@ -57,16 +56,11 @@ def spread(plan: Plan, targets: Targets, wanted: float, most_nodes: int) -> list
 
 
 def _usual_capacity(sources: Sources, nodes: Mapping[str, Node]) -> dict[str, float]:
-    """The mean of the nodes to move, in the resources that fill a node."""
+    """The mean of the nodes to move."""
     usual: defaultdict[str, float] = defaultdict(float)
     for group, source in sources.items():
-        for resource, amount in nodes[group].capacity.items():
-            if resource in ("cpu", "memory") or resource.endswith("/gpu"):
-                usual[resource] += float(amount) * source.nodes / sources.nodes
+        for resource, amount in sizes_of(nodes[group]).items():
+            usual[resource] += amount * source.nodes / sources.nodes
     return dict(usual)
 
 
-def _worth(node: Node, usual: Mapping[str, float]) -> float:
-    ratios = (float(node.capacity[key]) / amount for key, amount in usual.items() if key in node.capacity)
-    ratio = min(ratios, default=1)
-    return 1 if isclose(ratio, 1, rel_tol=_SAME_SIZE) else ratio

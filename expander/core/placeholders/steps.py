@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from expander.core.holds.view import View
+from expander.core.holds.view import View, trusting_less
 from expander.core.memory.accounts import Accounts, Purchase, joined_accounts
 from expander.core.memory.memory import Memory
 from expander.core.memory.merge import with_placeholders
@@ -23,16 +23,17 @@ from expander.core.syntax.text import quote
 _MOST_LOOK_ALIKES = 24
 _NO_POD = (
     "The Job was accepted but got no pod. A ResourceQuota, a LimitRange, an admission policy or a missing PriorityClass"
-    " refuses it: the FailedCreate events in this namespace say which."
+    " refuses it: the FailedCreate events in its namespace say which."
 )
 _NOT_ORDERED = (
     "The autoscaler ordered no node for it. It may be at a limit such as --max-nodes-total, or wait out"
-    " --new-pod-scale-up-delay: the NotTriggerScaleUp events in this namespace say more."
+    " --new-pod-scale-up-delay: the NotTriggerScaleUp events in its namespace say more."
 )
 
 
 def plan(view: View, now: float, jobs: Sequence[Job] = (), *, has_stray_pods: bool = False) -> Plan:
     """Stray pods are those of a Job that is gone. Without a policy and a status, nothing is made."""
+    view = trusting_less(view)
     placeholders, existing = view.memory.placeholders, {job.placeholder.name for job in jobs}
     withdraw = [each for each in placeholders if each.result and each.name in existing]
     planned, pause = (
@@ -60,9 +61,10 @@ def after_looking(view: View, jobs: Sequence[Job], now: float) -> View:
     view = after_making(view, [job.placeholder for job in jobs], now)
     if not _can_judge(view):
         return view
-    view = view.remembering(_with_accounts(view.memory, progress(view)), now)
+    view = view.remembering(_with_accounts(view.memory, progress(trusting_less(view))), now)
+    judge = trusting_less(view)
     by_name = {job.placeholder.name: job for job in jobs}
-    ends = (_ended(view, each, by_name.get(each.name), now) for each in view.memory.open_placeholders)
+    ends = (_ended(judge, each, by_name.get(each.name), now) for each in view.memory.open_placeholders)
     return after_making(view, filter(None, ends), now)
 
 
@@ -90,7 +92,7 @@ def _with_purchases(view: View, memory: Memory) -> Memory:
     new = []
     for each in memory.open_placeholders:
         if each.stage == "order" and (each.name, each.made) not in known:
-            selector = selector_for(each.group, view)
+            selector = selector_for(each.group, trusting_less(view))
             groups = (
                 each.group,
                 *(selector.others[:_MOST_LOOK_ALIKES] if isinstance(selector, NodeSelector) else ()),

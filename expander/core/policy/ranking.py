@@ -19,6 +19,8 @@ class Ranking:
         """`earlier` is of the same policy, and saves classifying the groups whose labels have not changed."""
         self.policy, self.nodes = policy, nodes
         self.classifier = Classifier(policy.patterns, nodes)
+        self.selected: dict[object, tuple[tuple[str, ...], tuple[str, ...]]] = {}
+        """For each selection of a manual hold: the groups that it was asked about, and those that it selects."""
         cached = lru_cache(_MOST_GROUPS_CACHED)
         self.barred: Callable[[str], Placement | None] = cached(
             partial(policy.bars, classifier=self.classifier)

@@ -78,10 +78,14 @@ def parse_selector(text: str) -> Selector:
         position = found.end()
 
 
-def checked_key(key: str) -> str:
-    """Of a label or a taint."""
+def is_a_label(key: str, value: str = "") -> bool:
+    """Whether Kubernetes takes it, as a label or a taint."""
     prefix, slash, name = key.rpartition("/")
-    if not _NAME.fullmatch(name) or (slash and not _PREFIX.fullmatch(prefix)):
+    return bool(_NAME.fullmatch(name) and (not slash or _PREFIX.fullmatch(prefix)) and _NAME.fullmatch(value or "a"))
+
+
+def checked_key(key: str) -> str:
+    if not is_a_label(key):
         raise InputError(f'{quote(key)} is not a label key: an optional "dns.prefix/", then {_NAME_RULE}.')
     return key
 

@@ -17,10 +17,13 @@ log = logging.getLogger(__name__)
 
 _READ_EVERY = (7, 10)
 _READS_TO_BELIEVE_A_RESTORE = 3
+_SECONDS_FRESH = 25
+_SECONDS_TO_TRY_THE_STATE = 30
 
 
 class ConfigMapSource(Worker):
-    def __init__(self, api: KubeApi, lister: Lister, operator: Operator) -> None:
+    def __init__(self, api: KubeApi, lister: Lister, operator: Operator, state: str | None) -> None:
+        """A replica works without the ConfigMap named `state`, if it must."""
         super().__init__("read")
         self._api = api
         self._lister = lister
@@ -29,7 +32,9 @@ class ConfigMapSource(Worker):
         self._complaints = Complaints(
             "reading ConfigMaps", f"get, list and watch on configmaps in namespace {api.namespace}"
         )
+        self._state, self._awaits_state_until = state, time.monotonic() + _SECONDS_TO_TRY_THE_STATE
         self.synced_at = 0.0
+        """When the last complete read began."""
 
     def start(self) -> None:
         log.info(
@@ -42,23 +47,31 @@ class ConfigMapSource(Worker):
     def run(self) -> None:
         while not self.stopped.is_set():
             try:
-                retrying(self.stopped, self._complaints.failed)(self._read_all)
+                began = retrying(self.stopped, self._complaints.failed)(self._read_all)
             except Exception:  # the retries end only when we stop
                 return
             self._complaints.succeeded()
             self._operator.adopt_newer_login()
-            self.synced_at = time.time()
+            self.synced_at = self._api.now() - (time.time() - began)
             self.stopped.wait(random.uniform(*_READ_EVERY))
 
-    def _read_all(self) -> None:
+    def is_fresh(self) -> bool:
+        """False after a time in which we did not run, or could not read, until all has been read again."""
+        return self._api.now() - self.synced_at < _SECONDS_FRESH
+
+    def _read_all(self) -> float:
+        began = time.time()
         for name in self._lister.names:
             try:
                 self._read(name)
             except ApiError as error:
-                if name != self._lister.first:  # that one is the state, without which a replica still works
+                may_pass = error.status not in (401, 403) and not self.synced_at
+                if name != self._state or (may_pass and time.monotonic() < self._awaits_state_until):
                     raise
                 log.debug("reading ConfigMap %s failed: %s", name, error)
-        self._lister.stop_waiting()
+        # Only now do we have the API server's clock.
+        self._lister.start_telling()
+        return began
 
     def _read(self, name: str) -> None:
         known = self._lister.version(name)

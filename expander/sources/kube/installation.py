@@ -39,6 +39,9 @@ class Installation:
         def data(which: Callable[[Names], str | None]) -> Mapping[str, str] | None:
             return self._configmap(ours, known(names).namespace, which(known(names)))
 
+        def of_placeholders() -> str:
+            return known(ours).value("--placeholder-namespace") or known(names).namespace
+
         def configuration() -> Validation | None:
             found = data(lambda each: each.configmap)
             return None if found is None else validate_data(found, self._tie_breakers)
@@ -52,7 +55,8 @@ class Installation:
             ours=ours,
             names=names,
             services=_attempt(lambda: _list(self._api, self._api.namespace, "services")),
-            limit_ranges=_attempt(lambda: _list(self._api, known(names).namespace, "limitranges")),
+            network_policies=_attempt(lambda: _list(self._api, self._api.namespace, "networkpolicies")),
+            limit_ranges=_attempt(lambda: _list(self._workload_api or self._api, of_placeholders(), "limitranges")),
             root=_attempt(lambda: self._file(known(autoscaler), "--grpc-expander-cert")),
             chain=_attempt(lambda: self._file(known(ours), "--tls-cert")),
             autoscaler_starts=_attempt(lambda: self._starts(known(autoscaler))),
@@ -60,7 +64,7 @@ class Installation:
             configuration=_attempt(configuration),
             status_text=_attempt(status_text),
             nodes=_attempt(lambda: _nodes(data(lambda each: each.state))),
-            now=time.time() + self._api.clock_offset,
+            now=self._api.now(),
         )
 
     def _find(self, namespace: str, name: str | None, is_autoscaler: bool) -> Program:
@@ -125,7 +129,7 @@ class Installation:
         }
 
         def is_allowed(right: Right) -> bool:
-            attributes = right._asdict() | {"namespace": "" if right.resource == "nodes" else namespace}
+            attributes = right._asdict() | {"namespace": "" if right.resource == "nodes" else right.namespace or namespace}
             review = {"spec": subject | {"resourceAttributes": attributes}}
             try:
                 reply = self._api.call(
@@ -147,6 +151,15 @@ class Installation:
             )
         found = _get(self._workload_api or self._api, namespace, "configmaps", name) if name else None
         return None if found is None else found.get("data", {})
+
+
+def our_programs(api: KubeApi) -> list[Program]:
+    """Empty if they may not be listed, or run elsewhere."""
+    try:
+        deployments = _list(api, api.namespace, "deployments")
+    except (Unknown, InputError):
+        return []
+    return [each for deployment in deployments for each in programs(deployment) if each.is_ours]
 
 
 def _attempt(read: Callable[..., T], *args: object) -> T | Unknown:
@@ -180,7 +193,7 @@ def _nodes(data: Mapping[str, str] | None) -> dict[str, Node] | None:
 
 
 def _path(namespace: str, resource: str) -> str:
-    group = "apis/apps" if resource == "deployments" else "api"
+    group = {"deployments": "apis/apps", "networkpolicies": "apis/networking.k8s.io"}.get(resource, "api")
     return f"/{group}/v1/namespaces/{quote(namespace, safe='')}/{resource}"
 
 

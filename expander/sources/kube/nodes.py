@@ -51,7 +51,7 @@ class NodeViews(Worker):
         while self._changed.wait() and not self.stopped.is_set():
             self._changed.clear()
             with self._writing:
-                view = self._cache.view(time.time())
+                view = self._cache.view(self._clock())
             self._on_view(view)
             self.stopped.wait(_SHORTEST_PAUSE)
 
@@ -89,7 +89,7 @@ class NodeSource(Worker):
             query["continue"] = token
         version = self._version = str(page["metadata"]["resourceVersion"])
         with self._views.changing() as cache:
-            cache.listed(sightings, int(version), time.time())
+            cache.listed(sightings, int(version), self._api.now())
         log.info("the node cache has synced: %d nodes", len(sightings))
         return version
 
@@ -101,7 +101,7 @@ class NodeSource(Worker):
             if kind != "BOOKMARK":
                 with self._views.changing() as cache:
                     apply = cache.deleted if kind == "DELETED" else cache.changed
-                    apply(_sighting(written), time.time())
+                    apply(_sighting(written), self._api.now())
             self._version = written["metadata"]["resourceVersion"]
         if self._version == version and self._current_version() < int(version):
             self._version = None  # after a restore, a watch from the future is silent rather than refused

@@ -1,0 +1,82 @@
+"""Any pod can call us, so a call's templates serve decisions at once, and spending only once a status bears it out."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from math import inf
+
+from expander.core.memory.memory import MOST_VANISHED_GROUPS, Memory
+from expander.core.memory.templates import Claim, Template, with_sample
+from expander.core.memory.timing import LONGEST_LAG, READ_TEMPLATES_EVERY
+from expander.core.model.request import Request
+
+_MOST_STRAY_TEMPLATES = 20
+
+
+def with_templates(memory: Memory, request: Request, now: float, *, needed_now: bool) -> Memory:
+    """Decoding every node takes time, so it is done only now and then unless this decision needs them."""
+    read_at = memory.templates_read_at
+    if not needed_now and read_at is not None and now - read_at < READ_TEMPLATES_EVERY:
+        return memory
+    known, trusted = memory.templates, memory.trusted
+    sent = {}
+    for group, node in request.nodes.items():
+        new, old = with_sample(trusted.get(group), node, now), known.get(group)
+        sent[group] = old if old and old is not new and _is_alike(new, old) else new
+    if not sent:
+        return memory
+    if any(template is not known.get(group) for group, template in sent.items()):
+        others = _still_of_use(memory, [group for group in known if group not in sent])
+        known = {group: trusted.get(group) or known[group] for group in others} | sent
+    return replace(memory, templates=known, templates_read_at=now, claim=memory.claim or Claim(trusted))
+
+
+def with_claim(memory: Memory, chosen: Collection[str], now: float) -> Memory:
+    """We cannot tell which of several calls a status answers, so only what all of them said can be trusted."""
+    claim, trusted = memory.claim or Claim(memory.templates), memory.trusted
+    has_read = memory.templates_read_at == now and memory.templates is not trusted
+    news = {g: each for g, each in memory.templates.items() if each is not trusted.get(g)} if has_read else {}
+    if now < claim.time + LONGEST_LAG:
+        news = {group: each for group, each in news.items() if claim.news.get(group) is each}
+        chosen = claim.chosen.union(chosen)
+    listed = memory.status.groups if memory.status else chosen
+    return replace(memory, claim=Claim(trusted, now, frozenset(filter(listed.__contains__, chosen)), news))
+
+
+def with_evidence(before: Memory, after: Memory, now: float) -> Memory:
+    """`after` is `before` with one more status. The autoscaler has called if it has tried a group that we chose."""
+    claim, listed = after.claim, after.status.groups if after.status else {}
+    if claim is None or claim.time == -inf:
+        return after
+    is_borne_out = any(_was_tried(group, before, after) for group in claim.chosen)
+    if not is_borne_out and now < claim.time + LONGEST_LAG:
+        return after
+    trusted: Mapping[str, Template] = claim.trusted
+    if is_borne_out and claim.news:
+        still_of_use = (group for group in trusted if group in listed or group in after.histories)
+        trusted = {g: trusted[g] for g in still_of_use} | {g: t for g, t in claim.news.items() if g in listed}
+    # A group of which nothing is trusted yet is still better placed by a claim than not at all.
+    templates = {**after.templates, **trusted}
+    if len(templates) == len(trusted):
+        return replace(after, templates=after.templates if after.templates == trusted else trusted, claim=None)
+    templates_now = after.templates if templates == after.templates else templates
+    return replace(after, templates=templates_now, claim=Claim(trusted))
+
+
+def _was_tried(group: str, before: Memory, after: Memory) -> bool:
+    was, seen = before.past(group).progress.seen, after.past(group).progress.seen
+    if seen is None:
+        return False
+    has_grown = seen.target > was.target if was else seen.is_growing
+    return has_grown or bool(was and ((seen.is_growing and not was.is_growing) or (seen.sign and not was.sign)))
+
+
+def _is_alike(one: Template, other: Template) -> bool:
+    return (one.samples, one.varying, one.node) == (other.samples, other.varying, other.node)
+
+
+def _still_of_use(memory: Memory, unsent: list[str]) -> list[str]:
+    """Every view and journal record pays for each template, so few are kept of groups that nothing else names."""
+    listed = memory.status.groups if memory.status else {}
+    strays = [group for group in unsent if group not in listed and group not in memory.histories]
+    forgotten = set(strays[:-_MOST_STRAY_TEMPLATES])
+    return [group for group in unsent if group not in forgotten][-MOST_VANISHED_GROUPS:]
