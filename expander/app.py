@@ -188,7 +188,9 @@ class _App:
                 def is_fresh() -> bool:
                     return source.is_fresh() and not statuses.is_behind
 
-                self._part(Placeholders(JobStore(api, of_jobs), expander, events, is_fresh, keeper.placeholders))
+                self._part(
+                    Placeholders(JobStore(api, of_jobs), expander, events, is_fresh, keeper.placeholders)
+                )
         consumers[settings.configmap] = logged(settings.configmap, expander.config_changed)
         statuses = self._part(StatusReader(expander.status_changed))
         consumers[settings.status_configmap] = statuses.offer

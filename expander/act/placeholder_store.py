@@ -33,7 +33,9 @@ class JobStore:
         written = self._api.call("GET", self._jobs, self._ours).get("items") or []
         troubles: dict[str, str] = {}
         pods: dict[str, list[Json]] = {}
-        for pod in self._api.call("GET", self._api.namespaced("pods", self.namespace), self._ours).get("items") or []:
+        for pod in (
+            self._api.call("GET", self._api.namespaced("pods", self.namespace), self._ours).get("items") or []
+        ):
             if trouble := _why_it_cannot_start(pod):
                 troubles[pod["metadata"]["labels"].get(NAME_LABEL, "")] = trouble
             if "deletionTimestamp" not in pod["metadata"] and pod["status"].get("phase") != "Failed":
@@ -69,7 +71,11 @@ class JobStore:
         settings = self.settings
         if not settings.service_account and self.namespace != self._api.namespace:
             return []
-        kind, name = ("ServiceAccount", settings.service_account) if settings.service_account else ("ConfigMap", settings.state_configmap)
+        kind, name = (
+            ("ServiceAccount", settings.service_account)
+            if settings.service_account
+            else ("ConfigMap", settings.state_configmap)
+        )
         try:
             owner = self._api.call("GET", self._api.namespaced(f"{kind.lower()}s/{name}", self.namespace))
         except ApiError as error:

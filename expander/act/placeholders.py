@@ -37,7 +37,12 @@ class Reports(Protocol):
 
 class Placeholders(Worker):
     def __init__(
-        self, store: JobStore, expander: Expander, reports: Reports, is_fresh: Callable[[], bool], saved: Callable[[], Sequence[Placeholder]]
+        self,
+        store: JobStore,
+        expander: Expander,
+        reports: Reports,
+        is_fresh: Callable[[], bool],
+        saved: Callable[[], Sequence[Placeholder]],
     ) -> None:
         super().__init__("placeholders", grace=1)
         self._store, self._expander, self._reports = store, expander, reports

@@ -1,7 +1,6 @@
 """The live cluster, as the commands read it. It logs in once, and not before something needs it."""
 
 import threading
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property

@@ -15,8 +15,8 @@ from expander.core.holds.view import View
 from expander.core.memory.memory import Memory
 from expander.core.memory.sharing import worth_sharing
 from expander.core.memory.timing import HOUR
-from expander.core.syntax.durations import format_duration
 from expander.core.policy.policy import Policy
+from expander.core.syntax.durations import format_duration
 from expander.core.syntax.json_values import Json
 from expander.core.syntax.problems import InputError
 
@@ -58,7 +58,9 @@ def why_nobody_follows(cluster: Cluster, status: Status | None) -> str | None:
         return "no replica has written the state yet, so perhaps none reads it. Are they running, and may they write it?"
     nobody = "no replica follows this state, so its holds are not obeyed"
     ours = our_programs(cluster.api)
-    if ours and not any(snapshot.name in " ".join(each.words) or _may_name_it_elsewhere(each.container) for each in ours):
+    if ours and not any(
+        snapshot.name in " ".join(each.words) or _may_name_it_elsewhere(each.container) for each in ours
+    ):
         return f"{nobody}: Deployment {ours[0].name} has no --state-configmap={snapshot.name}."
     seen = {group: past.progress.seen for group, past in state.memory.histories.items() if past.progress.seen}
     has_missed = status and any(seen[g].ready != each.ready for g, each in status.groups.items() if g in seen)

@@ -69,7 +69,9 @@ _ADDRESS: dict[str, Any] = {"type": address, "metavar": "HOST:PORT"}
     metavar="NAME",
     help="Where the Jobs are made. Empty means our own.",
 )
-@setting("--placeholder-service-account", type=object_name, metavar="NAME", help="Runs and owns the Jobs there.")
+@setting(
+    "--placeholder-service-account", type=object_name, metavar="NAME", help="Runs and owns the Jobs there."
+)
 @setting("--placeholder-image", metavar="IMAGE", help="Any that has sh and sleep.")
 @setting("--placeholder-pull-secret", type=object_name, metavar="NAME", multiple=True, help="For that image.")
 @setting(

@@ -45,7 +45,11 @@ class Patient:
         self.start_autoscaler(time.time() + 1)
 
     def path(self, resource, name=""):
-        group = {"deployments": "apis/apps", "roles": "apis/rbac.authorization.k8s.io", "networkpolicies": "apis/networking.k8s.io"}.get(resource, "api")
+        group = {
+            "deployments": "apis/apps",
+            "roles": "apis/rbac.authorization.k8s.io",
+            "networkpolicies": "apis/networking.k8s.io",
+        }.get(resource, "api")
         return f"/{group}/v1/namespaces/{self.namespace}/{resource}/{name}".rstrip("/")
 
     def delete(self, resource, name):

@@ -66,7 +66,9 @@ def after_call(current: View, before: View, after: View) -> View:
 
 def _answer(view: View, call: Call, tie_breakers: Mapping[str, StepFunction]) -> Decided:
     policy, request, now, memory = view.policy, call.request, call.now, view.memory
-    needs_labels = policy is not None and (policy.reads_labels or bool(memory.manual_holds or policy.move_back))
+    needs_labels = policy is not None and (
+        policy.reads_labels or bool(memory.manual_holds or policy.move_back)
+    )
     can_do_without = call.is_hurried and all(
         each.node_group_id in memory.templates for each in request.options
     )

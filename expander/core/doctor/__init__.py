@@ -2,7 +2,16 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
-from expander.core.doctor import callers, certificate, move_back, placeholders, policy_fit, replicas, status, wiring
+from expander.core.doctor import (
+    callers,
+    certificate,
+    move_back,
+    placeholders,
+    policy_fit,
+    replicas,
+    status,
+    wiring,
+)
 from expander.core.doctor.facts import Facts
 from expander.core.doctor.findings import Finding
 from expander.core.doctor.unknown import Unknown

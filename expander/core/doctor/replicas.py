@@ -48,7 +48,9 @@ def rights(facts: Facts) -> Iterator[Finding]:
     if not denied:
         yield ok(f"The ServiceAccount {account} has every right that our flags need.")
         return
-    listed = ", ".join(" ".join(filter(None, (*right[:3], right.namespace and f"in {right.namespace}"))) for right in denied)
+    listed = ", ".join(
+        " ".join(filter(None, (*right[:3], right.namespace and f"in {right.namespace}"))) for right in denied
+    )
     yield error(
         f"The ServiceAccount {account} may not: {listed}.",
         "Set rbac.create=true in our chart, or add these to your own Role. Nodes need a ClusterRole.",

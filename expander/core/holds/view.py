@@ -114,7 +114,9 @@ def build_view(memory: Memory, policy: Policy | None, now: float, earlier: View 
 
     def manual_hold(group: str) -> Hold | None:
         selecting = (each for each in manual if each.selection.selects(group, ranking))
-        return next((_manual(each, group) for each in selecting if not each.was_released(memory.past(group))), None)
+        return next(
+            (_manual(each, group) for each in selecting if not each.was_released(memory.past(group))), None
+        )
 
     by_hand: dict[str, Hold | None] = dict.fromkeys(groups) if manual else {}
     for each in manual:
@@ -151,7 +153,11 @@ def trusting_less(view: View) -> View:
         return view
     earlier = _last_sober(view.policy)
     sober = replace(memory, templates=memory.trusted, claim=None)
-    earlier[:] = [result := earlier[0].remembering(sober, view.now) if earlier else build_view(sober, view.policy, view.now)]
+    earlier[:] = [
+        result := earlier[0].remembering(sober, view.now)
+        if earlier
+        else build_view(sober, view.policy, view.now)
+    ]
     return result
 
 

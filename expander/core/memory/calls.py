@@ -4,9 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from expander.core.memory.history import Order
-from expander.core.memory.memory import MOST_VANISHED_GROUPS, Memory
-from expander.core.memory.templates import with_sample
-from expander.core.memory.timing import READ_TEMPLATES_EVERY
+from expander.core.memory.memory import Memory
 from expander.core.model.request import Option, Pod, Request, distinct_pods, group_ids
 
 _MOST_REPLIES = 64

@@ -57,7 +57,9 @@ def with_evidence(before: Memory, after: Memory, now: float) -> Memory:
     # A group of which nothing is trusted yet is still better placed by a claim than not at all.
     templates = {**after.templates, **trusted}
     if len(templates) == len(trusted):
-        return replace(after, templates=after.templates if after.templates == trusted else trusted, claim=None)
+        return replace(
+            after, templates=after.templates if after.templates == trusted else trusted, claim=None
+        )
     templates_now = after.templates if templates == after.templates else templates
     return replace(after, templates=templates_now, claim=Claim(trusted))
 
@@ -67,7 +69,9 @@ def _was_tried(group: str, before: Memory, after: Memory) -> bool:
     if seen is None:
         return False
     has_grown = seen.target > was.target if was else seen.is_growing
-    return has_grown or bool(was and ((seen.is_growing and not was.is_growing) or (seen.sign and not was.sign)))
+    return has_grown or bool(
+        was and ((seen.is_growing and not was.is_growing) or (seen.sign and not was.sign))
+    )
 
 
 def _is_alike(one: Template, other: Template) -> bool:

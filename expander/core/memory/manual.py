@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from expander.core.memory.timing import HOLD_IS_KEPT_FOR
 from expander.core.memory.history import History
+from expander.core.memory.timing import HOLD_IS_KEPT_FOR
 from expander.core.policy.policy import Policy
 from expander.core.policy.ranking import Ranking
 from expander.core.syntax.patterns import PatternCompiler

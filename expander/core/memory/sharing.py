@@ -80,7 +80,13 @@ def _without_old_facts(memory: Memory, known: Memory, now: float) -> Memory:
         )
     holds = tuple(hold for hold in memory.manual_holds if hold.is_worth_keeping(now))
     return replace(
-        memory, histories=histories, templates=templates, claim=None, ledger=ledger, manual_holds=holds, accounts=accounts
+        memory,
+        histories=histories,
+        templates=templates,
+        claim=None,
+        ledger=ledger,
+        manual_holds=holds,
+        accounts=accounts,
     )
 
 

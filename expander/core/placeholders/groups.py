@@ -82,12 +82,16 @@ def room_in(view: View, tiers: Tiers, group: str) -> int:
 
 def sizes_of(node: Node) -> dict[str, float]:
     """In the resources that fill a node."""
-    return {key: float(n) for key, n in node.capacity.items() if key in ("cpu", "memory") or key.endswith("/gpu")}
+    return {
+        key: float(n) for key, n in node.capacity.items() if key in ("cpu", "memory") or key.endswith("/gpu")
+    }
 
 
 def worth_of(node: Node, other: Mapping[str, float]) -> float:
     """For the pods of how many nodes with those sizes it has room."""
-    ratio = min((float(node.capacity[key]) / size for key, size in other.items() if key in node.capacity), default=1)
+    ratio = min(
+        (float(node.capacity[key]) / size for key, size in other.items() if key in node.capacity), default=1
+    )
     return 1 if isclose(ratio, 1, rel_tol=_SAME_SIZE) else ratio
 
 

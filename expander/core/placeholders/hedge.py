@@ -14,7 +14,9 @@ from expander.core.placeholders.groups import (
     overdue_orders,
     part_in,
     preference,
-    room_in, sizes_of, worth_of,
+    room_in,
+    sizes_of,
+    worth_of,
 )
 from expander.core.placeholders.own_order import nodes_ordered_for
 from expander.core.placeholders.planning import End, Job, Plan

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from math import isclose
 from typing import NamedTuple
 
 from expander.core.holds.pools import Places
@@ -62,5 +61,3 @@ def _usual_capacity(sources: Sources, nodes: Mapping[str, Node]) -> dict[str, fl
         for resource, amount in sizes_of(nodes[group]).items():
             usual[resource] += amount * source.nodes / sources.nodes
     return dict(usual)
-
-

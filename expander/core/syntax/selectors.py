@@ -81,7 +81,9 @@ def parse_selector(text: str) -> Selector:
 def is_a_label(key: str, value: str = "") -> bool:
     """Whether Kubernetes takes it, as a label or a taint."""
     prefix, slash, name = key.rpartition("/")
-    return bool(_NAME.fullmatch(name) and (not slash or _PREFIX.fullmatch(prefix)) and _NAME.fullmatch(value or "a"))
+    return bool(
+        _NAME.fullmatch(name) and (not slash or _PREFIX.fullmatch(prefix)) and _NAME.fullmatch(value or "a")
+    )
 
 
 def checked_key(key: str) -> str:

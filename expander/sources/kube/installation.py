@@ -1,7 +1,6 @@
 """Reads what `doctor` checks. Whatever cannot be read becomes an Unknown, and costs no other fact."""
 
 import base64
-import time
 from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
 from typing import TypeVar
@@ -56,7 +55,9 @@ class Installation:
             names=names,
             services=_attempt(lambda: _list(self._api, self._api.namespace, "services")),
             network_policies=_attempt(lambda: _list(self._api, self._api.namespace, "networkpolicies")),
-            limit_ranges=_attempt(lambda: _list(self._workload_api or self._api, of_placeholders(), "limitranges")),
+            limit_ranges=_attempt(
+                lambda: _list(self._workload_api or self._api, of_placeholders(), "limitranges")
+            ),
             root=_attempt(lambda: self._file(known(autoscaler), "--grpc-expander-cert")),
             chain=_attempt(lambda: self._file(known(ours), "--tls-cert")),
             autoscaler_starts=_attempt(lambda: self._starts(known(autoscaler))),
@@ -129,7 +130,9 @@ class Installation:
         }
 
         def is_allowed(right: Right) -> bool:
-            attributes = right._asdict() | {"namespace": "" if right.resource == "nodes" else right.namespace or namespace}
+            attributes = right._asdict() | {
+                "namespace": "" if right.resource == "nodes" else right.namespace or namespace
+            }
             review = {"spec": subject | {"resourceAttributes": attributes}}
             try:
                 reply = self._api.call(

@@ -7,7 +7,6 @@ deleted while the watch was down, and it slims each page at once, so a list is n
 import logging
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -31,9 +30,14 @@ _SHORTEST_PAUSE = 0.25
 class NodeViews(Worker):
     """Hands out views of the cache. Each is a copy, so a burst of changes shares one."""
 
-    def __init__(self, indexes: Mapping[str, IndexFunction], on_view: Callable[[NodeView], None]) -> None:
+    def __init__(
+        self,
+        indexes: Mapping[str, IndexFunction],
+        on_view: Callable[[NodeView], None],
+        clock: Callable[[], float],
+    ) -> None:
         super().__init__("node-views")
-        self._on_view = on_view
+        self._on_view, self._clock = on_view, clock
         self._cache = NodeCache(indexes)
         self._writing = threading.Lock()
         self._changed = threading.Event()
