@@ -60,7 +60,7 @@ def test_the_release_reads_all_that_we_write_and_we_read_all_that_it_writes_back
         assert json.loads(through_today(theirs)) == json.loads(theirs)
         known_then = json.loads(ours)
         for group in known_then["groups"].values():  # the next calls teach these again
-            for key in ("samples", "varying"):
+            for key in ("samples", "varying", "capacity"):
                 group.pop(key, None)
         assert json.loads(theirs) == known_then
 

@@ -115,6 +115,7 @@ def test_a_bug_in_deciding_passes_all_options(monkeypatch):
 def test_the_lister_never_goes_back():
     told = []
     lister = Lister({"name": lambda snapshot: told.append(snapshot and snapshot.revision)})
+    lister.start_telling()
     for revision, version in [("9", 9), ("10", 10), ("9", 9), ("10", 15), (None, 20), ("12", 12), ("21", 21)]:
         lister.observe("name", revision and Snapshot("name", revision), version)
     assert told == ["9", "10", None, "21"]

@@ -7,8 +7,17 @@ from expander.core.config.revision import validate_data
 from expander.core.decide.answer import answer
 from expander.core.decide.call import Call
 from expander.core.formats.request import read_request
-from expander.core.holds.changes import after_edit, after_hold, after_release, after_status, first_view
+from expander.core.holds.changes import (
+    after_edit,
+    after_hold,
+    after_merge,
+    after_release,
+    after_status,
+    first_view,
+)
 from expander.core.memory.manual import ManualHold, Selection
+from expander.core.memory.memory import Memory
+from expander.core.memory.templates import with_sample
 from tests.support import messages
 
 MINUTE = 60
@@ -90,6 +99,13 @@ class Replica:
         self.resizes(name, target=1)
         self.waits(minutes)
         self.resizes(name, ready=1)
+
+    def is_shown(self, nodes):
+        """By another replica, which had them from a call that was borne out."""
+        known, sent = self.view.memory.trusted, request_of({"options": [], "nodes": nodes}).nodes
+        later = max([self.now, *(each.as_of + 0.001 for each in known.values())])
+        templates = {name: with_sample(known.get(name), node, later) for name, node in sent.items()}
+        self.view = after_merge(self.view, Memory(templates=templates), self.now)
 
     def is_told_to_hold(self, kind, text, minutes, reason=""):
         self.now += 1

@@ -2,9 +2,7 @@
 
 from expander.core.decide.answer import answer
 from expander.core.decide.call import Call
-from expander.core.holds.changes import after_merge, first_view
-from expander.core.memory.memory import Memory
-from expander.core.memory.templates import with_sample
+from expander.core.holds.changes import first_view
 from expander.core.placeholders.kinds import ENDS_OF_EVERY_KIND, KINDS
 from expander.core.placeholders.planning import Job
 from expander.core.placeholders.steps import after_looking, after_making, plan
@@ -31,13 +29,7 @@ class Planner(Replica):
         self.nodes = {name: template(name) for name in groups} | (nodes or {})
         self.jobs, self.selectors = {}, {}
         self.sees()
-        self.learns_templates()
-
-    def learns_templates(self):
-        """From another replica, which has seen a scale-up."""
-        nodes = request_of({"options": [], "nodes": self.nodes}).nodes
-        templates = {name: with_sample(None, node, self.now) for name, node in nodes.items()}
-        self.view = after_merge(self.view, Memory(templates=templates), self.now)
+        self.is_shown(self.nodes)
 
     def is_called(self, request):
         call = Call(request_of({**request, "nodes": self.nodes}), self.now, with_placeholders=True)

@@ -102,7 +102,7 @@ def _answer(view: View, call: Call, tie_breakers: Mapping[str, StepFunction]) ->
         chosen = [option for option in real.options if call.is_shadow or option.node_group_id in replied]
         with suppress(PodsUnavailable):
             every_pod = policy is not None and policy.failover is not None
-            taught = taught.remembering(with_reply(memory, chosen, every_pod=every_pod), now)
+            taught = taught.remembering(with_reply(taught.memory, chosen, every_pod=every_pod), now)
             if call.with_placeholders and taught.auto:
                 taught = taught.remembering(with_call(taught, real, decision, now), now)
     return Decided(decision, call, deciding.memory, taught)

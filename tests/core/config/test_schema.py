@@ -7,7 +7,13 @@ import jsonschema
 import pytest
 import yaml
 
-from expander.core.config import failover_reader, move_back_reader, policy_reader, workload_reader
+from expander.core.config import (
+    failover_reader,
+    move_back_reader,
+    policy_reader,
+    window_reader,
+    workload_reader,
+)
 from expander.core.config.class_reader import CONDITION_KEYS
 from expander.core.config.revision import validate_data
 from expander.core.decide.tie_breakers import BUILT_IN_TIE_BREAKERS
@@ -49,7 +55,7 @@ def test_it_has_the_readers_keys_and_steps():
     }
     of_reader = [
         keys
-        for reader in (policy_reader, failover_reader, workload_reader, move_back_reader)
+        for reader in (policy_reader, failover_reader, workload_reader, move_back_reader, window_reader)
         for name, keys in vars(reader).items()
         if name.endswith("_KEYS")
     ]

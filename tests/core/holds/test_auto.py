@@ -16,7 +16,7 @@ def running(spot=SPOT, failover="{auto: true, bootTime: 2m, provisionTimeout: 10
     replica = Replica(f"version: 1\nfailover: {failover}", "50: [spot]\n10: [.*]", [*spot, *ON_DEMAND])
     replica.sees()
     for number in range(3):  # so that their zones are known
-        replica.answers(SPOT, nodes={name: real_node(f"{name}-{number}", NODES[name]) for name in spot})
+        replica.is_shown({name: real_node(f"{name}-{number}", NODES[name]) for name in spot})
     choice(replica)
     return replica
 

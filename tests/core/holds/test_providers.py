@@ -32,7 +32,7 @@ class Cluster(Replica):
         self.nodes = spot | {"od": sample("us-east-1a")}
         super().__init__(f"{CLASSES}failover: {failover}", groups=self.nodes)
         self.sees()
-        self.choice()
+        self.is_shown(self.nodes)
 
     def choice(self):
         return self.chooses(list(self.nodes), nodes=self.nodes)
@@ -40,7 +40,7 @@ class Cluster(Replica):
     def has_nodes_in(self, name, *zones):
         for number, zone in enumerate(zones):
             self.nodes[name] = real_node(f"{name}/{number}", sample(zone))
-            self.choice()
+            self.is_shown(self.nodes)
 
     def takes_back(self, name, scale_up="InProgress"):
         self.now += 10
@@ -101,7 +101,7 @@ def test_a_zone_counts_only_if_it_is_known_to_be_the_only_one(name, samples, zon
     cluster = Cluster({name: sample(samples[0])})
     cluster.has_nodes_in(name, *samples)
     for _ in range(3):
-        cluster.choice()  # the same node again proves nothing
+        cluster.is_shown(cluster.nodes)  # the same node again proves nothing
     shared = read_state({STATE_KEY: state_text(State(cluster.view.memory))}).memory
     restarted = after_merge(first_view(cluster.policy, cluster.now), shared, cluster.now)
     for view in (cluster.view, restarted):

@@ -9,6 +9,7 @@ from itertools import permutations
 import pytest
 from msgspec import structs
 
+from expander.core.formats.accounts import ACCOUNTS_KEY, accounts_text
 from expander.core.formats.state import STATE_KEY, NewerState, read_state, state_text
 from expander.core.formats.state_size import MOST_STATE_BYTES, fitted
 from expander.core.holds.changes import after_merge, after_status, first_view
@@ -48,12 +49,14 @@ def nodes_of(groups, **more):
 def started(policy=POLICY):
     replica = Replica(policy, groups=GROUPS)
     replica.sees()
-    replica.answers(GROUPS, nodes=nodes_of(GROUPS))
+    replica.is_shown(nodes_of(GROUPS))
     return replica
 
 
 def stored(memory):
-    return read_state({STATE_KEY: state_text(State(memory))})
+    return read_state(
+        {STATE_KEY: state_text(State(memory)), ACCOUNTS_KEY: accounts_text(memory.accounts, ())}
+    )
 
 
 def restarted(replica, state, policy=None):
@@ -266,6 +269,7 @@ def crowded(count, name_length=90):
         ]
         for name in names
     }
+    replica.is_shown(nodes)
     decision = replica.decides(names, nodes=nodes)
     offered = tuple(Choice(name, 1) for name in names)
     answered = Answer(decision, offered, None, InForce(), "grpc", replica.now, 0)
@@ -285,7 +289,7 @@ def crowded(count, name_length=90):
 def test_a_thousand_failing_groups_fit_with_their_holds_and_the_labels_that_matter():
     replica, whole = crowded(1000)
     cut, text = fitted(whole, replica.policy)
-    state = read_state({STATE_KEY: text})
+    state = read_state({STATE_KEY: text, ACCOUNTS_KEY: accounts_text(cut.memory.accounts, ())})
 
     assert len(text.encode()) <= MOST_STATE_BYTES < len(state_text(whole))
     assert state.left_out[:2] == ("labels that nothing reads", "the ends of long errors")

@@ -16,7 +16,7 @@ def moving_back(*samples):
     planner = Planner(MOVE_BACK, TWO, nodes={"spot-a": messages.node()})
     for provider_id, labels in samples:
         planner.nodes["spot-a"] = messages.real_node(provider_id, messages.node(labels=labels))
-        planner.is_called({"options": []})
+        planner.is_shown(planner.nodes)
     planner.has("on-demand", 3)
     return planner
 
@@ -70,7 +70,7 @@ def test_one_whose_node_came_and_did_not_fit_buys_no_second_and_is_not_made_agai
 
     for name in "12":
         planner.nodes["spot-a"] = messages.real_node(name, messages.node(labels={"team": "spot"}))
-        planner.is_called({"options": []})
+        planner.is_shown(planner.nodes)
     planner.minutes_until_it_makes("move-back")
     assert planner.selectors["move-back-2"].labels == {"team": "spot"}
 
