@@ -24,15 +24,15 @@ class WithPlaceholders(Ours):
     def _as_sent(self, pod: Pod) -> PlainPod:
         return PlainPod(name=pod.name, labels=self._jobs.labels_of(pod))
 
-    def act(self, scheduler: Scheduler, now: int) -> None:
+    def act(self, scheduler: Scheduler, now: int, clock_ahead: int = 0) -> None:
         """Twice, as the service looks several times between two loops of the autoscaler."""
-        if self._reconcile(scheduler, now):
-            self._reconcile(scheduler, now)
+        if self._reconcile(scheduler, now, now + clock_ahead):
+            self._reconcile(scheduler, now, now + clock_ahead)
 
-    def _reconcile(self, scheduler: Scheduler, now: int) -> bool:
+    def _reconcile(self, scheduler: Scheduler, now: int, our_time: int) -> bool:
         jobs = self._jobs.listed(scheduler, now)
-        self.view = after_looking(self.view, jobs, now)
-        planned = plan(self.view, now, jobs)
+        self.view = after_looking(self.view, jobs, our_time)
+        planned = plan(self.view, our_time, jobs)
         for placeholder in planned.withdraw:
             self.withdrawn.append(placeholder)
             self._jobs.delete(placeholder, scheduler)
@@ -41,5 +41,5 @@ class WithPlaceholders(Ours):
             if not self._jobs.make(wanted, scheduler, now):
                 break
             self.made.append(wanted.placeholder)
-            self.view = after_making(self.view, [wanted.placeholder], now)
+            self.view = after_making(self.view, [wanted.placeholder], our_time)
         return bool(planned.withdraw or planned.make)

@@ -1,0 +1,104 @@
+"""Days on which placeholders are of no use, and what they then waste, by the model's own nodes and pods."""
+
+from dataclasses import replace
+from functools import partial
+from math import inf
+from random import Random
+
+from . import HOUR, MINUTE
+from .cloud import ON_DEMAND_GROUP, START_TIME, Failure, Instance, Outage
+from .cluster import Reclaim, Run, Scenario, simulate
+from .moving import RECOMMENDED, ZONES
+from .replicas import Replicas, Troubles
+from .scheduler import Needs, Pod
+from .settings import V1_36, Timings
+
+DAY = 24 * HOUR
+
+
+def late_capacity(rng: Random, length: int) -> Scenario:
+    """Each burst's nodes come just after they were hedged."""
+    starts, size = range(0, length, 50 * MINUTE), rng.randint(10, 30)
+    pods = [Pod(f"pod-{at}-{n}", at, 8 * MINUTE, Needs(3)) for at in starts for n in range(size)]
+    outages = [Outage(ZONES, Failure.SILENT, at, at + rng.randint(150, 290)) for at in starts]
+    return Scenario((*ZONES, ON_DEMAND_GROUP), pods, outages)
+
+
+def vanishing_capacity(rng: Random, length: int) -> Scenario:
+    """Spot comes back for long enough to fill the room, and goes before a pod has moved."""
+    pods = [Pod(f"pod-{n}", 0, inf, Needs(3)) for n in range(rng.randint(10, 40))]
+    outages, at = [], 0
+    while at < length:
+        outages.append(Outage(ZONES, Failure.REPORTED, at, at + rng.randint(3, 8) * MINUTE))
+        at = int(outages[-1].end) + rng.randint(22, 34) * MINUTE
+    reclaims = [Reclaim(int(each.start), group.name, is_total=True) for each in outages for group in ZONES]
+    return Scenario(
+        (*ZONES, replace(ON_DEMAND_GROUP, scale_down_threshold=1)), pods, outages, reclaims=reclaims
+    )
+
+
+def false_capacity(rng: Random, length: int) -> Scenario:
+    """Nodes come and are never ready, or come for pods that leave by themselves or cannot move."""
+    starts = range(0, length, 80 * MINUTE)
+    pods = [
+        Pod(f"pod-{at}-{n}", at, rng.randint(35, 75) * MINUTE, Needs(3), evictable=n % 4 == 0)
+        for at in starts
+        for n in range(rng.randint(5, 30))
+    ]
+    failures = (Failure.REPORTED, Failure.REPORTED, Failure.NEVER_READY)
+    outages = [Outage(ZONES, rng.choice(failures), at, at + 10 * MINUTE) for at in starts]
+    return Scenario((*ZONES, replace(ON_DEMAND_GROUP, scale_down_threshold=1)), pods, outages)
+
+
+CLOUDS = {"late": late_capacity, "vanishing": vanishing_capacity, "false": false_capacity}
+
+
+def bad_day(cloud: str, seed: int, hours: int) -> Run:
+    rng = Random(f"{cloud} {seed}")
+    timings = Timings(scan_interval=30, scale_down_delay_is_local=rng.random() < 0.7)
+    scenario = CLOUDS[cloud](rng, hours * HOUR)
+    scenario = replace(scenario, nodes_go_with_pods=False, length=hours * HOUR, timings=timings)
+    troubles = Troubles(
+        (0, rng.choice([0, 1, -30, 240])), restarts=0.005, false_calls=rng.choice([0, 0.02, 0.3])
+    )
+    return simulate(scenario, partial(Replicas, RECOMMENDED, troubles, seed), seed, V1_36)
+
+
+def wasted_nodes(run: Run) -> list[Instance]:
+    """Those that no real pod used, as far as their order was for placeholders."""
+    used, by_order = {each.node for each in run.placements}, {}
+    for node in run.cloud.history:
+        if node not in used and run.life_of(node):
+            by_order.setdefault((node.group.name, node.ordered_at), []).append(node)
+    wasted = []
+    for order in run.scale_ups:
+        unused = by_order.get((order.group, order.at), [])
+        wasted += [unused.pop() for _ in range(min(len(unused), order.for_placeholders))]
+    return wasted
+
+
+def worst_share_of_the_bound(run: Run) -> float:
+    """Over every day that ends as a wasted node does. The cluster's size is without those nodes."""
+    wasted = wasted_nodes(run)
+    others = [each for each in set(run.cloud.history).difference(wasted) if run.life_of(each)]
+
+    def life(node: Instance) -> tuple[float, float]:
+        return node.registers_at + START_TIME - node.group.boot_time, min(node.deleted_at, run.ended)
+
+    def seconds(nodes: list[Instance], end: float) -> float:
+        return sum(max(0, min(until, end) - max(since, end - DAY)) for since, until in map(life, nodes))
+
+    def bound_at(time: float) -> float:
+        present = sum(each.registers_at <= time < each.deleted_at for each in others)
+        return 0.05 * max(present * DAY, seconds(others, time)) + 6 * HOUR
+
+    # A node cannot be given back when the cluster shrinks later, so the bound is that at which it was bought.
+    bounds = {time: bound_at(time) for time in {each.ordered_at for each in wasted}}
+    return max(
+        (
+            seconds(wasted, end)
+            / max(bound for time, bound in bounds.items() if end - DAY - HOUR <= time <= end)
+            for end in {life(each)[1] for each in wasted}
+        ),
+        default=0,
+    )
