@@ -54,8 +54,8 @@ tools: .venv/installed-dev ## get the programs that the tests run
 bench: tools ## measure time and memory; PARTS="week pods" runs only those
 	$(BIN)/python -m benchmarks.speed $(PARTS)
 
-simulate: .venv/installed-dev ## compare with the built-in expander in simulated outages
-	$(BIN)/python -m benchmarks.simulation
+simulate: .venv/installed-dev ## compare with the built-in expander in simulated outages, or on TRACES=FOLDER
+	@$(BIN)/python -m benchmarks.simulation $(if $(TRACES),--traces "$(TRACES)") $(ARGS)
 
 drill: .venv/installed-dev $(if $(AUTOSCALER),tools) ## run outages on a real autoscaler: AUTOSCALER=PATH PROVIDER=NAME
 	@$(BIN)/python -m benchmarks.drill --autoscaler "$(AUTOSCALER)" $(if $(PROVIDER),--provider "$(PROVIDER)") $(ARGS)

@@ -58,22 +58,22 @@ def _document() -> Iterator[str]:
     yield f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" viewBox="0 0 {WIDTH} {HEIGHT}">'
     yield f"<title>Simulation: {TITLE}</title>"
     yield f"<style>{STYLE}</style>"
-    yield _rect(0.5, 0.5, WIDTH - 1, HEIGHT - 1, "card", radius=10)
-    yield _text(MARGIN, 42, TITLE, "title")
-    yield _rect(WIDTH - MARGIN - 112, 54, 112, 24, "badge", radius=12)
-    yield _text(WIDTH - MARGIN - 56, 71, "Simulation", "strong middle")
+    yield rect(0.5, 0.5, WIDTH - 1, HEIGHT - 1, "card", radius=10)
+    yield text(MARGIN, 42, TITLE, "title")
+    yield rect(WIDTH - MARGIN - 112, 54, 112, 24, "badge", radius=12)
+    yield text(WIDTH - MARGIN - 56, 71, "Simulation", "strong middle")
     for index, (_, kind, meaning) in enumerate(BARS):
-        yield _rect(MARGIN + 172 * index, 60, 12, 12, kind)
-        yield _text(MARGIN + 172 * index + 18, 71, meaning, "quiet")
+        yield rect(MARGIN + 172 * index, 60, 12, 12, kind)
+        yield text(MARGIN + 172 * index + 18, 71, meaning, "quiet")
     for index, case in enumerate(PLAIN_OUTAGES):
         top = FIRST_ROW_TOP + index * ROW_HEIGHT
-        yield _rect(MARGIN, top - 2, WIDTH - 2 * MARGIN, 1, "grid", radius=0)
+        yield rect(MARGIN, top - 2, WIDTH - 2 * MARGIN, 1, "grid", radius=0)
         what, _, how = case.partition(", ")
-        yield _text(MARGIN, top + 30, f"{what} is out", "strong")
-        yield _text(MARGIN, top + 48, "with no error" if how == "silent" else "the cloud says so", "quiet")
+        yield text(MARGIN, top + 30, f"{what} is out", "strong")
+        yield text(MARGIN, top + 48, "with no error" if how == "silent" else "the cloud says so", "quiet")
     for column in COLUMNS:
         yield from _column(column)
-    yield _text(MARGIN, HEIGHT - 22, FOOTNOTE, "quiet")
+    yield text(MARGIN, HEIGHT - 22, FOOTNOTE, "quiet")
     yield "</svg>"
 
 
@@ -83,18 +83,18 @@ def _column(column: Column) -> Iterator[str]:
         for case in PLAIN_OUTAGES
     ]
     scale = LONGEST_BAR / max(map(max, rows))
-    yield _text(column.left, FIRST_ROW_TOP - 12, column.heading, "strong")
+    yield text(column.left, FIRST_ROW_TOP - 12, column.heading, "strong")
     for row, values in enumerate(rows):
         for index, (value, (contender, kind, _)) in enumerate(zip(values, BARS, strict=True)):
             top = FIRST_ROW_TOP + row * ROW_HEIGHT + 8 + index * BAR_PITCH
-            yield _rect(column.left, top, value * scale, BAR_HEIGHT, kind)
+            yield rect(column.left, top, value * scale, BAR_HEIGHT, kind)
             style = "strong" if contender == AUTO else "quiet"
-            yield _text(column.left + value * scale + 6, top + 13, column.label.format(value), style)
+            yield text(column.left + value * scale + 6, top + 13, column.label.format(value), style)
 
 
-def _rect(x: float, y: float, width: float, height: float, kind: str, radius: int = 2) -> str:
+def rect(x: float, y: float, width: float, height: float, kind: str, radius: int = 2) -> str:
     return f'<rect x="{x:.1f}" y="{y:g}" width="{width:.1f}" height="{height}" rx="{radius}" class="{kind}"/>'
 
 
-def _text(x: float, y: float, markup: str, kind: str = "") -> str:
+def text(x: float, y: float, markup: str, kind: str = "") -> str:
     return f'<text x="{x:.1f}" y="{y:g}" class="{kind}">{markup}</text>'

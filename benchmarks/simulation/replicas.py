@@ -48,7 +48,7 @@ class Replicas:
     def see_status(self, reports: Sequence[GroupReport], now: int) -> None:
         for number, ahead in enumerate(self._troubles.clocks):
             if self._rng.random() < self._troubles.restarts:
-                self.replicas[number] = self._new()
+                self.replicas[number], self._stored = self._new(), _through_its_text(self._stored)
                 self._read_state(number, now + ahead)
             if self._rng.random() < self._troubles.false_calls:
                 self._lie_to(self.replicas[number], now + ahead)
@@ -74,9 +74,7 @@ class Replicas:
         if (facts := (memory.placeholders, memory.accounts, memory.calls)) == self._shared[number]:
             return
         self._shared[number] = facts
-        shared = worth_sharing(memory, memory, now + self._troubles.clocks[number])
-        data = {STATE_KEY: state_text(State(shared)), ACCOUNTS_KEY: accounts_text(shared.accounts, ())}
-        self._stored = read_state(data).memory
+        self._stored = worth_sharing(memory, memory, now + self._troubles.clocks[number])
         for other, ahead in enumerate(self._troubles.clocks):
             if other != number:
                 self._read_state(other, now + ahead)
@@ -91,3 +89,8 @@ class Replicas:
         pods = [PlainPod(name=f"false-{now}")]
         request = Request.of(((group, rng.choice([1, 90]), pods) for group in groups), nodes)
         replica.view = answer(replica.view, Call(request, now, with_placeholders=True)).view
+
+
+def _through_its_text(memory: Memory) -> Memory:
+    data = {STATE_KEY: state_text(State(memory)), ACCOUNTS_KEY: accounts_text(memory.accounts, ())}
+    return read_state(data).memory

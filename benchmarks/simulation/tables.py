@@ -19,12 +19,12 @@ def burst_table(contenders: Sequence[str]) -> str:
         (name, *(_until_running(burst.median_run(contender, V1_36)) for contender in contenders))
         for name, burst in BURSTS.items()
     ]
-    return _markdown(("Outage of all spot", *contenders), rows)
+    return markdown(("Outage of all spot", *contenders), rows)
 
 
 def stream_table(cases: Iterable[str], contenders: Sequence[str], seeds: int) -> str:
     rows = [(case, *(_cell(summarize(case, each, V1_36, seeds)) for each in contenders)) for case in cases]
-    return _markdown(("Case", *contenders), rows)
+    return markdown(("Case", *contenders), rows)
 
 
 def placeholders_table() -> str:
@@ -39,7 +39,7 @@ def placeholders_table() -> str:
         )
         for name, row in ROWS.items()
     ]
-    return _markdown(("Case", AUTO, "With placeholders", "Goal"), rows)
+    return markdown(("Case", AUTO, "With placeholders", "Goal"), rows)
 
 
 def providers_table() -> str:
@@ -57,7 +57,7 @@ def providers_table() -> str:
         for name, case in CASES.items()
         for goal, built_in, ours in case.results()
     ]
-    return _markdown(("Case", "What is measured", BUILT_IN, "Ours", "Goal"), rows)
+    return markdown(("Case", "What is measured", BUILT_IN, "Ours", "Goal"), rows)
 
 
 TABLES: dict[str, Callable[[], str]] = {
@@ -89,6 +89,6 @@ def _cell(summary: Summary) -> str:
     return f"{summary.wait:.1f} min, {summary.spot_share:.0%}, {summary.cost:.2f}"
 
 
-def _markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [f"| {' | '.join(cells)} |" for cells in (header, *rows)]
     return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])

@@ -17,11 +17,17 @@ DAY = 24 * HOUR
 
 
 def late_capacity(rng: Random, length: int) -> Scenario:
-    """Each burst's nodes come just after they were hedged."""
-    starts, size = range(0, length, 50 * MINUTE), rng.randint(10, 30)
-    pods = [Pod(f"pod-{at}-{n}", at, 8 * MINUTE, Needs(3)) for at in starts for n in range(size)]
-    outages = [Outage(ZONES, Failure.SILENT, at, at + rng.randint(150, 290)) for at in starts]
-    return Scenario((*ZONES, ON_DEMAND_GROUP), pods, outages)
+    """Each burst's nodes come just after they were hedged. Between the bursts, nodes boot as they should."""
+    starts, size = range(30 * MINUTE, length, 45 * MINUTE), rng.randint(15, 40)
+    bursts = [Pod(f"pod-{at}-{n}", at, 3 * MINUTE, Needs(3)) for at in starts for n in range(size)]
+    quick = [
+        Pod(f"quick-{at}-{n}", at - 9 * MINUTE + 40 * n, 20 * MINUTE, Needs(3))
+        for at in starts
+        for n in range(9)
+    ]
+    outages = [Outage(ZONES, Failure.SILENT, at, at + rng.randint(260, 320)) for at in starts]
+    groups = (*ZONES, replace(ON_DEMAND_GROUP, boot_time=5 * MINUTE))
+    return Scenario(groups, sorted(bursts + quick, key=lambda pod: pod.arrives), outages)
 
 
 def vanishing_capacity(rng: Random, length: int) -> Scenario:
@@ -30,10 +36,14 @@ def vanishing_capacity(rng: Random, length: int) -> Scenario:
     outages, at = [], 0
     while at < length:
         outages.append(Outage(ZONES, Failure.REPORTED, at, at + rng.randint(3, 8) * MINUTE))
-        at = int(outages[-1].end) + rng.randint(22, 34) * MINUTE
+        at = int(outages[-1].end) + rng.randint(32, 42) * MINUTE
     reclaims = [Reclaim(int(each.start), group.name, is_total=True) for each in outages for group in ZONES]
     return Scenario(
-        (*ZONES, replace(ON_DEMAND_GROUP, scale_down_threshold=1)), pods, outages, reclaims=reclaims
+        (*ZONES, replace(ON_DEMAND_GROUP, scale_down_threshold=1)),
+        pods,
+        outages,
+        reclaims=reclaims,
+        timings=Timings(scale_down_unneeded_time=30 * MINUTE),
     )
 
 
@@ -55,11 +65,11 @@ CLOUDS = {"late": late_capacity, "vanishing": vanishing_capacity, "false": false
 
 def bad_day(cloud: str, seed: int, hours: int) -> Run:
     rng = Random(f"{cloud} {seed}")
-    timings = Timings(scan_interval=30, scale_down_delay_is_local=rng.random() < 0.7)
     scenario = CLOUDS[cloud](rng, hours * HOUR)
+    timings = replace(scenario.timings, scan_interval=30, scale_down_delay_is_local=rng.random() < 0.7)
     scenario = replace(scenario, nodes_go_with_pods=False, length=hours * HOUR, timings=timings)
     troubles = Troubles(
-        (0, rng.choice([0, 1, -30, 240])), restarts=0.005, false_calls=rng.choice([0, 0.02, 0.3])
+        (0, rng.choice([0, 1, -30, 240])), restarts=0.005, false_calls=rng.choice([0.01, 0.04])
     )
     return simulate(scenario, partial(Replicas, RECOMMENDED, troubles, seed), seed, V1_36)
 

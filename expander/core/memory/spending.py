@@ -79,7 +79,7 @@ class _Books:
             self.purchases[position] = each
 
     def judged(self, purchase: Purchase) -> Purchase:
-        """Once the autoscaler has had its look, a node is in use unless we hold it or it is a candidate."""
+        """Once the autoscaler has had its look, a ready node is in use unless we hold it or it is a candidate."""
         memory, now, groups = self._after, self._now, purchase.groups
         pasts = [memory.past(group) for group in groups]
         is_open = any((p.name, p.made) == (purchase.name, purchase.made) for p in memory.open_placeholders)
@@ -92,6 +92,9 @@ class _Books:
                 p for p in memory.placeholders if p.group in groups and now < p.ended + CANDIDATE_SHOWS_IN
             )
             unproven = candidates_in(memory, groups) + sum(each.pods for each in ours)
+            unproven += sum(
+                max(0, seen.registered - seen.ready) for past in pasts if (seen := past.progress.seen)
+            )
             kept_in_vain = purchase.is_room and memory.accounts.moved_at < purchase.made
             proven = max(0, purchase.in_doubt - unproven)
             purchase = self._settled(purchase, proven, wasted=proven if kept_in_vain else 0)
