@@ -9,7 +9,7 @@ VERSION := $(shell sed -n 's/^version: &version //p' charts/priority-expander/Ch
 ENGINE ?= $(notdir $(firstword $(foreach name,podman docker buildah,$(shell command -v $(name)))))
 IMAGE ?= priority-expander:$(VERSION)
 
-.PHONY: help run test image test-image version quick lint tools bench simulate drill fuzz soak openapi diagrams proto
+.PHONY: help run test image test-image test-cluster version quick lint tools bench simulate drill fuzz soak openapi diagrams proto
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /make \1|/p' Makefile | awk -F'|' '{ printf "%-16s %s\n", $$1, $$2 }'
@@ -35,6 +35,9 @@ image: ## build the image with podman, docker or buildah: IMAGE=NAME ENGINE=PROG
 
 test-image: tools image ## build the image, and run it as the chart does, with podman or docker
 	ENGINE=$(ENGINE) IMAGE=$(IMAGE) $(BIN)/pytest tests/test_image.py
+
+test-cluster: tools image ## run the chart under a kubelet: as root, or on CLUSTER=KUBECONFIG with LOAD=COMMAND
+	ENGINE=$(ENGINE) IMAGE=$(IMAGE) BASE=$(BASE) CLUSTER=$(CLUSTER) LOAD="$(LOAD)" $(BIN)/python -m tests.on_a_node $(ARGS)
 
 version:
 	@echo $(VERSION)

@@ -21,7 +21,7 @@ settings.register_profile(
 )
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
-collect_ignore = ["test_image.py"]  # It needs a container engine, so `make test-image` runs it.
+collect_ignore = ["test_image.py", "on_a_node"]  # `make test-image` and `make test-cluster` run these.
 
 _NEED_MORE_THAN_PYTHON = ("chart", "cluster", "doctor", "page", "test_packaging.py", "test_releasing.py")
 

@@ -24,17 +24,9 @@ from tests.cluster.sharing import (
 )
 from tests.support import messages
 from tests.support.proxy import Hold, Refuse
-from tests.support.server import isolated_env, run_cli
+from tests.support.server import WITH_A_WRONG_CLOCK, isolated_env, run_cli
 from tests.support.status import Group, yaml_status
 from tests.support.waiting import wait_for_value, wait_until
-
-WITH_A_WRONG_CLOCK = """
-import sys, time
-from expander.cli import main
-error, right = float(sys.argv.pop(1)), time.time
-time.time = lambda: right() + error
-main()
-"""
 
 
 @pytest.fixture
@@ -258,6 +250,66 @@ def test_people_who_hold_at_once_with_wrong_clocks_lose_nothing(sharing, install
     wait_for_value(lambda: would_choose(server), ON_DEMAND)
     run(-3600, "release", "--all")
     wait_for_value(lambda: would_choose(server), SPOT)
+
+
+def test_thirty_people_who_hold_at_once_all_succeed(sharing):
+    called(sharing, sharing.serve())
+    sharing.proxy.inject(Hold(), is_state_write)
+    earlier = len(sharing.proxy.seen(is_state_write))
+    with ThreadPoolExecutor(30) as pool:
+        runs = pool.map(lambda n: sharing.run("hold", f"--group=spot|{n}", "--for=1h"), range(30))
+        wait_until(lambda: len(sharing.proxy.seen(is_state_write)) >= earlier + 15, "many to write")
+        sharing.proxy.heal()
+        assert [each.stderr for each in runs if each.returncode] == []
+    assert len(sharing.state()["manualHolds"]) == 30
+
+
+@pytest.mark.parametrize("ahead", [60, 290, 310])
+@pytest.mark.parametrize("is_released", [False, True])
+def test_the_later_command_wins_over_one_that_is_dated_ahead(sharing, ahead, is_released):
+    server = sharing.serve()
+    called(sharing, server)
+    then = time.time() + ahead
+    hold = {"group": "spot", "since": then, "until": then + 30 * 86400, "reason": ""}
+    state = sharing.state() | {"manualHolds": [hold | ({"releasedAt": then + 1} if is_released else {})]}
+    for name in SPOT if is_released else ():
+        state["groups"][name]["history"]["releasedAt"] = then + 1
+    sharing.edit({"state.json": json.dumps(state)})
+    for command, chosen in (("hold", ON_DEMAND), ("release", SPOT), ("hold", ON_DEMAND)):
+        assert sharing.run(command, "--group=spot", *["--for=1h"] * (command == "hold")).returncode == 0
+        wait_for_value(lambda: would_choose(server), chosen)
+
+
+def test_manual_holds_have_a_limit_and_one_can_still_be_renewed_or_released_there(sharing):
+    called(sharing, sharing.serve())
+    now = time.time()
+    holds = [{"group": f"spot|{n}", "since": now - 9, "until": now + 3600, "reason": ""} for n in range(500)]
+    sharing.edit({"state.json": json.dumps(sharing.state() | {"manualHolds": holds})})
+    assert "500 manual holds already" in sharing.run("hold", "--group=demand", "--for=1h").stderr
+    assert sharing.run("hold", "--group=spot|7", "--for=2h").returncode == 0
+    assert "Nothing is held" in sharing.run("release", "--all").stdout
+
+
+def test_after_a_rollback_to_a_release_without_the_state_the_commands_say_that_nobody_follows_it(
+    sharing, installation
+):
+    server = sharing.serve()
+    called(sharing, server)
+    server.stop()
+    deployment = installation.manifests["Deployment"]
+    args = deployment["spec"]["template"]["spec"]["containers"][0]["args"]
+    args[:] = [each for each in args if not each.startswith("--state-configmap")]
+    installation.cluster.api(
+        "POST", f"/apis/apps/v1/namespaces/{installation.namespace}/deployments", deployment
+    )
+    admin = ("--kubeconfig", installation.cluster.kubeconfig, "--namespace", installation.namespace)
+    for command in (["status"], ["hold", "--group=spot", "--for=1h"]):
+        assert "no replica follows this state" in run_cli(*command, *admin).stderr
+
+    assert "follows" not in sharing.run("status").stderr  # these rights do not show the Deployment
+    sharing.edit({"state.json": json.dumps(sharing.state() | {"savedAt": time.time() - 3 * 3600})})
+    sharing.report(Group("on-demand", target=1, ready=1))
+    assert "likely no replica follows this state" in sharing.run("status").stderr
 
 
 def test_the_other_configmaps_are_found_from_the_state(sharing, installation):

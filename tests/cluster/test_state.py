@@ -173,19 +173,24 @@ def test_without_the_right_to_write_a_replica_works_from_memory(sharing, install
     assert "missing permission is: patch" in warning
 
 
-def test_a_state_that_cannot_be_read_keeps_no_replica_unready(sharing):
-    reads = []
+def test_a_replica_is_not_ready_without_the_holds_while_the_api_server_asks_it_to_wait(sharing):
+    assert sharing.run("hold", "--group=spot", "--for=1h").returncode == 0
 
-    def is_first_of_three(exchange):
-        if exchange.method != "GET" or exchange.is_watch or not exchange.path.endswith("/configmaps"):
-            return False
-        reads.append(exchange)
-        return len(reads) % 3 == 1
+    def is_about_the_state(exchange):
+        return exchange.is_watch or exchange.selector.endswith(sharing.name)
 
-    def fails(
-        exchange,
-    ):  # Without discovery there is no watch, and the lists are the state's and the two others.
-        return "/namespaces/" not in exchange.path or is_first_of_three(exchange)
+    sharing.proxy.inject(Refuse(429, retry_after=1), is_about_the_state)
+    server = sharing.installation.serve("--state-configmap", sharing.name, wait=False)
+    wait_until(lambda: len(sharing.proxy.seen(lambda each: each.status == 429 and not each.is_watch)) >= 3)
+    assert server.probe("/readyz") == 503
+    sharing.proxy.heal()
+    server.wait_ready()
+    assert server.best_options(REQUEST) == ON_DEMAND
+
+
+def test_a_state_that_cannot_be_read_keeps_no_replica_unready_for_good(sharing):
+    def fails(exchange):
+        return exchange.is_watch or exchange.selector.endswith(sharing.name)
 
     sharing.proxy.inject(Refuse(500), fails)
     server = sharing.installation.serve("--state-configmap", sharing.name, "--log-level=debug")

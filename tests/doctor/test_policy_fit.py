@@ -110,7 +110,7 @@ def test_balancing_before_any_call_has_shown_the_labels(patient):
 )
 def test_what_move_back_needs_of_the_autoscaler(patient, flags, expected):
     patient.configure(MOVES)
-    patient.put_ours("--placeholders")
+    patient.put_ours("--placeholders", "--placeholder-namespace=own")
     patient.put_autoscaler(*FOR_MOVING, *flags)
     patient.expect("rights error", *expected)
 

@@ -26,6 +26,7 @@ from tests.support.tools import tool
 from tests.support.waiting import wait_until
 
 Json = dict[str, Any]
+_WITHOUT_SERVICE_ACCOUNTS = ("--disable-admission-plugins=ServiceAccount",)
 
 
 class ApiError(Exception):
@@ -37,13 +38,13 @@ class ApiError(Exception):
 class Cluster:
     """`with Cluster(folder) as cluster:`. Its own methods act as the cluster's administrator."""
 
-    def __init__(self, folder: Path, *api_server_flags: str) -> None:
+    def __init__(self, folder: Path, *api_server_flags: str, runs_pods: bool = False) -> None:
         self.folder = folder
         self.certs = Certs(folder)
         self.port = free_port()
         self.url = f"https://127.0.0.1:{self.port}"
         self.etcd_port = free_port()
-        self._api_server_flags = api_server_flags
+        self._api_server_flags = api_server_flags + (() if runs_pods else _WITHOUT_SERVICE_ACCOUNTS)
         self._admin_token = secrets.token_hex()
         self._tls = ssl.create_default_context(cafile=self.certs.ca)
         self._numbers = itertools.count(1)
@@ -112,7 +113,6 @@ class Cluster:
             f"--service-account-key-file={self.folder / 'signing.key'}",
             f"--service-account-signing-key-file={self.folder / 'signing.key'}",
             "--service-account-issuer=https://kubernetes.default.svc",
-            "--disable-admission-plugins=ServiceAccount",
             *self._api_server_flags,
         )
         wait_until(self._is_ready, "the API server", timeout=180, interval=0.2)

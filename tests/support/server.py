@@ -28,6 +28,14 @@ BEST_OPTIONS = "/grpcplugin.Expander/BestOptions"
 
 _reservations: list[socket.socket] = []
 
+WITH_A_WRONG_CLOCK = """
+import sys, time
+from expander.cli import main
+error, right = float(sys.argv.pop(1)), time.time
+time.time = lambda: right() + error
+main()
+"""
+
 
 def free_port() -> int:
     """A loopback port that stays ours across restarts of whatever listens on it.

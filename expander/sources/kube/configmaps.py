@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 _READ_EVERY = (7, 10)
 _READS_TO_BELIEVE_A_RESTORE = 3
 _SECONDS_FRESH = 25
-_SECONDS_TO_TRY_THE_STATE = 30
+_SECONDS_TO_TRY_THE_STATE = 20
 
 
 class ConfigMapSource(Worker):

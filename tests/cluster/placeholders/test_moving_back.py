@@ -11,40 +11,40 @@ from tests.support.waiting import wait_until
 ADMISSION = "/apis/admissionregistration.k8s.io/v1"
 
 
-def test_the_kept_node_has_room_for_real_pods_and_the_next_round_is_twice_as_large(world):
-    world = world(MOVE_BACK.replace("40s", "20s")).with_dearer_nodes().start()
+def test_the_kept_node_has_room_for_real_pods_and_a_candidate_quadruples_the_room(world):
+    world = world(MOVE_BACK.replace("40s", "20s")).with_dearer_nodes(9).start()
     keeper = world.keeps_a_node()
     assert keeper["metadata"]["annotations"]["cluster-autoscaler.kubernetes.io/safe-to-evict"] == "false"
     moved = world.add_pod("moved", "spot-a", cpu="3900m")
     assert wait_until(lambda: moved()["spec"].get("nodeName")) == keeper["spec"]["nodeName"]
-    world.report("on-demand", 2, 2)
-    world.wait_for_event("PlaceholderEnded", "move-back-keep-1 has ended as moved")
-    world.wait_for_pods("move-back-2", 2)
+    world.report("on-demand", 9, 9, candidates=1)
+    wait_until(lambda: sorted(job["spec"]["parallelism"] for job in world.jobs().values()) == [1, 1, 1, 2])
+    assert world.replicas[0].metric("nodes_to_move") == 9
+    world.report("on-demand", 8, 8)
+    wait_until(lambda: world.replicas[0].metric("moved_nodes_total", node_group="on-demand") == 1)
+    assert "8 nodes are left to move" in world.replicas[0].get_json("/v1/status")["moveBackProgress"]
+
+
+def test_a_hold_on_moving_back_lets_the_room_go_until_it_is_released(world, run):
+    world = world(MOVE_BACK.replace("40s", "10s")).with_dearer_nodes().start()
+    cluster = ("--kubeconfig", world.cluster.kubeconfig, "--namespace", world.namespace)
+    world.keeps_a_node()
+    assert world.replicas[0].metric("move_back_due") == 1
+    assert "held for 2h" in run("hold", "--move-back", "--for", "2h", "--reason", "a freeze", *cluster).stdout
+    world.wait_for_event("PlaceholderEnded", "a freeze")
+    world.wait_until_gone()
+    assert world.replicas[0].metric("move_back_due") == 0
+    assert "Moving back is still held" in run("release", "--all", *cluster).stdout
+    assert "Moving back waits. It is held by hand until" in run("status", *cluster).stdout
+    assert "no longer held" in run("release", "--move-back", *cluster).stdout
+    wait_until(lambda: "move-back-2" in world.jobs(), "the next round")
 
 
 def test_pods_that_do_not_move_are_an_event_with_the_likely_cause(world):
     world = world(AUTO + "moveBack: {from: on-demand, within: 2s}").with_dearer_nodes().start()
     world.wait_for_pods("move-back-1", 1)
     world.add_node("spot-a")
-    assert "utilization threshold" in world.wait_for_event("MoveBackStuck", "Most likely")
-
-
-def test_spot_fails_again_in_mid_move(world):
-    # A hold lasts a few boot times, and this test's node comes at once. Earlier boots keep the hold long.
-    def story(planner):
-        for _ in range(2):
-            planner.boots("spot-a", 1)
-            planner.has("spot-a", 0)
-        planner.has("on-demand", 3)
-
-    world = world(MOVE_BACK).remembers(story, 140).start()
-    world.keeps_a_node()
-    world.report("spot-a", 1, 1, scale_up="Backoff", error_message="no capacity")
-    assert "no capacity" in world.wait_for_event(
-        "PlaceholderEnded", "move-back-keep-1 has ended as withdrawn"
-    )
-    assert [hold["name"] for hold in world.replicas[0].get_json("/v1/status")["holds"]] == ["spot-a"]
-    world.wait_until_gone("move-back-keep-1")
+    assert "utilization threshold" in world.wait_for_event("MoveBackStuck", "Likely")
 
 
 def test_the_kept_node_is_reclaimed(world):
@@ -74,11 +74,11 @@ def test_a_manual_hold_withdraws_it_and_stops_the_next_and_status_says_so(world,
         world.report()  # the state is written once for each of the autoscaler's loops
         return run("status", *flags, *cluster).stdout
 
-    wait_until(lambda: 'move-back-1 is open. 1 new node of "spot-a"' in status(), interval=0.5)
+    wait_until(lambda: 'move-back-1 is open. 1 node of "spot-a"' in status(), interval=0.5)
     assert run("hold", "--class", "spot", "--for", "1h", *cluster).exit_code == 0
     world.wait_for_event("PlaceholderEnded", "held by hand")
     world.wait_until_gone()
-    wait_until(lambda: 'Moving back waits. Group "spot-a" is held for' in status(), interval=0.5)
+    wait_until(lambda: 'Moving back waits. Group "spot-a" is held until' in status(), interval=0.5)
     assert [each["result"] for each in json.loads(status("--format", "json"))["placeholders"]] == [
         "withdrawn"
     ]

@@ -99,7 +99,11 @@ def test_two_replicas_make_one_and_report_it_once(world):
 
 
 def test_a_burst_of_200_nodes_is_hedged_100_at_a_time(world):
-    world = world(AUTO).with_an_overdue_order(200).start()
+    def story(planner):
+        planner.has("spot-b", 100)  # or the brake would cut the hedge further
+        planner.orders("spot-a", 200, offered={"spot-a": 200, "on-demand": 200})
+
+    world = world(AUTO).remembers(story, 63).start()
     for wave in (1, 2):
         wait_until(lambda: f"hedge-{wave}" in world.jobs(), "the hedge")  # noqa: B023
         assert [job["spec"]["parallelism"] for job in world.jobs().values()] == [100]

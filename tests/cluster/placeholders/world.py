@@ -7,6 +7,7 @@ import uuid
 
 import yaml
 
+from expander.core.formats.accounts import ACCOUNTS_KEY, accounts_text
 from expander.core.formats.state import STATE_KEY, state_text
 from expander.core.memory.state import State
 from tests.cluster.installation import CONFIGMAP, STATUS_CONFIGMAP
@@ -19,7 +20,7 @@ from tests.support.waiting import wait_until
 # Long enough that nothing runs out while a test waits. What must have happened earlier is put into the state.
 AUTO = TIERS + "failover: {auto: true, bootTime: 40s}\n"
 MOVE_BACK = AUTO + "moveBack: {from: on-demand}\n"
-_INSTALLED = ("ServiceAccount", "Role", "RoleBinding", "PriorityClass", "ConfigMap")
+_INSTALLED = ("Namespace", "ServiceAccount", "Role", "RoleBinding", "PriorityClass", "ConfigMap")
 _FLAGS = ("--namespace", "--state-configmap", "--placeholder", "--shadow")
 
 
@@ -29,7 +30,7 @@ def render(cluster, namespace, values):
         *("--set", "tls.existingSecret=unused", "--values", "-"),
         stdin=json.dumps(values),
     )
-    return {item["kind"]: item for item in yaml.safe_load_all(rendered.stdout) if item}
+    return [item for item in yaml.safe_load_all(rendered.stdout) if item]
 
 
 class World:
@@ -37,10 +38,14 @@ class World:
         self.cluster, self._serve, self._policy = cluster, serve, policy
         self.namespace = cluster.namespace()
         self.core = f"/api/v1/namespaces/{self.namespace}"
-        self.batch = f"/apis/batch/v1/namespaces/{self.namespace}/jobs"
-        self.chart = render(cluster, self.namespace, {"placeholders": {"enabled": True}, **(values or {})})
-        objects = [self.chart[kind] for kind in _INSTALLED if kind in self.chart]
-        cluster.kubectl("create", "--validate=false", "--filename", "-", stdin=yaml.safe_dump_all(objects))
+        objects = render(cluster, self.namespace, {"placeholders": {"enabled": True}, **(values or {})})
+        self.chart = {item["kind"]: item for item in objects}
+        self.jobs_namespace = (
+            self.chart["Namespace"]["metadata"]["name"] if "Namespace" in self.chart else self.namespace
+        )
+        self.batch = f"/apis/batch/v1/namespaces/{self.jobs_namespace}/jobs"
+        self._pods = f"/api/v1/namespaces/{self.jobs_namespace}/pods"
+        self.install([item for item in objects if item["kind"] in _INSTALLED])
         # Nodes belong to no namespace, so each test's have labels of their own.
         self.labels = labels or {g: {"pool": f"{self.namespace}-{g}", ZONE: g[-1]} for g in GROUPS}
         self.taints = {}
@@ -49,13 +54,25 @@ class World:
         self.edit(policy)
         self.report()
 
-    def launch(self, *more, url=None):
+    def install(self, objects):
+        ordered = sorted(objects, key=lambda item: item["kind"] != "Namespace")
+        self.cluster.kubectl(
+            "create", "--validate=false", "--filename", "-", stdin=yaml.safe_dump_all(ordered)
+        )
+
+    def state(self):
+        written = self.cluster.api(
+            "GET", f"{self.core}/configmaps/{self.chart['ConfigMap']['metadata']['name']}"
+        )
+        return json.loads(written["data"][STATE_KEY])
+
+    def launch(self, *more, url=None, **options):
         """A replica that is not ready yet. `url` is that of a proxy."""
         pod = self.chart["Deployment"]["spec"]["template"]["spec"]
         flags = [flag for flag in pod["containers"][0]["args"] if flag.startswith(_FLAGS)]
         account = pod["serviceAccountName"]
         kubeconfig = self.cluster.service_account_kubeconfig(self.namespace, account, url=url)
-        return self._serve(*flags, "--kubeconfig", kubeconfig, *more, wait=False)
+        return self._serve(*flags, "--kubeconfig", kubeconfig, *more, wait=False, **options)
 
     def start(self, replicas=1, *more):
         self.replicas = [self.launch(*more) for _ in range(replicas)]
@@ -84,11 +101,11 @@ class World:
         story(planner)
         planner.now = time.time()
         planner.sees()
-        self._write(
-            self.chart["ConfigMap"]["metadata"]["name"], **{STATE_KEY: state_text(State(planner.view.memory))}
-        )
+        memory = planner.view.memory
+        data = {STATE_KEY: state_text(State(memory)), ACCOUNTS_KEY: accounts_text(memory.accounts, ())}
+        self._write(self.chart["ConfigMap"]["metadata"]["name"], **data)
         for name, group in planner.status.items():
-            self.report(name, group.target, group.ready)
+            self.report(name, group.target, group.ready, candidates=group.candidates)
         return self
 
     def with_an_overdue_order(self, nodes=3):
@@ -138,7 +155,7 @@ class World:
     def pods(self, name=None):
         """Like a kubelet, it finishes off those that are being deleted."""
         pods = []
-        for pod in self.cluster.api("GET", f"{self.core}/pods")["items"]:
+        for pod in self.cluster.api("GET", self._pods)["items"]:
             if "deletionTimestamp" in pod["metadata"]:
                 self.end_pod(pod)
             if name in (None, pod["metadata"]["labels"]["priority-expander/placeholder"]):
@@ -146,7 +163,7 @@ class World:
         return pods
 
     def end_pod(self, pod):
-        path = f"{self.core}/pods/{pod['metadata']['name']}"
+        path = f"{self._pods}/{pod['metadata']['name']}"
         try:
             self.cluster.api("PATCH", f"{path}/status", {"status": {"phase": "Failed"}})
             self.cluster.api("DELETE", path, {"gracePeriodSeconds": 0})
