@@ -64,6 +64,8 @@ class Move(Shape, frozen=True, omit_defaults=True):
     """The retry found some of the earlier room still free."""
     gain: Count | None = None
     """Set if its room was let go since too few became candidates: how many did."""
+    did_not_fit: bool = False
+    """A node came for it and stayed, and its pod did not get it."""
     cause: str = ""
     """Why its round is likely stuck."""
 

@@ -11,7 +11,6 @@ from expander.core.model.request import Node, Taint
 from expander.core.syntax.selectors import is_a_label
 from expander.core.syntax.text import quote
 
-MISFIT = "Nodes came, but other pods took them, or their labels or taints are not as the autoscaler says."
 _NAMES_A_GROUP = (
     "eks.amazonaws.com/nodegroup",
     "alpha.eksctl.io/nodegroup-name",
@@ -125,7 +124,7 @@ def could_move(view: View, source: str, target: str) -> bool:
 def _had_a_misfit(group: str, view: View) -> bool:
     """Whether a node came for a placeholder, and its pod did not get it. Then only real nodes are believed."""
     return any(
-        each.group == group and each.detail == MISFIT and view.now < each.ended + DAY
+        each.group == group and each.move and each.move.did_not_fit and view.now < each.ended + DAY
         for each in view.memory.placeholders
     )
 
