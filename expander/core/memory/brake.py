@@ -1,4 +1,4 @@
-"""How much placeholders may still put at risk. docs/placeholders.md states the promise that this keeps."""
+"""How much placeholders may still put at risk. docs/approving-placeholders.md states the promise that this keeps."""
 
 from math import inf
 from typing import NamedTuple

@@ -85,9 +85,15 @@ def with_findings(view: View, ended: Placeholder, job: Job) -> Placeholder:
         move_of(ended),
         sources_of(view),
     )
-    if step and ended.detail == _FELL_BEHIND:
+    if not (settings and step):
+        return ended
+    could_go_on = not why_to_stop(view, ended.group, ended.ended) and ended.ended < stuck_at(
+        move, view, settings
+    )
+    was_let_go = could_go_on and ended.result == "withdrawn" and move.step == step.move.step
+    if was_let_go and verdict_on(step, view, settings, ended.ended) is Verdict.FELL_BEHIND:
         return replace(ended, move=replace(move, gain=step.gain(view)))
-    if not (settings and step and ended.result == "stuck"):
+    if ended.result != "stuck":
         return ended
     could_move = sources.candidates or step.has_lost_candidates(view)
     others_moved = have_others_moved(move, view, settings) and not could_move

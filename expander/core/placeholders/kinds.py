@@ -42,7 +42,7 @@ KINDS: Mapping[Kind, KindRules] = {
         make_room.plan,
         make_room.end,
         ("delivered", "failed"),
-        with_its_order,
+        make_room.with_findings,
         has_own_nodes=True,
     ),
     "keep": KindRules(

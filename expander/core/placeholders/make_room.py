@@ -13,14 +13,13 @@ from expander.core.holds.view import View
 from expander.core.memory.placeholders import MOST_PODS, Move, Placeholder
 from expander.core.placeholders.groups import expects_nodes, last_delivery, orders_of
 from expander.core.placeholders.keep_room import why_to_stop
-from expander.core.placeholders.labels import MISFIT
 from expander.core.placeholders.move_causes import likely_cause
 from expander.core.placeholders.move_pauses import pause_after_last_try, why_paused
 from expander.core.placeholders.move_sources import listed, sources_of
 from expander.core.placeholders.move_spread import spread
-from expander.core.placeholders.move_steps import last_step, next_move, open_keeps, stuck_at
+from expander.core.placeholders.move_steps import last_step, move_of, next_move, open_keeps, stuck_at
 from expander.core.placeholders.move_target import Targets, choose_targets
-from expander.core.placeholders.own_order import failure_of, nodes_ordered_for
+from expander.core.placeholders.own_order import failure_of, nodes_ordered_for, with_its_order
 from expander.core.placeholders.planning import End, Job, Plan
 from expander.core.policy.affinity import affinity_advice
 from expander.core.policy.policy import MoveBack
@@ -67,9 +66,25 @@ def end(view: View, order: Placeholder, job: Job, now: float) -> End:
     ):
         if job.nodes:
             return "delivered", f"There is room on {some_of(job.nodes, 3)}."
-        has_its_nodes = view.status and view.status[order.group].ready > order.target
-        return "failed", MISFIT if has_its_nodes else "Its nodes came, and were taken away again."
+        if _has_its_nodes(view, order):
+            return (
+                "failed",
+                "Nodes came, but other pods took them, or their labels or taints are not as the autoscaler says.",
+            )
+        return "failed", "Its nodes came, and were taken away again."
     return ("failed", failure) if failure else None
+
+
+def with_findings(view: View, ended: Placeholder, job: Job) -> Placeholder:
+    did_not_fit = ended.result == "failed" and _has_its_nodes(view, ended)
+    return replace(with_its_order(view, ended, job), move=replace(move_of(ended), did_not_fit=did_not_fit))
+
+
+def _has_its_nodes(view: View, order: Placeholder) -> bool:
+    status = (view.status or {}).get(order.group)
+    return (
+        status is not None and status.ready > order.target and last_delivery(view, [order.group]) > order.made
+    )
 
 
 def _make_room(plan: Plan, settings: MoveBack, targets: Targets, move: Move) -> None:
