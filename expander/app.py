@@ -171,6 +171,7 @@ class _App:
                 expander,
                 self._recent,
                 lambda why: self._metrics.state_errors.labels(why).inc(),
+                lambda: self.grpc.turns.give_way(),
             )
             self._state_saved_at = keeper.saved_at
             consumers[name] = self._part(keeper).offer

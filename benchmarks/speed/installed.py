@@ -26,6 +26,7 @@ def api_server() -> Iterator[Cluster]:
 class Installed:
     def __init__(self, cluster: Cluster, load: LargeCluster) -> None:
         self.load, self.request = load, load.request()
+        self.is_failing = load.failures > 0
         self._cluster, self._namespace = cluster, cluster.namespace()
         self._configmaps = f"/api/v1/namespaces/{self._namespace}/configmaps"
 
@@ -69,7 +70,7 @@ class Installed:
 
         def keep_writing() -> None:
             while not over.is_set():
-                self.write(STATUS, status=self.load.status(failing=self.load.failures > 0))
+                self.write(STATUS, status=self.load.status(failing=self.is_failing))
                 over.wait(LOOP_SECONDS)
 
         writer = threading.Thread(target=keep_writing)

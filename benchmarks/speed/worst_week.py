@@ -15,6 +15,7 @@ from benchmarks.speed.installed import CONFIGMAP, Installed, api_server
 from benchmarks.speed.large_cluster import LargeCluster
 from benchmarks.speed.rig import LOOP_SECONDS, Goals, cpu_seconds, resident_mb, settle, timed_call
 from benchmarks.speed.starving import starved
+from tests.support.cluster import Cluster
 from tests.support.server import Server
 
 _IDLE_LOOPS, _STARVED_LOOPS, _CALLS, _DECISIONS = 15, 12, 15, 100
@@ -27,14 +28,16 @@ _REFRESH_SECONDS, _SCRAPE_SECONDS = 3, 15
 
 def report() -> list[str]:
     goals = Goals("The worst week")
-    with api_server() as cluster, Installed(cluster, LargeCluster()) as worst:
-        with Installed(cluster, LargeCluster(failures=0)) as healthy:
-            _calls(worst, healthy, goals)
-            _journal(worst, goals)  # meanwhile the events about 800 holds are sent
-            _idle(worst, healthy, goals)
-        with worst.statuses_coming():
-            _at_a_tenth_of_a_core(worst, goals)
-            _stalled_readers(worst.server, goals)
+    with api_server() as cluster:
+        with Installed(cluster, LargeCluster()) as worst:
+            with Installed(cluster, LargeCluster(failures=0)) as healthy:
+                _calls(worst, healthy, goals)
+                _journal(worst, goals)  # meanwhile the events about 800 holds are sent
+                _idle(worst, healthy, goals)
+            with worst.statuses_coming():
+                _at_a_tenth_of_a_core(worst, goals)
+                _stalled_readers(worst.server, goals)
+        _idle_after_recovery(cluster, goals)
     return goals.missed
 
 
@@ -46,6 +49,17 @@ def _idle(worst: Installed, healthy: Installed, goals: Goals) -> None:
         used = [cpu_seconds(each.server) - was for each, was in zip((healthy, worst), before, strict=True)]
     usual, idle = (1000 * seconds / (_IDLE_LOOPS * LOOP_SECONDS) for seconds in used)
     goals.at_most(f"Idle CPU ({usual:.0f}m when healthy)", idle, 20, "{:.0f}m")
+
+
+def _idle_after_recovery(cluster: Cluster, goals: Goals) -> None:
+    with Installed(cluster, LargeCluster(groups=900, workloads=40, failures=14)) as recovered:
+        recovered.is_failing = False
+        with recovered.statuses_coming():
+            time.sleep(3 * LOOP_SECONDS)
+            before = cpu_seconds(recovered.server)
+            time.sleep(_IDLE_LOOPS * LOOP_SECONDS)
+            idle = 1000 * (cpu_seconds(recovered.server) - before) / (_IDLE_LOOPS * LOOP_SECONDS)
+    goals.at_most("Idle CPU once 720 of 900 groups have failed 14 times and recovered", idle, 19, "{:.0f}m")
 
 
 def _calls(worst: Installed, healthy: Installed, goals: Goals) -> None:
@@ -102,9 +116,8 @@ def _at_a_tenth_of_a_core(worst: Installed, goals: Goals) -> None:
     goals.at_most(
         f"At a tenth of a core, by {method}: calls lost, of {len(times)}", len(times) - len(answered), 0
     )
-    goals.note(
-        "Their median and slowest time", f"{median(answered or [5]):.1f} s, {max(answered or [5]):.1f} s"
-    )
+    goals.note("Their median time", f"{median(answered or [5]):.1f} s")
+    goals.at_most("The slowest", max(answered or [5]), 3, "{:.1f} s")
     goals.note("Of those, decided without pods", f"{server.metric('hurried_decisions_total'):.0f}")
     goals.at_most("A refresh of the page", page.result() / 1e3, 1000, "{:,.0f} KB")
 

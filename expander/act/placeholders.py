@@ -48,6 +48,7 @@ class Placeholders(Worker):
         self._store, self._expander, self._reports = store, expander, reports
         self._is_fresh, self._saved = is_fresh, saved
         self._listed_at = -inf
+        self._idle_plan: tuple[object, float] = (None, -inf)
         self._has_seen_something = False
         self._missing_since: dict[str, float] = {}
         self._warnings, self._troubles = Once(), Once()
@@ -79,12 +80,7 @@ class Placeholders(Worker):
     def _reconcile(self, view: View) -> None:
         now = self._expander.clock()
         is_idle = not (self._has_seen_something or view.memory.open_placeholders)
-        if (
-            is_idle
-            and now < self._listed_at + _SECONDS_BETWEEN_IDLE_LISTS
-            and not (idle := plan(view, now)).make
-        ):
-            self._warn(idle.warnings)
+        if is_idle and now < self._listed_at + _SECONDS_BETWEEN_IDLE_LISTS and not self._has_work(view, now):
             return
         jobs, has_stray_pods = self._store.list()
         if self._was_held_up(now):
@@ -106,6 +102,16 @@ class Placeholders(Worker):
             if self._was_held_up(now) or not self._make(wanted):
                 break  # if another replica was first, the rest of the plan is its too
         self._troubles.forget()
+
+    def _has_work(self, view: View, now: float) -> bool:
+        """Planning for a large cluster takes a while, so without news it is done only at every fifth look."""
+        top, planned_at = self._idle_plan
+        if view.top is top and now < planned_at + view.timing().guess * 5 / _LOOKS_IN_A_BOOT_TIME:
+            return False
+        idle = plan(view, now)
+        self._idle_plan = (None if idle.make else view.top), now
+        self._warn(idle.warnings)
+        return bool(idle.make)
 
     def _was_held_up(self, since: float) -> bool:
         return self._expander.clock() - since > _SECONDS_THAT_A_PLAN_HOLDS

@@ -46,11 +46,13 @@ class StateKeeper(Worker):
         expander: Expander,
         recent: RecentDecisions,
         on_error: Callable[[str], None],
+        give_way: Callable[[], None],
     ) -> None:
         """`followed` has the names of our other two ConfigMaps, and ours as `saved_by`."""
         super().__init__("state", _SECONDS_FOR_THE_LAST_WRITE)
         self._api, self._name, self._followed = api, name, followed
         self._expander, self._recent, self._on_error = expander, recent, on_error
+        self._give_way = give_way
         self._lock = threading.Lock()  # of `_stored`, and never held over the network
         self._stored: Stored | None = None
         self._was_read = False
@@ -130,13 +132,17 @@ class StateKeeper(Worker):
         if stored.flaw:
             self._complain("unreadable", stored.flaw)
 
+        give_way = self._give_way
+        give_way()
         now = self._expander.clock()
         shared = worth_sharing(memory, view.memory, now)
         ours = replace(self._followed, memory=shared, decisions=decisions, unknown=stored.state.unknown)
         theirs = replace(stored.state, memory=worth_sharing(stored.state.memory, view.memory, now))
         is_due = bool(stored.flaw) or self._lacks_our_names(theirs)
         if is_due or is_news(ours, theirs):
-            unsaved = Unsaved.of(ours, view, ours.saved_by, now)
+            give_way()
+            unsaved = Unsaved.of(ours, view, ours.saved_by, now, give_way)
+            give_way()
             if is_due or not unsaved.state.left_out or is_news(unsaved.state, theirs):
                 self._last_try = time.monotonic(), view.memory.written_at
                 written = Stored(unsaved.write(self._api, stored.snapshot), unsaved.state)

@@ -44,8 +44,10 @@ class Unsaved(NamedTuple):
     data: dict[str, str]
 
     @classmethod
-    def of(cls, state: State, view: View, writer: str, now: float) -> "Unsaved":
-        cut, text = fitted(replace(state, saved_at=now, saved_by=writer), view.policy)
+    def of(
+        cls, state: State, view: View, writer: str, now: float, give_way: Callable[[], object] = lambda: None
+    ) -> "Unsaved":
+        cut, text = fitted(replace(state, saved_at=now, saved_by=writer), view.policy, give_way)
         accounts = accounts_text(cut.memory.accounts, cut.unknown)
         return cls(cut, {SUMMARY_KEY: summary_text(view, cut, now), STATE_KEY: text, ACCOUNTS_KEY: accounts})
 

@@ -22,6 +22,7 @@ SECONDS_UNTIL_STUCK = 30
 TICK = 0.25
 _URGENT_SECONDS = 6  # the autoscaler gives us 5
 _SHORTEST_PAUSE = 1
+_SECONDS_TO_GIVE_WAY = 3  # a stream of calls must not stop other work for good
 
 
 class Caller(Protocol):
@@ -53,6 +54,11 @@ class Turns(Worker):
         self._taken: list[Turn] = []
         self._ticked_at = time.monotonic()
         self._last_pause = (0.0, 0.0)  # when it ended, and its length
+
+    def give_way(self) -> None:
+        """For long work in the background, which shares one interpreter with the calls."""
+        with self._changed:
+            self._changed.wait_for(lambda: not self._taken, _SECONDS_TO_GIVE_WAY)
 
     @contextmanager
     def take(self, caller: Caller) -> Iterator[Turn]:

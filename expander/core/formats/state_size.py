@@ -28,12 +28,15 @@ _HALVINGS = 20  # which leave nothing of whatever fits in memory
 Cut = Callable[[State], State]
 
 
-def fitted(state: State, policy: Policy | None) -> tuple[State, str]:
+def fitted(
+    state: State, policy: Policy | None, between_tries: Callable[[], object] = lambda: None
+) -> tuple[State, str]:
     """The state as far as it fits, and its text. Manual holds are never cut."""
     text = state_text(state)
     for what, cut in _cuts(policy):
         if len(text) <= MOST_STATE_BYTES:
             break
+        between_tries()
         if (smaller := cut(state)) != state:
             state = replace(smaller, left_out=tuple(dict.fromkeys((*state.left_out, what))))
             text = state_text(state)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from expander.core.holds.tiers import Tiers
 from expander.core.holds.view import View
 from expander.core.memory.accounts import Accounts, with_moves
-from expander.core.memory.history import NO_HISTORY, History
+from expander.core.memory.history import History
 from expander.core.memory.ledger import Ledger, Sample, thinned
 from expander.core.memory.memory import MOST_VANISHED_GROUPS
 
@@ -65,10 +65,8 @@ def from_groups(tiers: Tiers) -> list[str]:
 
 
 def _target_changes(before: Mapping[str, History], after: Mapping[str, History]) -> dict[str, int]:
-    pairs = (
-        (group, before.get(group, NO_HISTORY).progress.seen, past.progress.seen)
-        for group, past in after.items()
-    )
+    changed = ((group, past) for group, past in after.items() if before.get(group, past) is not past)
+    pairs = ((group, before[group].progress.seen, past.progress.seen) for group, past in changed)
     return {
         group: new.target - old.target
         for group, old, new in pairs

@@ -37,8 +37,8 @@ class AutoRules:
     ) -> None:
         """`earlier` only saves work."""
         self._memory = memory
-        is_known = earlier is not None and earlier.places.templates is memory.templates
-        self.places: Places = earlier.places if earlier and is_known else Places(memory.templates)
+        self.places: Places = earlier.places.under(memory.templates) if earlier else Places(memory.templates)
+        is_known = earlier is not None and self.places == earlier.places
         # Without a status we would not see the nodes arrive, so the orders' clocks stop.
         self._clock = now if memory.groups_at(now) is not None else memory.written_at
         self._timings: dict[str, Timing] = {}  # of the groups that are in trouble or growing
@@ -54,12 +54,31 @@ class AutoRules:
                 self._deliveries[group] = past.last_delivery
             if past.could_hold or group in memory.suspects:
                 self._timings[group] = timing_of(group, past.boots, ranking)
-                self._judge(group, past, now, earlier)
+                if not (earlier and self._took_over(group, past, earlier)):
+                    self._judge(group, past, now, earlier)
         self.next_change = min((due for due, _ in self._orders if due > now), default=inf)
         # A failure that merely goes on changes no class, and most statuses bring nothing else.
         self._inputs = (self._shortages, self._deliveries, self._timings)
         self._standings: dict[_Class, Standing] = {}  # as far as they follow from those
         self._known = earlier._standings if earlier and is_known and earlier._inputs == self._inputs else {}
+
+    def _took_over(self, group: str, past: History, earlier: "AutoRules") -> bool:
+        """In a large cluster, most groups that have failed this week are quiet now."""
+        before = earlier._memory
+        if (
+            before.histories.get(group) is not past
+            or past.progress.orders
+            or past.progress.unfilled
+            or group in self._memory.suspects
+            or group in before.suspects
+            or before.cleared_at != self._memory.cleared_at
+            or earlier._timings[group] is not self._timings[group]
+        ):
+            return False
+        self._failures[group], self._shortages[group] = earlier._failures[group], earlier._shortages[group]
+        if group in earlier.groups:
+            self.groups[group] = earlier.groups[group]
+        return True
 
     def _judge(self, group: str, past: History, now: float, earlier: "AutoRules | None") -> None:
         delivered, progress = self._deliveries.get(group, -inf), past.progress
@@ -135,8 +154,8 @@ class AutoRules:
         common: Place | None = None
         for shortage in shortages:
             place = self.places[shortage.group]
-            if common != (common := place.shared_with(common or place)) and all(
-                self.places[group].shared_with(common) == common for group in members
+            if common != (common := place.shared_with(common or place)) and self.places.are_all_in(
+                members, common
             ):
                 return shortage
         return None

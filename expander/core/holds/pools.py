@@ -1,6 +1,7 @@
 """A cloud runs out of a pool, which is an instance type in a zone."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 from expander.core.memory.templates import Template
@@ -23,6 +24,19 @@ class Places(dict[str, Place]):
     def __init__(self, templates: Mapping[str, Template]) -> None:
         super().__init__()
         self.templates = templates
+
+    def under(self, templates: Mapping[str, Template]) -> "Places":
+        """With the same groups worked out, so that the two can be compared."""
+        if templates is self.templates:
+            return self
+        places = Places(templates)
+        for group, place in list(self.items()):
+            places[group] = place if templates.get(group) is self.templates.get(group) else places[group]
+        return places
+
+    def are_all_in(self, groups: Sequence[str], place: Place) -> bool:
+        parts = [(position, part) for position, part in enumerate(place) if part]
+        return all(set(map(itemgetter(at), map(self.__getitem__, groups))) <= {part} for at, part in parts)
 
     def __missing__(self, group: str) -> Place:
         template = self.templates.get(group)

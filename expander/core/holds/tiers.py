@@ -12,7 +12,7 @@ from expander.core.holds.shares import Share, shares_of
 from expander.core.model.decision import Placement
 from expander.core.policy.ladder import NODES, Ladder
 from expander.core.policy.ranking import Ranking
-from expander.core.policy.roster import Roster
+from expander.core.policy.roster import Roster, by_rank
 from expander.core.syntax.quantities import amount_text
 from expander.core.syntax.text import some_of
 
@@ -92,10 +92,11 @@ class Tiers:
     @cached_property
     def groups_by_rank(self) -> Mapping[int, Sequence[str]]:
         """Best first, and only the tiers that have groups."""
-        by_rank: dict[int, list[str]] = {}
-        for group in self._roster.groups:
-            by_rank.setdefault(self.rank(group), []).append(group)
-        return dict(sorted(by_rank.items()))
+        return (
+            by_rank(self._roster.groups, self.rank)
+            if self._later_ranks
+            else self._roster.by_rank(self.ladder)
+        )
 
     @cached_property
     def targets_by_class(self) -> Counter[str | None]:

@@ -93,6 +93,9 @@ class View:
 def build_view(memory: Memory, policy: Policy | None, now: float, earlier: View | None = None) -> View:
     """`earlier` only saves work."""
     in_force = policy or _NO_POLICY
+    earlier_auto = (
+        earlier.auto if earlier else None
+    )  # it compares what it follows from, so any policy's will do
     earlier = earlier if earlier and earlier.policy is policy else None
     if earlier and earlier.memory.templates is memory.templates:
         ranking = earlier.ranking
@@ -105,7 +108,7 @@ def build_view(memory: Memory, policy: Policy | None, now: float, earlier: View 
     vanished = (group for group, past in memory.histories.items() if past.could_hold)
     roster = ranking.roster(tuple(dict.fromkeys((*groups, *vanished))))
 
-    rules = _rules(memory, ranking, now, earlier)
+    rules = _rules(memory, ranking, now, earlier, earlier_auto)
     automatic = rules.of_groups.groups if rules else {}
     failed = {group: hold for group, hold in automatic.items() if hold.until > now}
     manual = sorted(
@@ -171,7 +174,9 @@ def _follows_alike(memory: Memory, other: Memory) -> bool:
     return all(getattr(memory, name) is getattr(other, name) for name in _FOLLOWS_FROM)
 
 
-def _rules(memory: Memory, ranking: Ranking, now: float, earlier: View | None) -> _Rules | None:
+def _rules(
+    memory: Memory, ranking: Ranking, now: float, earlier: View | None, earlier_auto: AutoRules | None
+) -> _Rules | None:
     if (settings := ranking.policy.failover) is None:
         return None
     if (
@@ -186,7 +191,7 @@ def _rules(memory: Memory, ranking: Ranking, now: float, earlier: View | None) -
     if settings.boot_time is None:
         rules = FixedRules(memory, settings, now)
     else:
-        rules = AutoRules(memory, ranking, now, earlier.auto if earlier else None)
+        rules = AutoRules(memory, ranking, now, earlier_auto)
     return _Rules(rules, cache(rules.of_class))
 
 

@@ -84,8 +84,12 @@ class History(NamedTuple):
         return self._replace(progress=self.progress._replace(seen=None, orders=()))
 
     def since(self, horizon: float) -> "History":
-        failures, (*_, unfilled, stalls) = self.failures, self.progress
-        if all(not spans or spans[0].end > horizon for spans in (failures, unfilled, stalls)):
+        failures, unfilled, stalls = self.failures, self.progress.unfilled, self.progress.stalls
+        if not (
+            (failures and failures[0].end <= horizon)
+            or (unfilled and unfilled[0].end <= horizon)
+            or (stalls and stalls[0].end <= horizon)
+        ):
             return self
         return self._replace(
             failures=tuple(each for each in failures if each.end > horizon),

@@ -1,10 +1,17 @@
 """Which of the known groups each ladder has in each class."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import filterfalse
 
 from expander.core.policy.classes import GroupClass
 from expander.core.policy.ladder import Ladder
+
+
+def by_rank(groups: Iterable[str], rank: Callable[[str], int]) -> Mapping[int, Sequence[str]]:
+    ranked: dict[int, list[str]] = {}
+    for group in groups:
+        ranked.setdefault(rank(group), []).append(group)
+    return dict(sorted(ranked.items()))
 
 
 class Roster:
@@ -19,6 +26,7 @@ class Roster:
                 self._by_class.setdefault(group_class, []).append(group)
         self._by_ladder: dict[Ladder, Mapping[str, tuple[str, ...]]] = {}
         self._ranks: dict[Ladder, Mapping[str, int]] = {}
+        self._by_rank: dict[Ladder, Mapping[int, Sequence[str]]] = {}
 
     def ranks(self, ladder: Ladder) -> Mapping[str, int]:
         if ladder not in self._ranks:
@@ -28,6 +36,11 @@ class Roster:
                     ranks.update(dict.fromkeys(self._by_class.get(group_class, ()), rank))
             self._ranks[ladder] = ranks
         return self._ranks[ladder]
+
+    def by_rank(self, ladder: Ladder) -> Mapping[int, Sequence[str]]:
+        if ladder not in self._by_rank:
+            self._by_rank[ladder] = by_rank(self.groups, self.ranks(ladder).__getitem__)
+        return self._by_rank[ladder]
 
     def members(self, ladder: Ladder) -> Mapping[str, tuple[str, ...]]:
         """By the class's name. A group belongs to the first class that holds it."""
