@@ -27,6 +27,7 @@ from expander.service.running import Part
 from expander.settings import Settings
 from expander.sources.file import FileSource
 from expander.sources.lister import Consumer, Lister, logged
+from expander.sources.price_reader import PriceReader
 from expander.sources.status_reader import StatusReader
 from expander.transport.grpc_server import GrpcServer
 from expander.transport.http.api import Api
@@ -70,6 +71,7 @@ class _App:
             keep_last_valid=settings.on_invalid == "keep",
             shadow=settings.shadow,
             placeholders=settings.placeholders,
+            live_prices=bool(settings.prices_configmap),
             on_validated=dispatcher.validated,
             clock=lambda: self._clock(),
         )
@@ -162,6 +164,7 @@ class _App:
             ours = State(
                 configmap=settings.configmap,
                 status_configmap=settings.status_configmap,
+                prices_configmap=settings.prices_configmap or "",
                 saved_by=self._replica,
             )
             keeper = StateKeeper(
@@ -192,6 +195,11 @@ class _App:
                 self._part(
                     Placeholders(JobStore(api, of_jobs), expander, events, is_fresh, keeper.placeholders)
                 )
+        if of_prices := settings.prices_configmap:
+            reader = PriceReader(
+                of_prices, expander.prices_changed, lambda why: self._post(Event("PricesInvalid", why))
+            )
+            consumers[of_prices] = self._part(reader).offer
         consumers[settings.configmap] = logged(settings.configmap, expander.config_changed)
         statuses = self._part(StatusReader(expander.status_changed))
         consumers[settings.status_configmap] = statuses.offer

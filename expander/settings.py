@@ -15,6 +15,7 @@ class Settings:
     configmap: str
     status_configmap: str
     state_configmap: str | None
+    prices_configmap: str | None
     grpc_listen: Address
     http_listen: Address
     health_listen: Address

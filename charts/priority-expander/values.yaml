@@ -42,6 +42,19 @@ state:
   # and the commands status, why, hold and release work.
   enabled: true
 
+prices:
+  # aws or azure. A CronJob then keeps the prices of your instance types in a ConfigMap. See docs/costs.md.
+  cloud: ""
+  schedule: "17 */6 * * *"
+  # Empty for one of the chart's own. Without `cloud`, name one that you keep yourself.
+  configMap: ""
+  # Empty for those of the node groups, which are known after the first scale-up.
+  region: ""
+  instanceTypes: []
+  # Of the CronJob's ServiceAccount, such as eks.amazonaws.com/role-arn.
+  serviceAccountAnnotations: {}
+  env: []
+
 placeholders:
   # Pods of ours that cut a silent outage short, and let `moveBack` return to spot. This adds a
   # PriorityClass and the right to make Jobs. Read docs/approving-placeholders.md first.

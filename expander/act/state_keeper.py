@@ -11,6 +11,7 @@ from math import inf
 from expander.act.allowance import Allowance
 from expander.act.state_store import Stored, Unsaved, retrying_conflicts
 from expander.core.formats.summary import unread_text
+from expander.core.memory.memory import Memory
 from expander.core.memory.placeholders import Placeholder
 from expander.core.memory.sharing import worth_sharing
 from expander.core.memory.state import State, is_news
@@ -35,6 +36,10 @@ _ADVICE = {
     "newer": "is of a newer release, and is left as it is",
     "failed": "could not be written, and is being retried",
 }
+
+
+def _seen(memory: Memory) -> float:
+    return sum(day.seen for day in memory.accounts.days)
 
 
 class StateKeeper(Worker):
@@ -127,7 +132,13 @@ class StateKeeper(Worker):
             return self._complain("newer", stored.flaw)
         memory = replace(view.memory, status=None, written_at=0, replies=(), templates_read_at=None)
         memory = replace(memory, templates=memory.trusted, claim=None)
-        if (inputs := (stored.snapshot.revision, memory, decisions)) == self._settled:
+        inputs = (
+            stored.snapshot.revision,
+            replace(memory, accounts=memory.accounts.without_the_report()),
+            decisions,
+        )
+        has_unsaved_time = self.stopped.is_set() and _seen(memory) > _seen(stored.state.memory) + _USUAL_LOOP
+        if inputs == self._settled and not has_unsaved_time:
             return None
         if stored.flaw:
             self._complain("unreadable", stored.flaw)
@@ -138,7 +149,7 @@ class StateKeeper(Worker):
         shared = worth_sharing(memory, view.memory, now)
         ours = replace(self._followed, memory=shared, decisions=decisions, unknown=stored.state.unknown)
         theirs = replace(stored.state, memory=worth_sharing(stored.state.memory, view.memory, now))
-        is_due = bool(stored.flaw) or self._lacks_our_names(theirs)
+        is_due = bool(stored.flaw) or has_unsaved_time or self._lacks_our_names(theirs)
         if is_due or is_news(ours, theirs):
             give_way()
             unsaved = Unsaved.of(ours, view, ours.saved_by, now, give_way)
@@ -157,7 +168,8 @@ class StateKeeper(Worker):
     def _lacks_our_names(self, theirs: State) -> bool:
         """Said once, since during a rollout the replicas may differ."""
         ours = self._followed
-        differ = (theirs.configmap, theirs.status_configmap) != (ours.configmap, ours.status_configmap)
+        names = ((each.configmap, each.status_configmap, each.prices_configmap) for each in (ours, theirs))
+        differ = len(set(names)) > 1
         return differ and not (self._has_said_names and theirs.configmap)
 
     def _read_again(self) -> None:

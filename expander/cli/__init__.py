@@ -11,8 +11,10 @@ from expander.cli.doctor import doctor
 from expander.cli.explain import explain
 from expander.cli.hold import hold
 from expander.cli.ping import ping
+from expander.cli.prices import prices
 from expander.cli.release import release
 from expander.cli.replay import replay
+from expander.cli.report import report
 from expander.cli.serve import serve
 from expander.cli.status import status
 from expander.cli.test import run_cases
@@ -35,7 +37,21 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[serve, check, run_cases, explain, status, why, hold, release, replay, doctor, ping],
+    commands=[
+        serve,
+        check,
+        run_cases,
+        explain,
+        status,
+        why,
+        hold,
+        release,
+        report,
+        prices,
+        replay,
+        doctor,
+        ping,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="priority-expander")

@@ -15,6 +15,7 @@ from expander.cli.reports import Finding, annotate, finding_json
 from expander.core.config.audit import audit, classes_needing_labels
 from expander.core.config.files import validate_each
 from expander.core.config.notes import notes_on
+from expander.core.config.price_list import lack_of_prices
 from expander.core.config.revision import Validation
 from expander.core.model.request import Node
 from expander.core.syntax.problems import InputError, Problem
@@ -28,6 +29,7 @@ from expander.core.syntax.text import plural, some_of
     "--from-cluster", is_flag=True, help="Use the live node groups and, without FILE, the live ConfigMap."
 )
 @click.option("--strict", is_flag=True, help="Exit 1 on warnings too.")
+@click.option("--live-prices", is_flag=True, help="The service has live prices, so the policy needs none.")
 @click.option("--skip-unrelated", is_flag=True, help="Pass over files that hold no priorities and no policy.")
 @format_flag("text", "json", "github")
 @reader_flags
@@ -36,6 +38,7 @@ def check(
     groups: list[str] | None,
     from_cluster: bool,
     strict: bool,
+    live_prices: bool,
     skip_unrelated: bool,
     output_format: str,
     **flags: Any,
@@ -62,11 +65,14 @@ def check(
     if from_cluster and groups:
         with suppress(InputError):  # a note below says that the labels are unknown
             nodes = cluster.nodes()
+    live_prices = live_prices or (from_cluster and bool(cluster.state().prices_configmap))
     findings: list[Finding] = []
     for name, validation in validations:
         problems = [*validation.problems, *validation.notes]
         if validation.policy:
             problems += map(validation.locate, notes_on(validation.policy, nodes))
+        if not live_prices and (warning := lack_of_prices(validation.policy)):
+            problems.append(validation.locate(warning))
         if groups and validation.policy:
             problems += map(validation.locate, audit(validation.policy, groups, nodes))
             if (unknown := classes_needing_labels(validation.policy)) and not set(groups) <= nodes.keys():

@@ -13,13 +13,15 @@ from expander import plugins
 from expander.act.state_store import Stored
 from expander.cli.inputs import Config, in_file
 from expander.core.cluster.status import Status, parse_status
+from expander.core.config.price_list import read_price_list
 from expander.core.config.revision import validate_data
 from expander.core.memory.state import State
 from expander.core.model.request import Node
 from expander.core.model.snapshot import Snapshot
+from expander.core.policy.prices import NO_PRICES, PriceList
 from expander.core.syntax.json_values import Json
 from expander.core.syntax.problems import InputError
-from expander.core.syntax.text import some_of
+from expander.core.syntax.text import printable, some_of
 
 if TYPE_CHECKING:  # the kubernetes client takes long to import
     from expander.kube.api import KubeApi
@@ -88,6 +90,20 @@ class Cluster:
         if isinstance(self._stored, Unreachable):
             raise self._stored
         return State() if isinstance(self._stored, InputError) else self._stored.state
+
+    def prices(self) -> PriceList:
+        """The live ones that the replicas follow, if they can be read."""
+        try:
+            name = self.state().prices_configmap
+            return read_price_list(self.read(name, "--state-configmap").data) if name else NO_PRICES
+        except Unreachable:
+            raise
+        except InputError as error:
+            click.echo(
+                f"{click.style('warning', fg='yellow', bold=True)}: no live prices: {printable(str(error))}",
+                err=True,
+            )
+            return NO_PRICES
 
     def nodes(self) -> Mapping[str, Node]:
         """Each group's labels and taints, if the state has them whole."""

@@ -8,7 +8,7 @@ import click
 
 from expander import plugins
 from expander.cli.cluster import Cluster
-from expander.cli.inputs import in_file, read_bytes, read_config, read_status
+from expander.cli.inputs import in_file, read_bytes, read_config, read_prices, read_status
 from expander.cli.live import view_of
 from expander.cli.options import format_flag, groups_flag, reader_flags
 from expander.cli.table import print_table
@@ -21,6 +21,7 @@ from expander.core.memory.memory import Memory
 from expander.core.model.capacity import spot_label
 from expander.core.model.decision import Decision
 from expander.core.model.request import Node, Request
+from expander.core.policy.prices import NO_PRICES
 from expander.core.syntax import limits
 from expander.core.syntax.encodings import decode_file
 from expander.core.syntax.json_values import parse_json
@@ -38,6 +39,9 @@ from expander.core.syntax.text import printable, some_of
     "--request", "request_path", metavar="FILE", help="A request of the HTTP API, with pods and nodes."
 )
 @click.option("--status", "status_path", metavar="FILE", help="The autoscaler's status, or its ConfigMap.")
+@click.option(
+    "--prices", "prices_path", metavar="FILE", help="A list as `priority-expander prices` prints it."
+)
 @click.option("--from-cluster", is_flag=True, help="Take whatever is not given from the live cluster.")
 @format_flag("text", "json")
 @reader_flags
@@ -46,6 +50,7 @@ def explain(
     groups: list[str] | None,
     request_path: str | None,
     status_path: str | None,
+    prices_path: str | None,
     from_cluster: bool,
     output_format: str,
     **flags: Any,
@@ -57,7 +62,7 @@ def explain(
         raise click.UsageError("give --groups or --request, not both")
     if not (groups or request_path or status_path or from_cluster):
         raise click.UsageError("give the node groups with --groups, --request, --status or --from-cluster")
-    if [config_path, request_path, status_path].count("-") > 1:
+    if [config_path, request_path, status_path, prices_path].count("-") > 1:
         raise click.UsageError("only one input can come from standard input")
 
     cluster = Cluster(**flags)
@@ -75,7 +80,8 @@ def explain(
         except InputError:
             if not (groups or request_path):
                 raise
-    view = view_of(shared, policy, status, now)
+    prices = read_prices(prices_path) if prices_path else cluster.prices() if from_cluster else NO_PRICES
+    view = view_of(shared, policy, status, now, prices)
     offered = ((group, 1, ()) for group in groups or (status.groups if status else ()))
     request = _read_request(request_path) if request_path else Request.of(offered, view.ranking.nodes)
 

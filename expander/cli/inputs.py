@@ -10,8 +10,10 @@ import click
 from expander import plugins
 from expander.core.cluster.status import Status, parse_status
 from expander.core.config.files import validate_file
+from expander.core.config.price_list import PRICES_KEY, read_price_list
 from expander.core.config.revision import Validation
 from expander.core.policy.policy import Policy
+from expander.core.policy.prices import PriceList
 from expander.core.syntax import limits
 from expander.core.syntax.encodings import decode_file
 from expander.core.syntax.problems import InputError, Problem
@@ -68,6 +70,14 @@ def read_status(path: str) -> Status:
             return parse_status(text)
         except InputError:
             return parse_status(text_at(next(documents(text), None), "data", "status"))
+    except InputError as error:
+        raise in_file(path, error) from None
+
+
+def read_prices(path: str) -> PriceList:
+    content = read_bytes(path)
+    try:
+        return read_price_list({PRICES_KEY: decode_file(content)})
     except InputError as error:
         raise in_file(path, error) from None
 

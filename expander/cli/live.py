@@ -8,6 +8,7 @@ from expander.core.holds.changes import (
     after_edit,
     after_losing_policy,
     after_merge,
+    after_prices,
     after_status,
     first_view,
 )
@@ -16,6 +17,7 @@ from expander.core.memory.memory import Memory
 from expander.core.memory.sharing import worth_sharing
 from expander.core.memory.timing import HOUR
 from expander.core.policy.policy import Policy
+from expander.core.policy.prices import NO_PRICES, PriceList
 from expander.core.syntax.durations import format_duration
 from expander.core.syntax.json_values import Json
 from expander.core.syntax.problems import InputError
@@ -74,9 +76,13 @@ def _may_name_it_elsewhere(container: Json) -> bool:
     return "PRIORITY_EXPANDER_STATE_CONFIGMAP" in names or "envFrom" in container
 
 
-def view_of(shared: Memory, policy: Policy | None, status: Status | None, now: float) -> View:
+def view_of(
+    shared: Memory, policy: Policy | None, status: Status | None, now: float, prices: PriceList = NO_PRICES
+) -> View:
     """As a replica has it that has just started."""
-    view = after_merge(first_view(None, now), worth_sharing(shared, Memory(status), now), now)
+    view = after_merge(
+        after_prices(first_view(None, now), prices, now), worth_sharing(shared, Memory(status), now), now
+    )
     if policy:
         view = after_edit(view, policy, now)
     elif shared.edit:  # enough to tell which groups are held

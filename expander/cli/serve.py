@@ -56,6 +56,9 @@ _ADDRESS: dict[str, Any] = {"type": address, "metavar": "HOST:PORT"}
     help="Refuse larger gRPC requests.",
 )
 @setting("--watch-nodes", is_flag=True, help="Keep a cache of Nodes, for least-reclaimed and plugins.")
+@setting(
+    "--prices-configmap", type=object_name, metavar="NAME", help="As `priority-expander prices` writes it."
+)
 @setting("--placeholders", is_flag=True, help="Make Jobs that hedge, probe and move back. Needs the state.")
 @setting(
     "--placeholder-priority-class",
@@ -117,6 +120,16 @@ def serve(log_format: str, log_level: str, **flags: Any) -> None:
         raise click.UsageError("--state-configmap needs a cluster, and --config replaces it")
     if settings.state_configmap in (settings.configmap, settings.status_configmap):
         raise click.UsageError("--state-configmap is written to, so it must be a ConfigMap of its own")
+    if settings.prices_configmap and settings.config:
+        raise click.UsageError(
+            "--prices-configmap needs a cluster. With --config, put `prices` into the policy"
+        )
+    if settings.prices_configmap in (
+        settings.configmap,
+        settings.status_configmap,
+        settings.state_configmap or "",
+    ):
+        raise click.UsageError("--prices-configmap must name a ConfigMap of its own")
     if settings.placeholders and not settings.state_configmap:
         raise click.UsageError("--placeholders needs --state-configmap, where replicas keep their progress")
     if settings.placeholders and not (settings.placeholder_priority_class and settings.placeholder_image):

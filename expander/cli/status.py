@@ -16,7 +16,6 @@ from expander.core.formats.summary import (
     decision_text,
     hold_text,
     left_out_lines,
-    open_rank,
     placeholder_text,
     placeholders_to_show,
     time_left_text,
@@ -47,7 +46,7 @@ def status(output_format: str, **flags: Any) -> None:
     state = cluster.state()
     policy, autoscaler, problems = read_live(cluster)
     now = cluster.now()
-    view = view_of(state.memory, policy, autoscaler, now)
+    view = view_of(state.memory, policy, autoscaler, now, cluster.prices())
     if autoscaler and view.status is None:
         age = format_duration(now - view.memory.written_at)
         problems.append(f"the autoscaler last wrote its status {age} ago. Is it running?")
@@ -84,9 +83,11 @@ def call_json(digest: Digest) -> Json:
 
 def _status_json(view: View, state: State, now: float) -> Json:
     tiers, ledger = view.top, view.memory.ledger
-    cost, rank = ledger.cost(now), open_rank(view)
+    cost, rank = ledger.cost(now), tiers.open_rank
     move, brake = moving(view, now), brake_of(view.memory, now)
-    is_priced = cost.node_hours > cost.unpriced_node_hours or bool(view.ranking.policy.prices)
+    is_priced = cost.node_hours > cost.unpriced_node_hours or bool(
+        view.ranking.policy.prices or view.memory.prices.prices
+    )
     return {
         "time": time_text(now),
         "bestTier": _tier_name(view, tiers.best_rank),

@@ -79,11 +79,23 @@ def add_gauges(
         "The lives of nodes that placeholders bought, and that were not seen to be used.",
         lambda view, _: view.memory.accounts.wasted,
     )
+    of_cluster("saved_cost_total", "What moving back has saved.", lambda view, _: view.memory.accounts.saved)
+    metrics.gauge(
+        "prices_timestamp_seconds", "When the live prices were fetched.", lambda: _prices_time(expander)
+    )
     of_cluster(
         "placeholders_paused",
         "1 while the brake lets placeholders buy no node.",
         lambda view, now: brake_of(view.memory, now).is_on(now),
     )
+
+
+def _prices_time(expander: Expander) -> float | None:
+    """0 before the first have come. A list that people keep may have no time."""
+    if not expander.has_live_prices:
+        return None
+    listed = expander.view().memory.prices
+    return listed.fetched_at if listed.prices else 0
 
 
 def _moved_nodes(view: View) -> Series:
@@ -116,7 +128,9 @@ def _target_nodes(view: View) -> Series:
 
 def _hourly_cost(view: View) -> Series:
     totals: dict[str, float] = {}
-    for group, name, target in _classes_of_groups(view) if view.ranking.policy.prices else ():
+    for group, name, target in (
+        _classes_of_groups(view) if view.ranking.policy.prices or view.memory.prices.prices else ()
+    ):
         if (price := view.ranking.hourly_price(group)) is not None:
             totals[name] = totals.get(name, 0) + float(price * target)
     return totals.items()

@@ -12,6 +12,7 @@ from expander.core.cluster.node_cache import NodeView
 from expander.core.cluster.status import Status
 from expander.core.config.files import validate_file
 from expander.core.config.move_back_reader import lack_of_placeholders
+from expander.core.config.price_list import lack_of_prices
 from expander.core.config.revision import Validation, validate_data
 from expander.core.decide.answer import Decided, after_call, answer, answer_in_a_hurry
 from expander.core.decide.call import Call
@@ -19,12 +20,13 @@ from expander.core.decide.tie_breakers import BUILT_IN_TIE_BREAKERS
 from expander.core.decide.tie_breakers.context import StepFunction
 from expander.core.formats.inputs import Inputs
 from expander.core.formats.reply import Source
-from expander.core.holds.changes import after_merge, after_status, first_view
+from expander.core.holds.changes import after_merge, after_prices, after_status, first_view
 from expander.core.holds.view import View
 from expander.core.memory.memory import Memory
 from expander.core.model.decision import Shortlist, pass_through
 from expander.core.model.request import Request
 from expander.core.model.snapshot import Snapshot
+from expander.core.policy.prices import PriceList
 from expander.service.answer import Answer
 from expander.service.deadline import Deadline, Timekeeper, with_time_limits
 from expander.service.revisions import ConfigState, InForce, Revision, Revisions
@@ -43,13 +45,14 @@ class Expander:
         keep_last_valid: bool = True,
         shadow: bool = False,
         placeholders: bool = False,
+        live_prices: bool = False,
         on_validated: Callable[[InForce], None] = lambda _: None,
         clock: Callable[[], float] = time.time,
     ) -> None:
         self.tie_breakers = with_time_limits(tie_breakers)
         self.shadow = shadow
         self.clock = clock
-        self._placeholders = placeholders
+        self._placeholders, self.has_live_prices = placeholders, live_prices
         self._eager = eager
         self._on_validated = on_validated
         self._timekeeper = Timekeeper()
@@ -67,9 +70,13 @@ class Expander:
             validation = validate_file(snapshot.file, self.tie_breakers, snapshot.name)
         else:
             validation = validate_data(snapshot.data, self.tie_breakers)
-        if self._placeholders or (warning := lack_of_placeholders(validation.policy)) is None:
-            return validation
-        return replace(validation, problems=(*validation.problems, validation.locate(warning)))
+        lacks = (
+            None if self._placeholders else lack_of_placeholders(validation.policy),
+            None if self.has_live_prices else lack_of_prices(validation.policy),
+        )
+        return replace(
+            validation, problems=(*validation.problems, *map(validation.locate, filter(None, lacks)))
+        )
 
     def config_changed(self, snapshot: Snapshot | None) -> None:
         with self._changing:
@@ -90,6 +97,9 @@ class Expander:
 
     def state_changed(self, shared: Memory) -> None:
         self.change(lambda view: after_merge(view, shared, self.clock()))
+
+    def prices_changed(self, prices: PriceList) -> None:
+        self.change(lambda view: after_prices(view, prices, self.clock()))
 
     def change(self, step: Callable[[View], View]) -> View:
         with self._changing:

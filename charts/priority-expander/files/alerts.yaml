@@ -124,6 +124,19 @@ groups:
           summary: Placeholders have wasted their allowance, or their nodes are not removed. They buy no more.
           description: Failover goes on. Run `priority-expander status` to see which placeholders led nowhere.
 
+      - alert: PriorityExpanderPricesOld
+        # The metric is 0 until the first prices come.
+        expr: |
+          time() - max by (namespace, job) (priority_expander_prices_timestamp_seconds{$EXPANDER}) > 2 * 86400
+          and max by (namespace, job) (priority_expander_prices_timestamp_seconds{$EXPANDER}) > 0
+          or max by (namespace, job) (priority_expander_prices_timestamp_seconds{$EXPANDER} offset 1d) == 0
+          and max by (namespace, job) (priority_expander_prices_timestamp_seconds{$EXPANDER}) == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The live prices are over two days old, or have never come.
+          description: Read the log of the last Job of the CronJob for prices. The old prices stay in use.
+
       - alert: PriorityExpanderDown
         expr: |
           absent(priority_expander_build_info{$EXPANDER})

@@ -82,6 +82,12 @@ labels:
   verbs: [list]
 {{- end -}}
 
+{{/* Empty without live prices. */}}
+{{- define "priority-expander.pricesConfigMap" -}}
+{{- $prices := .Values.prices | default dict -}}
+{{- $prices.configMap | default (ternary (print (include "priority-expander.fullname" .) "-prices") "" (not (not $prices.cloud))) -}}
+{{- end -}}
+
 {{/* Empty unless the ConfigMaps are in another cluster. A release in that cluster then makes what belongs there. */}}
 {{- define "priority-expander.workloadSecret" -}}
 {{- dig "kubeconfigSecret" "" (.Values.workloadCluster | default dict) -}}

@@ -61,6 +61,9 @@ spec:
             {{- with include "priority-expander.stateConfigMap" . }}
             - --state-configmap={{ . }}
             {{- end }}
+            {{- with include "priority-expander.pricesConfigMap" . }}
+            - --prices-configmap={{ . }}
+            {{- end }}
             - --grpc-listen={{ include "priority-expander.hostPort" (list $listen 7000) }}
             - --health-listen={{ include "priority-expander.hostPort" (list $listen 8081) }}
             {{- if .Values.http.tokenSecret }}

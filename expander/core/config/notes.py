@@ -15,12 +15,16 @@ _SPOT = re.compile(r"spot|preempt", re.IGNORECASE)
 
 def notes_on(policy: Policy, nodes: Mapping[str, Node]) -> list[Problem]:
     """`nodes` has each group's node, or is empty."""
-    return [*_spot_below_on_demand(policy), *_waiting_can_leak(policy, nodes)]
+    return [
+        *_spot_below_on_demand(policy),
+        *_waiting_can_leak(policy, nodes),
+        *_splits_count_all_nodes(policy),
+    ]
 
 
 def _waiting_can_leak(policy: Policy, nodes: Mapping[str, Node]) -> Iterator[Problem]:
     for workload in policy.workloads:
-        if not workload.waits:
+        if not workload.waits or any(tier.split for tier in workload.tiers):
             continue
         classes = list(dict.fromkeys(each for tier in workload.tiers for each in tier.classes))
         message = (
@@ -30,6 +34,16 @@ def _waiting_can_leak(policy: Policy, nodes: Mapping[str, Node]) -> Iterator[Pro
             f" {affinity_advice(classes, policy.patterns, nodes)}"
         )
         yield Problem("note", message, workload.line, "policy")
+
+
+def _splits_count_all_nodes(policy: Policy) -> Iterator[Problem]:
+    for workload in policy.workloads:
+        if any(tier.split for tier in workload.tiers):
+            message = (
+                f"the split of workload {quote(workload.name)} counts all nodes of its classes, whichever pods they"
+                " run. It shares out new nodes and not pods, and no node affinity can hold pods to those shares."
+            )
+            yield Problem("note", message, workload.line, "policy")
 
 
 def _spot_below_on_demand(policy: Policy) -> Iterator[Problem]:

@@ -3,10 +3,11 @@
 from collections.abc import Collection
 from decimal import Decimal
 
-from expander.core.config.class_reader import CONDITION_KEYS, ClassReader
+from expander.core.config.class_reader import ClassReader
 from expander.core.config.failover_reader import with_failover
 from expander.core.config.fields import Fields
 from expander.core.config.move_back_reader import read_move_back, warn_of_move_back
+from expander.core.config.price_list import read_prices
 from expander.core.config.workload_reader import read_workloads
 from expander.core.config.yaml_mistakes import Parsed, read_document
 from expander.core.model.request import Resources
@@ -14,7 +15,6 @@ from expander.core.policy.classes import GroupClass
 from expander.core.policy.ladder import NODES, Tier
 from expander.core.policy.policy import (
     Policy,
-    Price,
 )
 from expander.core.syntax import limits
 from expander.core.syntax.patterns import PatternCompiler
@@ -35,7 +35,6 @@ POLICY_KEYS = (
     "prices",
 )
 TIER_KEYS = ("use", "split", "upTo")
-PRICE_KEYS = (*CONDITION_KEYS, "hourly")
 _RESOURCES = ("cpu", "memory", "nvidia.com/gpu", "ephemeral-storage", "pods", NODES)
 
 
@@ -71,7 +70,8 @@ def read_policy(
         tiers=sections.tiers(top.get("tiers")),
         workloads=read_workloads(top.get("workloads"), fields, sections.tier),
         tie_breakers=tuple(filter(None, names)),
-        prices=tuple(filter(None, map(sections.price, fields.items(top.get("prices"))))),
+        tie_breakers_line=top["tieBreakers"].line if "tieBreakers" in top else None,
+        prices=read_prices(top.get("prices"), fields, classes),
         move_back=read_move_back(top["moveBack"], fields, classes) if "moveBack" in top else None,
     )
     if "failover" in top:
@@ -148,12 +148,6 @@ class _Sections:
             else:
                 limits[name] = most
         return limits
-
-    def price(self, tree: Tree) -> Price | None:
-        written = self._fields.record(tree, "a price", PRICE_KEYS, required=("hourly",))
-        applies_to = GroupClass("price", (self._classes.rule(written, tree.line),), tree.line)
-        hourly = self._fields.number(written["hourly"], "hourly") if "hourly" in written else None
-        return None if hourly is None else Price(applies_to, hourly)
 
 
 def _holds_every_group(group_class: GroupClass) -> bool:

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from typing import Literal, NamedTuple, NoReturn
+from typing import Annotated, Literal, NamedTuple, NoReturn
 
+from msgspec import UNSET, Meta, UnsetType
 from msgspec.structs import replace
 
 from expander.core.cluster.nodes import Pool
@@ -25,6 +26,7 @@ from expander.core.model.request import (
     Resources,
     distinct_pods,
 )
+from expander.core.policy.prices import PriceList
 from expander.core.syntax import limits
 from expander.core.syntax.json_values import Json, objects
 from expander.core.syntax.problems import InputError
@@ -87,6 +89,8 @@ class StoredInputs(Shape, frozen=True):
     cleared_at: Time | None = None
     manual_holds: tuple[StoredHold, ...] = ()
     reclaimed: tuple[tuple[str, str, int], ...] | None = None
+    prices: Mapping[str, Annotated[float, Meta(ge=0, lt=1e100)]] | UnsetType = UNSET
+    """The live prices of the offered groups."""
 
 
 class _PodsLeftOut(Sequence[Pod]):
@@ -116,6 +120,7 @@ def stored_inputs(inputs: Inputs, *, needs_pods: bool = True) -> StoredInputs:
             )
             for each in request.options
         ),
+        prices=_live_prices(request, memory) or UNSET,
         pod_kinds=tuple(map(_kind_of, kinds)),
         nodes={group: node_json(node) for group, node in request.nodes.items()},
         known_nodes={
@@ -179,9 +184,19 @@ def inputs_of(stored: StoredInputs) -> Inputs:
         cleared_at=stored.cleared_at,
         manual_holds=tuple(each.hold() for each in stored.manual_holds),
         templates=templates,
+        prices=PriceList(by_group={g: Decimal(repr(hourly)) for g, hourly in (stored.prices or {}).items()}),
         suspects=suspects,
     )
     return Inputs(Call(request, stored.now, stored.seed, is_what_if=True, reclaimed=losses), memory)
+
+
+def _live_prices(request: Request, memory: Memory) -> dict[str, float]:
+    groups = [each.node_group_id for each in request.options] if memory.prices.prices else []
+    prices = (
+        (g, memory.prices.hourly(g, memory.templates[g].node if g in memory.templates else None))
+        for g in groups
+    )
+    return {group: float(hourly) for group, hourly in prices if hourly is not None}
 
 
 def _has_many_pods(request: Request) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Annotated, Any
 
-from msgspec import Meta
+from msgspec import UNSET, Meta, UnsetType
 
 from expander.core.formats.accounts import ACCOUNTS_KEY, read_accounts
 from expander.core.formats.history import StoredHistory, StoredHold
@@ -66,6 +66,7 @@ class _Document(Shape, frozen=True):
     saved_by: str = ""
     config_map: str = ""
     status_config_map: str = ""
+    prices_config_map: str | UnsetType = UNSET
     left_out: tuple[str, ...] = ()
     manual_holds: tuple[StoredHold, ...] = ()
     edit: Edit | None = None
@@ -103,6 +104,7 @@ def state_text(state: State) -> str:
         saved_by=state.saved_by,
         config_map=state.configmap,
         status_config_map=state.status_configmap,
+        prices_config_map=state.prices_configmap or UNSET,
         left_out=state.left_out,
         manual_holds=tuple(map(StoredHold.of, memory.manual_holds)),
         edit=memory.edit,
@@ -171,7 +173,10 @@ def read_state(data: Mapping[str, str]) -> State:
         cleared_at=stored.cleared_at,
         manual_holds=tuple(each.hold() for each in stored.manual_holds),
     )
-    names, saved = (stored.config_map, stored.status_config_map), (stored.saved_at, stored.saved_by)
+    names, saved = (
+        (stored.config_map, stored.status_config_map, stored.prices_config_map or ""),
+        (stored.saved_at, stored.saved_by),
+    )
     return State(memory, stored.decisions, *names, *saved, stored.left_out, (*unknown, *unread))
 
 

@@ -12,6 +12,7 @@ from expander.core.memory.history import History
 from expander.core.memory.state import State
 from expander.core.memory.templates import Template
 from expander.core.model.capacity import CAPACITY_LABELS
+from expander.core.model.request import is_gpu
 from expander.core.policy.policy import Policy
 from expander.core.syntax.selectors import parse_selector
 from expander.core.syntax.text import shorten
@@ -19,7 +20,7 @@ from expander.core.syntax.text import shorten
 MOST_STATE_BYTES = 640 * 1024
 
 _PLACE_AND_KIND = re.compile(
-    r"zone$|instance-type$|kubernetes\.io/(?:arch|os)$"
+    r"zone$|region$|instance-type$|kubernetes\.io/(?:arch|os)$"
     r"|(?:node|instance)[-_]?group|pool|machine-?(?:set|deployment)",
     re.IGNORECASE,
 )
@@ -79,7 +80,7 @@ def _fewer_labels(policy: Policy | None, state: State) -> State:
             replace(
                 node,
                 labels={k: v for k, v in node.labels.items() if k in read},
-                capacity={k: v for k, v in node.capacity.items() if k in resources or k.endswith("/gpu")},
+                capacity={k: v for k, v in node.capacity.items() if k in resources or is_gpu(k)},
             ),
             (),
             tuple(filter(read.__contains__, varying)),

@@ -34,18 +34,9 @@ def summary_text(view: View, state: State, now: float) -> str:
     return "".join(printable(shorten(line, _LONGEST_LINE)) + "\n" for line in lines)
 
 
-def open_rank(view: View) -> int | None:
-    """The first top-level tier with a group that can grow and is not held."""
-    tiers = view.top
-    for rank, groups in tiers.groups_by_rank.items():
-        if not tiers.over_cap(groups[0]) and any(not (tiers.hold_on(g) or tiers.obstacle(g)) for g in groups):
-            return rank
-    return None
-
-
 def where_nodes_go(view: View) -> Iterator[str]:
     """Are we back on the best tier? Nothing, if there are no tiers."""
-    tiers, rank = view.top, open_rank(view)
+    tiers, rank = view.top, view.top.open_rank
     best = tiers.ladder.tier_at(tiers.best_rank)
     if best and tiers.groups_by_rank:
         if rank is None:
@@ -81,7 +72,7 @@ def cost_lines(view: View, now: float) -> Iterator[str]:
         )
         unpriced = cost.unpriced_node_hours
         rest = f" {_amount(unpriced)} of the node-hours have no price." if unpriced else ""
-        yield f"By the policy's prices they cost {_amount(cost.money)}{extra}.{rest}"
+        yield f"They cost {_amount(cost.money)}{extra}.{rest}"
 
 
 def hold_text(hold: ListedHold, how_long: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from expander.core.holds.tiers import Tiers
+from expander.core.holds.usage import extra_over, with_usage
 from expander.core.holds.view import View
 from expander.core.memory.accounts import Accounts, with_moves
 from expander.core.memory.history import History
@@ -37,15 +38,20 @@ def ledger_after(before: View, after: View) -> Ledger:
 
 
 def accounts_after(before: View, after: View) -> Accounts:
-    """Counts the nodes that went from a group of `from` while we kept room for their pods."""
-    accounts = after.memory.accounts
+    """Counts the nodes that went from a group of `from` while we kept room for their pods, and those that came back."""
+    accounts = with_usage(after.memory.accounts, before, after.now)
+    if not (accounts.moved or after.ranking.policy.move_back):
+        return accounts
+    changes = _target_changes(before.memory.histories, after.memory.histories)
+    back = {
+        group: min(moved, accounts.came_back.get(group, 0) + changes[group])
+        for group, moved in accounts.moved.items()
+        if changes.get(group, 0) > 0
+    }
+    accounts = replace(accounts, came_back={**accounts.came_back, **back}) if back else accounts
     if not any(each.kind == "keep" for each in after.memory.open_placeholders):
         return accounts
-    changes, sources = (
-        _target_changes(before.memory.histories, after.memory.histories),
-        from_groups(before.top),
-    )
-    moved = {group: -changes[group] for group in sources if changes.get(group, 0) < 0}
+    moved = {group: -changes[group] for group in from_groups(before.top) if changes.get(group, 0) < 0}
     return with_moves(accounts, moved, after.now) if moved else accounts
 
 
@@ -89,11 +95,9 @@ def _sample(view: View, fallback: Mapping[str, int]) -> Sample:
         if any(map(tiers.hold_on, groups)):
             held.append(name)
     prices = {group: float(price) for group in fallback if (price := price_of(group)) is not None}
-    best = map(price_of, tiers.groups_by_rank.get(tiers.best_rank, ())) if prices else ()
-    cheapest = min((float(price) for price in best if price is not None), default=None)
     priced = sum(fallback[group] for group in prices)
     hourly = sum(price * fallback[group] for group, price in prices.items())
-    extra = 0.0 if cheapest is None else hourly - cheapest * priced
+    extra = float(extra_over(tiers, tiers.best_rank, fallback).money)
     total = sum(fallback.values())
     return Sample(
         view.now, tuple(nodes), tuple(held), total, total - priced, round(hourly, 6), round(extra, 6)

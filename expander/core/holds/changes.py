@@ -18,6 +18,7 @@ from expander.core.memory.memory import Memory, with_edit
 from expander.core.memory.merge import merge
 from expander.core.memory.statuses import with_status
 from expander.core.policy.policy import Policy
+from expander.core.policy.prices import PriceList
 
 
 def first_view(policy: Policy | None, now: float) -> View:
@@ -75,6 +76,10 @@ def after_release(view: View, groups: Collection[str] | None, now: float) -> Vie
 def after_holding_moves(view: View, hold: MoveHold) -> View:
     accounts = structs.replace(view.memory.accounts, move_hold=hold)
     return view.remembering(replace(view.memory, accounts=accounts), hold.since)
+
+
+def after_prices(view: View, prices: PriceList, now: float) -> View:
+    return view.remembering(replace(view.memory, prices=prices), now)
 
 
 def after_merge(view: View, shared: Memory, now: float) -> View:

@@ -111,6 +111,16 @@ class Tiers:
         return next((rank for rank, groups in self.groups_by_rank.items() if not self.over_cap(groups[0])), 0)
 
     @cached_property
+    def open_rank(self) -> int | None:
+        """The first tier with a group that can grow and is not held."""
+        for rank, groups in self.groups_by_rank.items():
+            if not self.over_cap(groups[0]) and any(
+                not (self.hold_on(g) or self.obstacle(g)) for g in groups
+            ):
+                return rank
+        return None
+
+    @cached_property
     def best_rank_in_trouble(self) -> int | None:
         """The first tier below its `upTo` with a group that is held, failing or at its maximum."""
         for rank, groups in self.groups_by_rank.items():

@@ -31,6 +31,7 @@ _FOLLOWS_FROM = (
     "cleared_at",
     "manual_holds",
     "templates",
+    "prices",
     "suspects",
 )
 
@@ -97,11 +98,11 @@ def build_view(memory: Memory, policy: Policy | None, now: float, earlier: View 
         earlier.auto if earlier else None
     )  # it compares what it follows from, so any policy's will do
     earlier = earlier if earlier and earlier.policy is policy else None
-    if earlier and earlier.memory.templates is memory.templates:
+    if earlier and earlier.memory.templates is memory.templates and earlier.memory.prices is memory.prices:
         ranking = earlier.ranking
     else:
         nodes = {group: template.node for group, template in memory.templates.items()}
-        ranking = Ranking(in_force, nodes, earlier.ranking if earlier else None)
+        ranking = Ranking(in_force, nodes, earlier.ranking if earlier else None, memory.prices)
     status = memory.groups_at(now)
     groups = tuple(memory.status.groups if memory.status else memory.templates)
     # A group that has left the status keeps its say in its class until its failures are forgotten.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from expander.core.memory.days import Amount, Day, joined_days
 from expander.core.memory.history import Span
 from expander.core.memory.timing import DAY, HOLD_IS_KEPT_FOR, HOUR
 from expander.core.syntax.shapes import Count, Shape, Time
@@ -79,8 +80,17 @@ class Accounts(Shape, frozen=True):
     move_hold: MoveHold | None = None
     moved: Mapping[str, Count] = {}
     """By group: all nodes that ever went while we kept room for their pods."""
+    came_back: Mapping[str, Count] = {}
+    """By group: as many of those as it has grown by again."""
     moved_at: Time = 0
     best_so_far: BestSoFar | None = None
+    days: tuple[Day, ...] = ()
+    saved: Amount = 0
+    """Ever, by moving back."""
+
+    def without_the_report(self) -> "Accounts":
+        """That changes with every status, so it is no news. It is written with the next hour."""
+        return replace(self, days=(), saved=0)
 
 
 def joined_accounts(one: Accounts, other: Accounts) -> Accounts:
@@ -102,7 +112,10 @@ def joined_accounts(one: Accounts, other: Accounts) -> Accounts:
         wasted=max(one.wasted, other.wasted),
         pause=max(filter(None, (one.pause, other.pause)), key=lambda each: each[::-1], default=None),
         move_hold=max(holds, key=lambda each: (each.since, each.until, each.reason), default=None),
-        moved={g: max(one.moved.get(g, 0), other.moved.get(g, 0)) for g in (*one.moved, *other.moved)},
+        moved=_greater(one.moved, other.moved),
+        came_back=_greater(one.came_back, other.came_back),
+        days=joined_days(one.days, other.days) if other.days and other.days != one.days else one.days,
+        saved=max(one.saved, other.saved),
         moved_at=max(one.moved_at, other.moved_at),
         best_so_far=max(bests, key=lambda each: (each.step, -each.staying), default=None),
     )
@@ -128,6 +141,10 @@ def without_old_entries(accounts: Accounts, now: float) -> Accounts:
         hours=tuple(each for each in accounts.hours if now < each.start + HOUR + DAY),
         move_hold=hold if hold and now < hold.until + HOLD_IS_KEPT_FOR else None,
     )
+
+
+def _greater(one: Mapping[str, int], other: Mapping[str, int]) -> dict[str, int]:
+    return {group: max(one.get(group, 0), other.get(group, 0)) for group in (*one, *other)}
 
 
 def _purchase(one: Purchase, other: Purchase) -> Purchase:

@@ -24,11 +24,11 @@ class Sample(NamedTuple):
     """The tiers in which a class or a group is held."""
     fallback_nodes: Count
     unpriced_nodes: Count
-    """Fallback nodes that `prices` says nothing about."""
+    """Fallback nodes that have no price."""
     hourly: Money
     """The price of the other fallback nodes."""
     extra_hourly: Money
-    """What they cost above the cheapest group of the best tier, if that has a price."""
+    """What they cost above as many CPUs of the best tier, if that has a price."""
 
 
 class Cost(NamedTuple):

@@ -16,6 +16,7 @@ from expander.core.memory.placeholders import Kind, Loss, PastCall, Placeholder
 from expander.core.memory.templates import Claim, Template
 from expander.core.memory.timing import STALE_AFTER
 from expander.core.policy.policy import Failover
+from expander.core.policy.prices import NO_PRICES, PriceList
 from expander.core.syntax.shapes import Shape, Time
 
 MOST_VANISHED_GROUPS = 1_000
@@ -51,6 +52,8 @@ class Memory:
     manual_holds: tuple[ManualHold, ...] = ()
 
     templates: Mapping[str, Template] = field(default_factory=dict)
+    prices: PriceList = NO_PRICES
+    """The live ones. Each replica reads them for itself."""
     claim: Claim | None = None
     templates_read_at: float | None = None
     replies: tuple[Mapping[str, frozenset[int]], ...] = ()

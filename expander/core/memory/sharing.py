@@ -35,6 +35,7 @@ def without_future_times(state: State, now: float) -> State:
         hours=tuple(each for each in accounts.hours if are_past([each.start])),
         pause=pause if pause and are_past([pause.start, max(0, pause.end - DAY)]) else None,
         move_hold=hold if hold and are_past([hold.since, max(0, hold.until - LONGEST_HOLD)]) else None,
+        days=tuple(each for each in accounts.days if are_past([each.start, each.counted_until])),
         best_so_far=best if best and are_past([best.step]) else None,
         moved_at=accounts.moved_at if are_past([accounts.moved_at]) else 0,
     )
@@ -73,7 +74,10 @@ def _without_old_facts(memory: Memory, known: Memory, now: float) -> Memory:
             if group in listed or past.failures
         }
         kept = {*listed, *histories}
-        accounts = structs.replace(accounts, moved={g: n for g, n in accounts.moved.items() if g in kept})
+        moved, came_back = (
+            {g: n for g, n in each.items() if g in kept} for each in (accounts.moved, accounts.came_back)
+        )
+        accounts = structs.replace(accounts, moved=moved, came_back=came_back)
         templates = {group: each for group, each in templates.items() if group in kept}
         ledger = structs.replace(
             ledger, ordered={group: n for group, n in ledger.ordered.items() if group in kept}

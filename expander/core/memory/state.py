@@ -21,6 +21,7 @@ class State:
     configmap: str = ""
     status_configmap: str = ""
     """With `configmap`, what the replicas follow. It saves the commands two flags."""
+    prices_configmap: str = ""
     saved_at: float | None = None
     saved_by: str = ""
     left_out: tuple[str, ...] = ()
@@ -42,7 +43,14 @@ def is_news(ours: State, stored: State) -> bool:
 def _facts(memory: Memory) -> Mapping[str, object]:
     """Two replicas may enter one change of sizes in different seconds."""
     changes = tuple(next(same) for _, same in groupby(memory.ledger.samples, key=lambda sample: sample[1:]))
-    return vars(replace(memory, manual_holds=(), ledger=structs.replace(memory.ledger, samples=changes)))
+    return vars(
+        replace(
+            memory,
+            manual_holds=(),
+            accounts=memory.accounts.without_the_report(),
+            ledger=structs.replace(memory.ledger, samples=changes),
+        )
+    )
 
 
 def _alike(one: object, other: object) -> bool:

@@ -12,7 +12,9 @@ T = TypeVar("T")
 
 ZONE_LABELS = ("topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone")
 INSTANCE_TYPE_LABELS = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
+REGION_LABEL = "topology.kubernetes.io/region"
 HOSTNAME_LABEL = "kubernetes.io/hostname"
+_OTHER_GPUS = ("gpu.intel.com/i915", "gpu.intel.com/xe", "habana.ai/gaudi", "aws.amazon.com/neuron")
 
 Resources = Mapping[str, Decimal]
 """Amounts by resource name: cores, bytes or pieces."""
@@ -137,6 +139,10 @@ class Request:
 
     def without_pods(self) -> "Request":
         return replace(self, options=tuple(replace(option, pods=()) for option in self.options))
+
+
+def is_gpu(resource: str) -> bool:
+    return resource.endswith("/gpu") or resource in _OTHER_GPUS
 
 
 def group_ids(options: Iterable[Option]) -> tuple[str, ...]:

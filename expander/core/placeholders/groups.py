@@ -10,7 +10,7 @@ from expander.core.holds.tiers import Tiers
 from expander.core.holds.view import View
 from expander.core.memory.history import Order
 from expander.core.memory.placeholders import Placeholder
-from expander.core.model.request import Node
+from expander.core.model.request import Node, is_gpu
 
 _SAME_SIZE = 0.1
 
@@ -82,9 +82,7 @@ def room_in(view: View, tiers: Tiers, group: str) -> int:
 
 def sizes_of(node: Node) -> dict[str, float]:
     """In the resources that fill a node."""
-    return {
-        key: float(n) for key, n in node.capacity.items() if key in ("cpu", "memory") or key.endswith("/gpu")
-    }
+    return {key: float(n) for key, n in node.capacity.items() if key in ("cpu", "memory") or is_gpu(key)}
 
 
 def worth_of(node: Node, other: Mapping[str, float]) -> float:

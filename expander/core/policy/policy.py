@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from expander.core.model.request import Pod
 from expander.core.policy.classes import Classifier, GroupClass
 from expander.core.policy.ladder import NODES, Ladder, Tier
 from expander.core.policy.pod_rules import PodRule, PodTraits
+from expander.core.policy.prices import Price
 from expander.core.policy.windows import Window
 from expander.core.syntax.durations import format_duration
 from expander.core.syntax.patterns import PatternSet
@@ -62,11 +62,6 @@ class MoveBack(NamedTuple):
     line: int | None = None
 
 
-class Price(NamedTuple):
-    applies_to: GroupClass
-    hourly: Decimal
-
-
 @dataclass(frozen=True, eq=False)
 class Policy:
     patterns: PatternSet = field(default_factory=PatternSet)
@@ -81,6 +76,7 @@ class Policy:
     boot_times: tuple[tuple[GroupClass, float], ...] = ()
     """Like the last, it is a key of `failover`. Both describe the cluster, so an edit of them ends no hold."""
     tie_breakers: tuple[str, ...] = ()
+    tie_breakers_line: int | None = None
     prices: tuple[Price, ...] = ()
     move_back: MoveBack | None = None
 
@@ -120,10 +116,11 @@ class Policy:
 
     @cached_property
     def reads_labels(self) -> bool:
-        """Or anything else of nodes. `auto` reads their zone, and `upTo` may read their capacity."""
+        """Or anything else of nodes. `auto` reads their zone, live prices their type, and `upTo` their capacity."""
         classes = (*self.classes, *(price.applies_to for price in self.prices))
         return (
             (self.failover is not None and self.failover.boot_time is not None)
+            or "cheapest" in self.tie_breakers
             or any(rule.labels or rule.capacity_type for each in classes for rule in each.rules)
             or any(resource != NODES for tier in self.all_tiers for resource in tier.up_to or ())
         )

@@ -4,20 +4,28 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal
 from functools import lru_cache, partial
 
+from expander.core.model.capacity import spot_label
 from expander.core.model.decision import Placement
 from expander.core.model.request import Node
 from expander.core.policy.classes import Classifier, GroupClass
 from expander.core.policy.ladder import Ladder, Position
 from expander.core.policy.policy import DEFAULT_BOOT_TIME, Policy
+from expander.core.policy.prices import NO_PRICES, PriceList
 from expander.core.policy.roster import Roster
 
 _MOST_GROUPS_CACHED = 4_096
 
 
 class Ranking:
-    def __init__(self, policy: Policy, nodes: Mapping[str, Node], earlier: "Ranking | None" = None) -> None:
+    def __init__(
+        self,
+        policy: Policy,
+        nodes: Mapping[str, Node],
+        earlier: "Ranking | None" = None,
+        live_prices: PriceList = NO_PRICES,
+    ) -> None:
         """`earlier` is of the same policy, and saves classifying the groups whose labels have not changed."""
-        self.policy, self.nodes = policy, nodes
+        self.policy, self.nodes, self.live_prices = policy, nodes, live_prices
         self.classifier = Classifier(policy.patterns, nodes)
         self.selected: dict[object, tuple[tuple[str, ...], tuple[str, ...]]] = {}
         """For each selection of a manual hold: the groups that it was asked about, and those that it selects."""
@@ -34,6 +42,10 @@ class Ranking:
             if earlier
             else Ladder(dict.fromkeys(tier for ladder in policy.ladders.values() for tier in ladder.tiers))
         )
+        self.hourly_price: Callable[[str], Decimal | None] = cached(
+            partial(_price, policy, live_prices, self.classifier)
+        )
+        self.is_spot: Callable[[str], bool] = cached(lambda group: bool(spot_label(nodes[group].labels)))
         self._last_roster: tuple[tuple[str, ...], Roster] = ((), Roster({}))
         self._classified: Mapping[str, tuple[GroupClass, ...]] = {
             group: classes
@@ -74,9 +86,10 @@ class Ranking:
                 return seconds
         return (self.policy.failover and self.policy.failover.boot_time) or DEFAULT_BOOT_TIME
 
-    def hourly_price(self, group: str) -> Decimal | None:
-        """From the first entry of `prices` that matches."""
-        for price in self.policy.prices:
-            if self.classifier.verdict(price.applies_to, group).member:
-                return price.hourly
-        return None
+
+def _price(policy: Policy, live: PriceList, classifier: Classifier, group: str) -> Decimal | None:
+    """From the first entry that matches. The policy's own come first."""
+    for price in policy.prices:
+        if classifier.verdict(price.applies_to, group).member:
+            return price.hourly
+    return live.hourly(group, classifier.nodes.get(group))

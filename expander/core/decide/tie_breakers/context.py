@@ -47,7 +47,7 @@ class Context:
         return {group: status.target for group, status in tiers.status.items() if tiers.rank(group) in ranks}
 
     def hourly_price(self, group: str) -> Decimal | None:
-        """From the first entry of `prices` that matches."""
+        """From the first entry that matches: of the policy's `prices`, else of the live ones."""
         return self._tiers.ranking.hourly_price(group)
 
     def reclaimed(self) -> Mapping[Pool, int]:

@@ -1,0 +1,52 @@
+"""Whether the live prices are there, fresh, and cover the groups."""
+
+from collections.abc import Iterator
+
+from expander.core.config.price_list import lack_of_prices, read_price_list
+from expander.core.doctor.facts import Facts
+from expander.core.doctor.findings import Finding, error, ok, warning
+from expander.core.doctor.unknown import known
+from expander.core.memory.timing import PRICES_ARE_OLD_AFTER
+from expander.core.policy.policy import Policy
+from expander.core.policy.ranking import Ranking
+from expander.core.syntax.durations import format_duration
+from expander.core.syntax.problems import InputError
+from expander.core.syntax.text import plural, some_of
+
+_SEE_THE_JOB = "Read the log of the last Job of our CronJob, or run `priority-expander prices` yourself."
+
+
+def are_usable(facts: Facts) -> Iterator[Finding]:
+    validation, name = known(facts.configuration), known(facts.ours).value("--prices-configmap")
+    policy = (validation and validation.policy) or Policy()
+    if not name:
+        if lack_of_prices(policy):
+            yield warning(
+                "cheapest does nothing, since there are no prices.", "Set prices.cloud in our chart."
+            )
+        else:
+            yield ok("Live prices are off.")
+        return
+    try:
+        listed = read_price_list(known(facts.prices) or {})
+    except InputError as mistake:
+        place = f" at line {mistake.line}" if mistake.line else ""
+        yield error(
+            f"The prices in ConfigMap {name} cannot be used{place}: {mistake}", "Mend or write them again."
+        )
+        return
+    if not listed.prices:
+        yield warning(f"ConfigMap {name} has no prices yet.", _SEE_THE_JOB)
+    elif listed.fetched_at is not None and (age := facts.now - listed.fetched_at) > PRICES_ARE_OLD_AFTER:
+        yield warning(
+            f"The prices in ConfigMap {name} are {format_duration(age // 3600 * 3600)} old.", _SEE_THE_JOB
+        )
+    else:
+        ranking = Ranking(policy, known(facts.nodes) or {}, live_prices=listed)
+        if unpriced := [group for group in sorted(ranking.nodes) if ranking.hourly_price(group) is None]:
+            yield warning(
+                f"There is no price for {some_of(unpriced)}, so cheapest and the report leave them out.",
+                "Check their label node.kubernetes.io/instance-type, or price them in the policy.",
+            )
+        else:
+            yield ok(f"ConfigMap {name} has {plural(len(listed.prices), 'price')}.")

@@ -1,0 +1,1 @@
+"""Asking a cloud for its prices. Only the `prices` command imports this: the service never calls a cloud."""

@@ -1,0 +1,52 @@
+// The last 30 days: a bar for each day, stacked by tier, with the sentences of `priority-expander report`.
+
+import { byId, el, render, svg } from "./dom.js";
+import { getReport } from "./server.js";
+import { number, tierLabel } from "./words.js";
+
+const REFRESH_SECONDS = 60;
+const BAR = 10;
+
+let fetchedAt = -Infinity;
+
+/** It changes slowly, so it is asked for less often than the status. */
+export async function refreshReport(now) {
+  if (now - fetchedAt < REFRESH_SECONDS) return;
+  const { sentences, tiers, total, days } = await getReport();
+  fetchedAt = total ? now : -Infinity;
+  render(byId("report-body"), sentences.map((each) => el("p", each)), total && chart(days, tiers, total));
+}
+
+function chart(days, tiers, total) {
+  const inMoney = total.cost !== null && !total.unpricedNodeHours;
+  const amount = (usage) => (inMoney ? usage?.cost : usage?.nodeHours) ?? 0;
+  const words = (value) => (inMoney ? value.toFixed(2) : `${number(Math.round(10 * value) / 10)} node-hours`);
+  const series = Object.keys(tiers).map((name, index) => ({ name, tone: name ? `series-${index}` : "series-other" }));
+  const label = (name) => (name ? tierLabel(name) : "other groups");
+  const most = Math.max(...days.map((day) => amount(day.total))) || 1;
+
+  function bar(day, position) {
+    const place = { x: position * BAR + 1, width: BAR - 2 };
+    if (!day.tiers) return svg("rect.unknown", { ...place, y: 0, height: 100 }, svg("title", `${day.day}: unknown`));
+    let top = 100;
+    const unknown = day.unknownHours >= 0.1 ? `, ${day.unknownHours} hours unknown` : "";
+    return series.map(({ name, tone }) => {
+      const height = (100 * amount(day.tiers[name])) / most;
+      top -= height;
+      return svg(`rect.${tone}`, { ...place, y: top, height }, svg("title", `${day.day}: ${label(name)} ${words(amount(day.tiers[name]))}${unknown}`));
+    });
+  }
+
+  const totals = series.map(({ name }) => `${label(name)} ${words(amount(tiers[name]))}`);
+  const frame = { viewBox: `0 0 ${days.length * BAR} 100`, preserveAspectRatio: "none", role: "img", "aria-label": `By day: ${totals.join("; ")}` };
+  return [
+    el(
+      "ul.legend",
+      series.map(({ name, tone }) => el(`li.${tone}`, label(name), " ", el("span.muted", words(amount(tiers[name]))))),
+      days.some((day) => !day.tiers) && el("li.unknown", "unknown"),
+    ),
+    el("p.axis", `${inMoney ? "Cost: " : ""}${words(most)} in a day`),
+    svg("svg.areas", frame, days.map(bar)),
+    el("p.axis.ends", el("span", days[0].day), el("span", days.at(-1).day)),
+  ];
+}
