@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 from msgspec.inspect import DataclassType, StructType, Type, TypedDictType, multi_type_info
 
+from expander.core.formats.report import ReportJson
 from expander.core.syntax import limits
 from expander.transport.http import reply_types as replies
 
@@ -131,6 +132,12 @@ def _paths() -> Json:
             _query("limit", _COUNT, "At most this many."),
             _query("brief", _SWITCH, "Leave out `inputs`."),
             _query("id", _COUNT, "Only the record with this id."),
+        ),
+        "/v1/report": _get(
+            "getReport",
+            "Node-hours and money by tier and by day, and what was saved",
+            _json(ReportJson),
+            _query("days", _COUNT, "From 1 to 90, with today. The default is 30."),
         ),
         "/v1/summaries": _get(
             "listSummaries",

@@ -132,7 +132,7 @@ def _what_exists(selection: Selection, view: View) -> str:
         return "No group is known, since there is no status of the autoscaler and no call."
     if selection.kind == "group":
         return f"The groups are: {some_of(view.groups, _MOST_LISTED)}."
-    no_labels = "No labels are known yet: the autoscaler sends them with its first call. Use --group."
+    no_labels = "No labels are known yet: they come with the next scale-up. Use --group."
     nodes, policy = view.ranking.nodes, view.ranking.policy
     if selection.kind == "labels":
         labels = sorted({f"{key}={value}" for node in nodes.values() for key, value in node.labels.items()})

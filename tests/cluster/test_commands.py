@@ -297,8 +297,7 @@ def test_after_a_rollback_to_a_release_without_the_state_the_commands_say_that_n
     called(sharing, server)
     server.stop()
     deployment = installation.manifests["Deployment"]
-    args = deployment["spec"]["template"]["spec"]["containers"][0]["args"]
-    args[:] = [each for each in args if not each.startswith("--state-configmap")]
+    deployment["spec"]["template"]["spec"]["containers"][0] |= {"args": ["serve"], "env": []}
     installation.cluster.api(
         "POST", f"/apis/apps/v1/namespaces/{installation.namespace}/deployments", deployment
     )

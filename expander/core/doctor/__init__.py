@@ -8,6 +8,7 @@ from expander.core.doctor import (
     move_back,
     placeholders,
     policy_fit,
+    prices,
     replicas,
     status,
     wiring,
@@ -32,6 +33,7 @@ CHECKS: Mapping[str, Callable[[Facts], Iterable[Finding]]] = {
     "version": policy_fit.version,
     "balancing": policy_fit.balancing,
     "timeout": policy_fit.timeout,
+    "prices": prices.are_usable,
     "placeholders": placeholders.can_run,
     "move-back": move_back.can_move,
 }

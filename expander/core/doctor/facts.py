@@ -56,7 +56,8 @@ class Facts:
     autoscaler_starts: Sequence[float] | Unknown
     denied: Sequence[Right] | Unknown
     configuration: Validation | Unknown | None
-    """None if the ConfigMap does not exist. So too for the next two."""
+    """None if the ConfigMap does not exist. So too for the next three."""
     status_text: str | Unknown | None
+    prices: Mapping[str, str] | Unknown | None
     nodes: Mapping[str, Node] | Unknown | None
     """Each group's labels, from the state."""

@@ -42,7 +42,8 @@ def are_usable(facts: Facts) -> Iterator[Finding]:
             f"The prices in ConfigMap {name} are {format_duration(age // 3600 * 3600)} old.", _SEE_THE_JOB
         )
     else:
-        ranking = Ranking(policy, known(facts.nodes) or {}, live_prices=listed)
+        nodes = known(facts.nodes)
+        ranking = Ranking(policy, nodes or {}, live_prices=listed)
         if unpriced := [group for group in sorted(ranking.nodes) if ranking.hourly_price(group) is None]:
             yield warning(
                 f"There is no price for {some_of(unpriced)}, so cheapest and the report leave them out.",

@@ -105,7 +105,7 @@ def _rates(view: View) -> _Rates:
 
 def _moved_away(view: View, running: Mapping[str, int]) -> dict[str, int]:
     """No more than run in better tiers now, since the work may have ended or be Pending."""
-    accounts, tiers, away = view.memory.accounts, view.top, {}
+    accounts, tiers, away = view.memory.accounts, view.top, dict[str, int]()
     for group, moved in accounts.moved.items():
         if (nodes := moved - accounts.came_back.get(group, 0)) > 0 and group in (view.status or {}):
             rank = tiers.rank(group) + bool(tiers.over_cap(group)) * len(tiers.ladder.tiers)

@@ -35,7 +35,8 @@ class PriceList:
     def hourly(self, group: str, node: Node | None) -> Decimal | None:
         of_its_type = self._by_type.get(node.labels.get(INSTANCE_TYPE_LABELS[0], ""), ()) if node else ()
         classifier = Classifier(self._patterns, {group: node} if node else {})
-        for position in sorted((*of_its_type, *self._by_type.get(None, ()))):
+        positions: list[int] = sorted((*of_its_type, *self._by_type.get(None, ())))
+        for position in positions:
             if classifier.verdict(self.prices[position].applies_to, group).member:
                 return self.prices[position].hourly
         return self._by_group.get(group)

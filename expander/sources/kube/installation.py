@@ -64,6 +64,7 @@ class Installation:
             denied=_attempt(lambda: self._denied(known(ours), known(names).namespace)),
             configuration=_attempt(configuration),
             status_text=_attempt(status_text),
+            prices=_attempt(lambda: data(lambda _: known(ours).value("--prices-configmap"))),
             nodes=_attempt(lambda: _nodes(data(lambda each: each.state))),
             now=self._api.now(),
         )

@@ -12,7 +12,9 @@ from expander.core.config.files import DEFAULT_CONFIGMAP
 from expander.core.config.revision import KEYS
 from expander.core.formats.replay import ChangesJson, replay
 from expander.core.formats.reply import ExplanationJson
+from expander.core.formats.report import report_json
 from expander.core.formats.request import read_request
+from expander.core.memory.timing import REPORT_DAYS
 from expander.core.model.decision import Choice
 from expander.core.model.digest import Digest
 from expander.core.model.snapshot import Snapshot
@@ -64,6 +66,7 @@ class Api:
                 web.get("/v1/config", self._config),
                 web.get("/v1/status", self._status),
                 web.get("/v1/decisions", self._decisions),
+                web.get("/v1/report", self._report),
                 web.get("/v1/summaries", self._summaries),
                 *page_routes(),
                 *probe_routes(self.readiness),
@@ -156,6 +159,15 @@ class Api:
         workloads = frozenset(query.getall("workload")) if "workload" in query else None
         extract = Extract(number(query, "limit"), words(query, "find"), workloads)
         return await self._outbox.send(request, *await self._reads.run(lambda: self._statuses.reply(extract)))
+
+    async def _report(self, request: web.Request) -> web.StreamResponse:
+        days, expander = number(request.query, "days"), self.expander
+        if days is not None and not 1 <= days <= REPORT_DAYS:
+            raise InputError(f"days must be from 1 to {REPORT_DAYS}")
+        reply = await self._reads.run(
+            lambda: encode(report_json(expander.view().memory.accounts.days, days or 30, expander.clock()))
+        )
+        return await self._outbox.send(request, [reply, b"\n"])
 
     async def _summaries(self, request: web.Request) -> web.StreamResponse:
         limit, sought = number(request.query, "limit"), words(request.query, "find")

@@ -11,6 +11,7 @@ from expander.core.config import (
     failover_reader,
     move_back_reader,
     policy_reader,
+    price_list,
     window_reader,
     workload_reader,
 )
@@ -55,7 +56,14 @@ def test_it_has_the_readers_keys_and_steps():
     }
     of_reader = [
         keys
-        for reader in (policy_reader, failover_reader, workload_reader, move_back_reader, window_reader)
+        for reader in (
+            policy_reader,
+            failover_reader,
+            workload_reader,
+            move_back_reader,
+            window_reader,
+            price_list,
+        )
         for name, keys in vars(reader).items()
         if name.endswith("_KEYS")
     ]

@@ -8,6 +8,7 @@ import { showHolds } from "./holds.js";
 import { showNotices } from "./notices.js";
 import { notice } from "./parts.js";
 import { showPlaceholders } from "./placeholders.js";
+import { refreshReport } from "./report.js";
 import { CallFailed, Unauthorized, getStatus, hasToken, setRefresh, setToken } from "./server.js";
 import { showTiers } from "./tiers.js";
 import { refreshTimeline } from "./timeline.js";
@@ -60,6 +61,7 @@ async function load() {
   for (const show of SECTIONS) show(status);
   setSignedIn(true);
   await refreshTimeline(status.replica);
+  await refreshReport(status.now);
   // The browser looked for the address's section while it was still hidden.
   if (isFirst) byId(location.hash.slice(1))?.scrollIntoView();
 }

@@ -35,6 +35,8 @@ export async function getStatus() {
 
 export const getSummaries = (limit, find) => call(`v1/summaries?${new URLSearchParams({ limit, find })}`, READ_TIMEOUT_SECONDS);
 
+export const getReport = () => call("v1/report", READ_TIMEOUT_SECONDS);
+
 export async function getRecord(id) {
   return (await call(`v1/decisions?brief=true&id=${id}`, READ_TIMEOUT_SECONDS)).decisions[0];
 }
