@@ -96,7 +96,10 @@ class Placeholders(Worker):
         planned = plan(view, now, jobs, has_stray_pods=has_stray_pods)
         self._warn(planned.warnings)
         for placeholder in planned.withdraw:
-            if self._may_go(placeholder, now) and self._store.delete(placeholder):
+            has_bought = any(
+                job.placeholder.name == placeholder.name and job.pods and not job.is_over for job in jobs
+            )
+            if (not has_bought or self._may_go(placeholder, now)) and self._store.delete(placeholder):
                 self._report_end(placeholder)
         for wanted in planned.make:
             if self._was_held_up(now) or not self._make(wanted):

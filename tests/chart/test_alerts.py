@@ -69,12 +69,14 @@ QUIET = {
     "pods that wait for ten minutes": pair(**{WITHHELD: "0x9 0+6x10 60x99"}),
     "moving back that goes on": pair(move_back_due="1x120", **{MOVED: "0x49 3x49 9x20"}),
     "moving back that waits for a window": pair(move_back_due="0x120", **{MOVED: "0x120"}),
+    "prices that have not come yet": pair(prices_timestamp_seconds="0x120"),
     "an autoscaler restart": pair() | autoscaler("5x59 0x60"),
     "an autoscaler that is new to Prometheus": pair() | autoscaler("_x60 5x60", up="_x60 1x60"),
     "a gap in the autoscaler's scrapes": (pair() | autoscaler("5x39 stale _x19 5x60", up="1x39 0x19 1x60")),
 }
 
 FIRING = {
+    "prices of last week": ("PricesOld", pair(prices_timestamp_seconds=f"{-7 * DAY}x120")),
     "moving back that is stuck": ("MoveBackStuck", pair(move_back_due="1x120", **{MOVED: "4x120"})),
     "a spent allowance": ("PlaceholdersPaused", pair(placeholders_paused="0x59 1x60")),
     "one replica found an invalid revision": ("ConfigInvalid", pair(config_valid="1x59 0x60")),

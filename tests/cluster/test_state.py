@@ -220,10 +220,11 @@ def test_nonsense_is_written_over_and_a_newer_format_is_not(sharing):
 
     newer = {"state.json": '{"version": 2}', "SUMMARY": "from a later release", "note": "mine"}
     sharing.edit(newer)
+    accounts = sharing.data()["accounts.json"]
     wait_for_errors(sharing, server, "newer")
     assert server.best_options(REQUEST) == ON_DEMAND
     assert server.stop() == 0
-    assert sharing.data() == newer
+    assert sharing.data() == newer | {"accounts.json": accounts}
     assert len([line for line in warnings_about_the_state(server) if "newer release" in line]) == 1
 
 

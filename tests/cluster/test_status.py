@@ -1,5 +1,7 @@
 """The autoscaler's status ConfigMap, and the failover that follows from it."""
 
+import time
+
 import pytest
 
 from tests.cluster.installation import GROUPS, STATUS_CONFIGMAP, wait_for_answer
@@ -71,9 +73,19 @@ def test_metrics_count_the_nodes_that_were_ordered_and_what_they_cost(installati
         growing = Group("on-demand", "InProgress", target=4, ready=ready)
         installation.write(STATUS_CONFIGMAP, status=yaml_status([*OUTAGE[:2], growing]))
         wait_for_value(lambda: server.metric("target_nodes", {"class": "10"}), 4)
-    assert wait_until(lambda: server.metric("boot_seconds", node_group="on-demand")) > 0
     assert server.metric("fallback_nodes_total") == 3
     assert [server.metric("hourly_cost", {"class": name}) for name in ("50", "10")] == [0, 4]
+
+
+def test_a_boot_time_that_was_learned_is_a_metric(installation):
+    installation.write(priorities=PRIORITIES, policy="version: 1\nfailover: {auto: true, bootTime: 18s}\n")
+    installation.write(STATUS_CONFIGMAP, status=yaml_status([Group("on-demand")]))
+    server = installation.serve_and_watch()
+    installation.write(STATUS_CONFIGMAP, status=yaml_status([Group("on-demand", "InProgress", target=1)]))
+    wait_for_value(lambda: server.metric("target_nodes"), 1)
+    time.sleep(3)  # a node that comes in under a sixth of `bootTime` is not believed
+    installation.write(STATUS_CONFIGMAP, status=yaml_status([Group("on-demand", target=1, ready=1)]))
+    assert wait_until(lambda: server.metric("boot_seconds", node_group="on-demand")) >= 3
 
 
 def test_the_text_format_and_another_name_for_the_configmap(installation):

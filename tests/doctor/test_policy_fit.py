@@ -145,7 +145,7 @@ def test_the_policys_timeout_is_the_autoscalers(patient, failover, flags, expect
     ],
 )
 def test_a_limit_range_that_refuses_placeholders(patient, limit, expected):
-    patient.put_ours("--placeholders")
+    patient.put_ours("--placeholders", f"--placeholder-namespace={patient.namespace}")
     limits = [{"type": "Container", **limit}]
     patient.put("limitranges", {"metadata": {"name": "limits"}, "spec": {"limits": limits}})
     patient.expect("rights error", *expected)
@@ -154,4 +154,8 @@ def test_a_limit_range_that_refuses_placeholders(patient, limit, expected):
 def test_groups_of_several_architectures_need_an_image_for_each(patient):
     patient.put_ours("--placeholders", "--placeholder-image=mine:1")
     patient.put_labels({name: {"kubernetes.io/arch": name} for name in ("amd64", "arm64")})
-    patient.expect("rights error", "placeholders unchecked ... linux/arm64 ... mine:1")
+    patient.expect(
+        "rights error",
+        "placeholders warning ... placeholders.namespace",
+        "placeholders unchecked ... linux/arm64 ... mine:1",
+    )

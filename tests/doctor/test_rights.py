@@ -21,15 +21,19 @@ def test_a_state_that_is_missing_or_garbled(patient):
 
 
 def test_each_flag_brings_its_own_rights(patient):
-    patient.put_ours("--watch-nodes", "--placeholders", "--state-configmap=other")
+    patient.put_ours(
+        "--watch-nodes", "--placeholders", "--placeholder-namespace=own", "--state-configmap=other"
+    )
     patient.expect(
-        "rights error ... may not: patch configmaps other, list nodes, watch nodes, list jobs, create jobs ... list pods",
+        "rights error ... may not: patch configmaps other, list nodes, watch nodes, list jobs in own ... list pods in own",
         "state warning",
     )
 
 
 def test_the_chart_grants_all_that_is_asked_for(cluster):
-    patient = Patient(Release(cluster), EVERYTHING | {"placeholders": {"enabled": True}})
+    patient = Patient(
+        Release(cluster), EVERYTHING | {"placeholders": {"enabled": True, "namespace": "of-the-patient"}}
+    )
     patient.heal()
     wait_for_value(patient.complaints, [])
 
@@ -46,7 +50,7 @@ def test_what_the_user_may_not_read_is_unchecked_and_the_rest_is_checked(patient
     assert {each.split()[1] for each in found} == {"unchecked:"}
     assert [patient.doctor(*flags, kubeconfig=kubeconfig).exit_code for flags in ([], ["--strict"])] == [0, 1]
 
-    resources = "--resource=deployments,services,pods,configmaps"
+    resources = "--resource=deployments,services,networkpolicies,pods,configmaps"
     patient.release.kubectl("create", "role", "viewer", "--verb=get,list", resources)
     account = f"--serviceaccount={patient.namespace}:viewer"
     patient.release.kubectl("create", "rolebinding", "viewer", "--role=viewer", account)

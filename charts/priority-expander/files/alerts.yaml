@@ -128,7 +128,7 @@ groups:
         # The metric is 0 until the first prices come.
         expr: |
           time() - max by (namespace, job) (priority_expander_prices_timestamp_seconds{$EXPANDER}) > 2 * 86400
-          and max by (namespace, job) (priority_expander_prices_timestamp_seconds{$EXPANDER}) > 0
+          and max by (namespace, job) (priority_expander_prices_timestamp_seconds{$EXPANDER}) != 0
           or max by (namespace, job) (priority_expander_prices_timestamp_seconds{$EXPANDER} offset 1d) == 0
           and max by (namespace, job) (priority_expander_prices_timestamp_seconds{$EXPANDER}) == 0
         for: 15m

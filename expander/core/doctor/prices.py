@@ -27,8 +27,9 @@ def are_usable(facts: Facts) -> Iterator[Finding]:
         else:
             yield ok("Live prices are off.")
         return
+    data = known(facts.prices)
     try:
-        listed = read_price_list(known(facts.prices) or {})
+        listed = read_price_list(data or {})
     except InputError as mistake:
         place = f" at line {mistake.line}" if mistake.line else ""
         yield error(

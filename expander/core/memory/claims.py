@@ -37,9 +37,8 @@ def with_claim(memory: Memory, chosen: Collection[str], now: float) -> Memory:
     news = {g: each for g, each in memory.templates.items() if each is not trusted.get(g)} if has_read else {}
     if now < claim.time + LONGEST_LAG:
         news = {group: each for group, each in news.items() if claim.news.get(group) is each}
-        chosen = claim.chosen.union(chosen)
-    listed = memory.status.groups if memory.status else chosen
-    return replace(memory, claim=Claim(trusted, now, frozenset(filter(listed.__contains__, chosen)), news))
+        chosen = (*chosen, *filter(memory.histories.__contains__, claim.chosen))
+    return replace(memory, claim=Claim(trusted, now, frozenset(chosen), news))
 
 
 def with_evidence(before: Memory, after: Memory, now: float) -> Memory:
@@ -68,10 +67,9 @@ def _was_tried(group: str, before: Memory, after: Memory) -> bool:
     was, seen = before.past(group).progress.seen, after.past(group).progress.seen
     if seen is None:
         return False
-    has_grown = seen.target > was.target if was else seen.is_growing
-    return has_grown or bool(
-        was and ((seen.is_growing and not was.is_growing) or (seen.sign and not was.sign))
-    )
+    if was is None:
+        return seen.is_growing or seen.sign is not None
+    return seen.target > was.target or seen.is_growing > was.is_growing or bool(seen.sign) > bool(was.sign)
 
 
 def _is_alike(one: Template, other: Template) -> bool:

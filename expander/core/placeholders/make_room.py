@@ -39,7 +39,7 @@ def plan(plan: Plan) -> None:
     step, move = last_step(view), next_move(view, settings, now)
     if step and open_keeps(view) and now >= stuck_at(step.move, view, settings) - settings.within / 2:
         plan.move_back_waits = likely_cause(view, settings, step, now)
-    if move is None or not move.worth or plan.withdraw:
+    if move is None or not move.worth or plan.is_clearing_up:
         return
     until, cause = pause_after_last_try(view, settings)
     if now < until:

@@ -64,13 +64,12 @@ class ConfigMapSource(Worker):
         for name in self._lister.names:
             try:
                 self._read(name)
+                self._lister.start_telling()  # only now do we have the API server's clock
             except ApiError as error:
                 may_pass = error.status not in (401, 403) and not self.synced_at
                 if name != self._state or (may_pass and time.monotonic() < self._awaits_state_until):
                     raise
                 log.debug("reading ConfigMap %s failed: %s", name, error)
-        # Only now do we have the API server's clock.
-        self._lister.start_telling()
         return began
 
     def _read(self, name: str) -> None:

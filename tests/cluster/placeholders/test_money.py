@@ -74,7 +74,7 @@ def test_a_hedge_keeps_its_job_until_the_state_has_it_so_a_restart_does_not_repe
         world.replicas = [world.launch(url=proxy.url)]
         world.wait_for_pods("hedge-1", 3)
         world.report("on-demand", 3)
-        wait_until(lambda: "ordered" in world.replicas[0].get("/v1/status").body.decode(), "the hedge to end")
+        wait_until(lambda: "ordered" in world.replicas[0].get("/v1/status").text, "the hedge to end")
         lists = len(proxy.seen(lambda each: each.path == world.batch))
         wait_until(lambda: len(proxy.seen(lambda each: each.path == world.batch)) > lists + 1, "another look")
         assert list(world.jobs()) == ["hedge-1"]

@@ -44,6 +44,7 @@ def test_pods_that_do_not_move_are_an_event_with_the_likely_cause(world):
     world = world(AUTO + "moveBack: {from: on-demand, within: 2s}").with_dearer_nodes().start()
     world.wait_for_pods("move-back-1", 1)
     world.add_node("spot-a")
+    wait_until(lambda: (world.pods(), world.events("MoveBackStuck"))[1], "the round to end", interval=0.2)
     assert "utilization threshold" in world.wait_for_event("MoveBackStuck", "Likely")
 
 

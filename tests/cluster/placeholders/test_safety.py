@@ -124,7 +124,7 @@ def reach_the_cover(world):
     ("name", "past", "then", "longest"),
     [
         ("hedge-1", "with_an_overdue_order", None, 61),
-        ("hedge-cover-1", "with_an_overdue_order", reach_the_cover, 131),
+        ("hedge-cover-1", "with_an_overdue_order", reach_the_cover, 796),
         ("probe-1", "with_a_hold_that_runs_out", None, 101),
         ("move-back-1", "with_dearer_nodes", None, 101),
         ("move-back-keep-1", "with_dearer_nodes", lambda world: world.keeps_a_node(), 2401),

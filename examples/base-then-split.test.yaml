@@ -1,0 +1,14 @@
+version: 1
+config: base-then-split.yaml
+groups:
+  on-demand: {nodes: 3}
+  spot: {labels: {eks.amazonaws.com/capacityType: SPOT}}
+cases:
+  - name: the base comes first
+    nodes: {on-demand: 2}
+    expect: [on-demand]
+  - name: then spot
+    expect: [spot]
+  - name: and on-demand gets its share above the base
+    nodes: {spot: 4}
+    expect: [on-demand]

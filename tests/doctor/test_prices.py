@@ -1,0 +1,32 @@
+"""Whether the live prices are there, fresh, and cover the groups."""
+
+import time
+
+import pytest
+
+from expander.core.syntax.durations import time_text
+
+PRICES = "- {labels: pool=a, hourly: 1}"
+
+
+@pytest.mark.parametrize(
+    ("prices", "days_old", "pool", "expected"),
+    [
+        (PRICES, 1, "a", []),
+        (PRICES, 3, "a", ["prices warning ... are 72h old"]),
+        (PRICES, 0, "b", ["prices warning ... no price for spot-a"]),
+        ("- {hourly: cheap}", 0, "a", ["prices error ... at line 1"]),
+        (None, 0, "a", ["prices warning ... has no prices yet"]),
+    ],
+)
+def test_live_prices(patient, prices, days_old, pool, expected):
+    patient.put_ours("--prices-configmap=prices")
+    patient.put_labels({"spot-a": {"pool": pool}})
+    data = {"prices": prices, "fetchedAt": time_text(time.time() - days_old * 86400 - 60)} if prices else {}
+    patient.put_data("prices", **data)
+    patient.expect(*expected)
+
+
+def test_cheapest_without_any(patient):
+    patient.configure("tieBreakers: [cheapest]")
+    patient.expect("prices warning ... cheapest does nothing")
