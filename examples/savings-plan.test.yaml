@@ -1,9 +1,9 @@
 version: 1
 config: savings-plan.yaml
 groups:
-  small: {cpu: 4, nodes: 8}
-  large: {cpu: 32}
-  spot: {cpu: 4, labels: {eks.amazonaws.com/capacityType: SPOT}}
+  small: {capacity: {cpu: 4}, nodes: 8}
+  large: {capacity: {cpu: 32}}
+  spot: {capacity: {cpu: 4}, labels: {eks.amazonaws.com/capacityType: SPOT}}
 cases:
   - name: the plan is used up first
     expect: [small, large]

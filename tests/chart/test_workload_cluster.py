@@ -47,6 +47,7 @@ def test_two_releases_as_the_docs_say(cluster, serve, certs, tmp_path):
         patient.expect(
             "rights unchecked ... kubectl auth can-i",
             "restart unchecked",
+            "callers warning",
             "status warning ... There is no ConfigMap cluster-autoscaler-status in namespace kube-system",
             flags=["--workload-kubeconfig", other.kubeconfig],
         )
