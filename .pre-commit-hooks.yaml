@@ -3,5 +3,5 @@
   description: Reports every problem of the priorities and the policy, in whichever file they are, with its line and its fix.
   entry: priority-expander check --skip-unrelated
   language: python
-  files: \.(ya?ml|json)$
+  files: \.(ya?ml|json|tf|tfvars|tftpl|hcl|ya?ml\.(tpl|tmpl))$
   exclude: (^|/)templates/

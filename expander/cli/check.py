@@ -45,8 +45,8 @@ def check(
 ) -> None:
     """Report every problem of a configuration, with its line and its fix.
 
-    FILE is a ConfigMap, Helm values, an Argo CD Application, a Flux HelmRelease, a kOps Cluster, or the
-    priorities or the policy alone; - is standard input.
+    FILE is any YAML, JSON or Terraform that has the priorities or the policy in it, at any depth or inside a
+    string; - is standard input.
     """
     if not files and not from_cluster:
         raise click.UsageError("name a FILE, or - for standard input, or give --from-cluster")
@@ -95,7 +95,9 @@ def _validations(
     steps = plugins.installed_tie_breakers()
     for path in files:
         try:
-            found = validate_each(read_bytes(path), steps, cluster.configmap, only_certain=skip_unrelated)
+            found = validate_each(
+                read_bytes(path), steps, cluster.configmap, only_certain=skip_unrelated, path=path
+            )
             yield from ((path, each) for each in found)
         except InputError as error:
             yield path, Validation((Problem("error", str(error)),))

@@ -24,6 +24,9 @@ from expander.sources.file import file_revision
 _DESCRIBED_STATUS = re.compile(
     r"^status:\n----\n(.*?)(?=^BinaryData\n====|^Events:|\Z)", re.MULTILINE | re.DOTALL
 )
+_PASTED_WITH_IT = re.compile(
+    r"^(?:```|~~~|(?:\S{0,100} ?[$%>#] |\u276f )?(?:kubectl|k|oc) ).*", re.MULTILINE
+)  # a prompt, or a fence
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 
 
@@ -55,7 +58,9 @@ def read_bytes(path: str, most: int = limits.FILE_BYTES) -> bytes:
 def read_config(path: str, configmap: str) -> Config:
     content = read_bytes(path)
     return Config(
-        path, file_revision(content), validate_file(content, plugins.installed_tie_breakers(), configmap)
+        path,
+        file_revision(content),
+        validate_file(content, plugins.installed_tie_breakers(), configmap, path),
     )
 
 
@@ -63,7 +68,7 @@ def read_status(path: str) -> Status:
     """The status text, or the ConfigMap that holds it, as `kubectl get` or `kubectl describe` prints it."""
     content = read_bytes(path)
     try:
-        text = decode_file(content)
+        text = _PASTED_WITH_IT.sub("", decode_file(content))
         if described := _DESCRIBED_STATUS.search(text):
             return parse_status(described[1])
         try:

@@ -13,6 +13,7 @@ _QUOTES = re.compile("[\u2018-\u201f\u00ab\u00bb\"'`]")
 _LOOK_ALIKE = re.compile("[\u2010-\u2015\u2212\u00ad\u200b-\u200d\u2060\ufeff]")
 _RUN_TOGETHER = re.compile(r"\s|[,;](?![0-9]*\})|\.\*-?\.\*\w|\$-?(?:\^|\.\*\w)")
 _INNER_GLOB = re.compile(r"[-_/]\*[-_/]")
+_SWAPPED_END = re.compile(r"[-\w]\*\.\$?\Z")
 _EMPTY_ALTERNATIVE = re.compile(r"^\||\|\||\|$")
 
 
@@ -74,6 +75,8 @@ def _advice(pattern: Pattern) -> str | None:
             f"{subject} looks like two patterns run together, or has a stray space, so it never matches as meant."
             ' Give each its own line and "- ", in the same column.'
         )
+    if _SWAPPED_END.search(operators):
+        return f'{subject} ends in "*.", which repeats the character before it and then needs one more. Write ".*" for any text.'
     if _INNER_GLOB.search(operators):
         return f'{subject} looks like a glob, but * only repeats the character before it. Write ".*" for any text.'
     return None

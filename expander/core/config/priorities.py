@@ -7,7 +7,7 @@ from expander.core.config.yaml_mistakes import Parsed, read_document
 from expander.core.policy.classes import GroupClass, Rule
 from expander.core.policy.ladder import LOWEST_WINNING_PRIORITY, Tier
 from expander.core.syntax import go_scalars, limits
-from expander.core.syntax.patterns import PatternCompiler
+from expander.core.syntax.patterns import ANY_TEXT, PatternCompiler
 from expander.core.syntax.problems import InputError, Problems
 from expander.core.syntax.text import quote
 from expander.core.syntax.yaml_tree import List, Map, Scalar, Tree, is_null, merged_pairs
@@ -48,6 +48,7 @@ def read_priorities(yaml: str | Parsed, compiler: PatternCompiler, problems: Pro
     if not tiers and not problems.has_errors:
         problems.warn(1, f"there is no priority here, so no group is preferred. {SHAPE}")
     _warn_of_idle_priorities(tiers, problems)
+    _warn_of_repeated_patterns(tiers, problems)
     return tuple(tiers)
 
 
@@ -105,6 +106,20 @@ def _priority(key: Tree, problems: Problems) -> int | None:
             key.line, f"the priority {key.text[:30]} is octal, so it is read as {old}. Remove the leading 0."
         )
     return new if old is None else old
+
+
+def _warn_of_repeated_patterns(tiers: list[Tier], problems: Problems) -> None:
+    first: dict[str, tuple[int | None, int]] = {}
+    for tier in tiers:
+        for pattern in tier.classes[0].patterns():
+            priority, line = first.setdefault(pattern.text, (tier.priority, pattern.line))
+            # A catch-all has its own warning, and two interpolations need not be the same.
+            if priority != tier.priority and not (pattern.matches_everything or ANY_TEXT in pattern.text):
+                problems.warn(
+                    pattern.line,
+                    f"the pattern {quote(pattern.text)} does nothing here, since the highest priority wins and it is"
+                    f" under {priority} too, at line {line}. Keep one.",
+                )
 
 
 def _warn_of_idle_priorities(tiers: list[Tier], problems: Problems) -> None:

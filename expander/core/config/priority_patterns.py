@@ -1,11 +1,13 @@
 """What stands under one priority: a list of patterns, or one of the ways of getting that wrong."""
 
+import re
+
 from expander.core.config.pattern_advice import read_pattern
 from expander.core.syntax import go_scalars
 from expander.core.syntax.patterns import Pattern, PatternCompiler
 from expander.core.syntax.problems import Problems
-from expander.core.syntax.text import quote
-from expander.core.syntax.yaml_tree import List, Map, Scalar, Tree
+from expander.core.syntax.text import printable, quote, shorten
+from expander.core.syntax.yaml_tree import List, Map, Scalar, Tree, text_at
 
 SHAPE = 'Write a whole number and a colon, then its patterns, each on a line that starts with "- ".'
 ALL_REJECT = "We accept this, but the built-in expander of every autoscaler release rejects the whole value."
@@ -59,6 +61,16 @@ def _pattern_text(item: Tree, problems: Problems) -> str | None:
     if isinstance(item, Map):
         if item.pairs and isinstance(item.pairs[0][0], Map):
             problems.error(item.line, "this {{ template }} was never filled in. Render it first.")
+        elif item.pairs and all(re.fullmatch(r"[A-Za-z_]+", text_at(key)) for key, _ in item.pairs):
+            named = (text_at(item, key) for key in ("regex", "pattern", "name", "id"))
+            example = (
+                f", as in - '{printable(shorten(text, 100))}'"
+                if (text := next(filter(None, named), ""))
+                else ""
+            )
+            problems.error(
+                item.line, f"this is a record, but each item of the list is only the pattern{example}."
+            )
         else:
             problems.error(
                 item.line,

@@ -20,6 +20,10 @@ _SPOT_VALUES: Mapping[str, tuple[str, ...] | None] = {
     "aws.amazon.com/spot": ("true",),
     "node.kubernetes.io/lifecycle": ("spot", "ec2spot"),
     "lifecycle": ("spot", "ec2spot"),
+    "kubernetes.io/lifecycle": ("spot",),
+    "capacity-type": ("spot",),
+    "spot": ("true",),
+    "machine.openshift.io/interruptible-instance": _ANY_VALUE,
     "node-lifecycle": ("spot",),
     "cluster.x-k8s.io/interruptible": _ANY_VALUE,
 }

@@ -26,6 +26,10 @@ class Pattern(NamedTuple):
     matches_everything: bool = False
 
 
+ANY_TEXT = "(..*)"
+"""In place of what a template fills in. It is a pattern for any text, and means nothing special to YAML."""
+
+
 class PatternLimitError(InputError):
     """A limit on all patterns together: reading further ones is pointless."""
 

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import NamedTuple
 
+from expander.core.config.homes.terraform import Unknown
 from expander.core.config.policy_reader import POLICY_KEYS
-from expander.core.config.revision import Origin
+from expander.core.config.revision import KEYS, Origin
 from expander.core.config.yaml_mistakes import Parsed
 from expander.core.syntax import go_scalars
+from expander.core.syntax.patterns import ANY_TEXT
 from expander.core.syntax.problems import Problem, Severity
 from expander.core.syntax.text import quote
 from expander.core.syntax.yaml_tree import List, Map, Scalar, Tree, merged_pairs, text_at
@@ -25,6 +27,8 @@ class Text(NamedTuple):
 
     source: str
     origin: Origin = Origin(1, 1)
+    how_to_render: str = ""
+    """A sentence, if a tool fills in parts of it."""
 
     def file_line(self, line: int) -> int:
         first = self.origin.first_line
@@ -48,19 +52,30 @@ class Home:
     problems: list[Problem] = field(default_factory=list)
     unreadable: set[str] = field(default_factory=set)
     """Keys whose values have a problem here, which says all there is to say. "" stands for them all."""
+    values: list[Tree] = field(default_factory=list)
+    """The strings that it has read, and in which the search need not look."""
 
     def report(self, severity: Severity, where: Tree, message: str) -> None:
         self.problems.append(Problem(severity, message, self.text.file_line(where.line)))
 
     def add_string(self, name: str, key: Tree, value: Tree) -> None:
         self.data[name] = text_at(value)
+        self.values += [value] if name in KEYS else []
+        if name in KEYS and (isinstance(value, Unknown) or self.data[name].strip() == ANY_TEXT):
+            self.report("error", key, self.cannot_be_known(f"the value of {quote(text_at(key))}"))
+            self.unreadable.add(name)
         self.origins[name] = self.text.origin_of(key, value)
         if name in ("priorities", "policy") and isinstance(value, Scalar) and value.style == ">":
             self.report("warning", key, f'">" joins lines that must stay apart. Write "{text_at(key)}: |".')
 
+    def cannot_be_known(self, what: str) -> str:
+        if self.text.how_to_render:
+            return f"{what} cannot be known without running Terraform. {self.text.how_to_render}"
+        return f"{what} cannot be known until the template is filled in. Pipe the result to: priority-expander check -"
+
     def add_value(self, name: str, key: Tree, value: Tree, tool: str) -> None:
         """A string, or YAML that `tool` reads and writes out again."""
-        if isinstance(value, Scalar):
+        if isinstance(value, Scalar | Unknown):
             self.add_string(name, key, value)
             return
         self.data[name] = Parsed(self.text.source, (self._rewritten(value, name, tool),))
@@ -83,11 +98,23 @@ class Home:
                 )
 
     def _rewritten(self, tree: Tree, name: str, tool: str) -> Tree:
+        if isinstance(tree, Unknown):
+            return Scalar(tree.line, ANY_TEXT, "'")
         if isinstance(tree, List):
             return replace(tree, items=[self._rewritten(item, name, tool) for item in tree.items])
         if isinstance(tree, Map):
-            pairs = [(_unquoted(key), self._rewritten(value, name, tool)) for key, value in tree.pairs]
-            return replace(tree, pairs=pairs)
+            # Terraform writes every key in quotes, which the built-in expander does not always accept.
+            keys = [
+                replace(k, style='"') if tool == "Terraform" and isinstance(k, Scalar) else _unquoted(k)
+                for k, _ in tree.pairs
+            ]
+            values = (
+                List(v.line, [v]) if isinstance(v, Unknown) and name == "priorities" else v
+                for _, v in tree.pairs
+            )
+            return Map(
+                tree.line, [(k, self._rewritten(v, name, tool)) for k, v in zip(keys, values, strict=True)]
+            )
         value = go_scalars.resolve(tree)
         if value is None or isinstance(value, str) or (isinstance(value, float) and name == "policy"):
             return tree
@@ -116,7 +143,7 @@ def entries(tree: Tree | None) -> dict[str, tuple[Tree, Tree]]:
 def is_empty(tree: Tree) -> bool:
     if isinstance(tree, Scalar):
         return not text_at(tree)
-    return not (tree.pairs if isinstance(tree, Map) else tree.items)
+    return not (tree.pairs if isinstance(tree, Map) else tree.items or isinstance(tree, Unknown))
 
 
 def looks_like(name: str, value: Tree) -> bool:
