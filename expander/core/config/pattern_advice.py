@@ -76,7 +76,7 @@ def _advice(pattern: Pattern) -> str | None:
             ' Give each its own line and "- ", in the same column.'
         )
     if _SWAPPED_END.search(operators):
-        return f'{subject} ends in "*.", which repeats the character before it and then needs one more. Write ".*" for any text.'
+        return f'{subject} ends in "*.", which only repeats the character before it. Write ".*" for any text.'
     if _INNER_GLOB.search(operators):
         return f'{subject} looks like a glob, but * only repeats the character before it. Write ".*" for any text.'
     return None

@@ -130,7 +130,7 @@ def test_it_is_read_and_a_problem_has_the_files_own_line(name):
             "error",
             '"([ab]-x)"',
         ),
-        ("image: {tag: v1}  # here\nreplicas: [2]", "error", "Flux HelmRelease"),
+        ("image: {tag: v1}  # here\nreplicas: [2]", "error", "inside a string"),
         (
             "# here\n" + argo("spec.source.helm", "valueFiles: [prod.yaml]"),
             "error",

@@ -77,7 +77,7 @@ def _generated(generator: Tree) -> Tree:
             )
         )
     line, named = generator.line, Scalar(generator.line, text_at(generator, "name"))
-    parts = {
+    parts: dict[str, Tree] = {
         "metadata": Map(line, [(Scalar(line, "name"), named)]),
         "data": Map(line, pairs),
         "literals": List(line, _items(generator, "literals")),

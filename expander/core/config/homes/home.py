@@ -61,7 +61,7 @@ class Home:
     def add_string(self, name: str, key: Tree, value: Tree) -> None:
         self.data[name] = text_at(value)
         self.values += [value] if name in KEYS else []
-        if name in KEYS and (isinstance(value, Unknown) or self.data[name].strip() == ANY_TEXT):
+        if name in KEYS and (isinstance(value, Unknown) or text_at(value).strip() == ANY_TEXT):
             self.report("error", key, self.cannot_be_known(f"the value of {quote(text_at(key))}"))
             self.unreadable.add(name)
         self.origins[name] = self.text.origin_of(key, value)

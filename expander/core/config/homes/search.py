@@ -122,7 +122,7 @@ class Search:
         ):
             return []
         self._found += 1
-        if ANY_TEXT in text.source and all(ANY_TEXT in each.message for each in found) or not found:
+        if all(ANY_TEXT in each.message for each in found):
             advice = text.how_to_render or "Render it, and pipe the result to: priority-expander check -"
             found = [
                 Problem(
