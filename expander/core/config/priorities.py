@@ -16,7 +16,7 @@ from expander.core.syntax.yaml_tree import List, Map, Scalar, Tree, is_null, mer
 def read_priorities(yaml: str | Parsed, compiler: PatternCompiler, problems: Problems) -> tuple[Tier, ...]:
     """A tier for each priority, highest first."""
     text = yaml.source if isinstance(yaml, Parsed) else yaml
-    if not text:
+    if yaml == "":
         raise InputError(f"the priorities are empty. {SHAPE}")
     text = text.removeprefix("\ufeff")
     if directive := re.search(r"^%YAML +1\.2", text.partition("---")[0], re.MULTILINE):

@@ -50,7 +50,7 @@ class PatternCompiler:
         if self._instructions > limits.TOTAL_PATTERN_INSTRUCTIONS:
             raise PatternLimitError(_TOO_LARGE_TOGETHER, line)
         self._texts[text] = None
-        return Pattern(text, line, all(regex.search(probe) for probe in _UNLIKE_IDS))
+        return Pattern(text, line, ANY_TEXT not in text and all(map(regex.search, _UNLIKE_IDS)))
 
     def finish(self) -> "PatternSet":
         return PatternSet(self._texts)

@@ -25,6 +25,8 @@ class Values:
     def __init__(self, text: Text) -> None:
         self._text = text
         self.homes: list[Home] = []
+        self.names: set[Tree] = set()
+        """Of the settings that it has read."""
         self._seen: set[Tree] = set()  # an alias repeats a tree
 
     def look_at(self, written: Entries, under: str, around: tuple[Tree, ...]) -> Collection[str]:
@@ -42,6 +44,7 @@ class Values:
             if not (key and value and (found := _SETTING.fullmatch(text_at(key)[-200:]))):
                 continue
             name, priority = found.groups()
+            self.names.add(key)
             if priority is None:
                 written[name] = Scalar(key.line, name), value
             elif isinstance(

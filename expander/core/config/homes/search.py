@@ -67,7 +67,7 @@ class Search:
             *walk.values.homes,
         ]
         self._found += len(homes)
-        read = {value for home in homes for value in home.values}
+        read = {value for home in homes for value in home.values} | walk.values.names
         for key, value, around in walk.strings:
             if value not in read and self._found < MOST_HOMES:
                 homes += self._in_string(key, value, around, text, depth + 1)
