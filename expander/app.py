@@ -105,6 +105,7 @@ class _App:
             self._records,
             self._recent.newest_first,
             self.readiness,
+            f"The file {settings.config}" if settings.config else f"The ConfigMap {settings.configmap}",
         )
         self._http = self._part(Listener(api.app(), settings.http_listen, "--http-listen", grace=3))
         self.grpc = self._part(

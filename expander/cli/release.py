@@ -11,7 +11,8 @@ from expander.cli.options import format_flag, reader_flags
 from expander.cli.status import hold_json
 from expander.cli.steering import selected_groups, selection_flags, steer
 from expander.core.formats.moving import moving
-from expander.core.formats.summary import hold_text, time_left_text, where_nodes_go
+from expander.core.formats.story import where_nodes_go
+from expander.core.formats.summary import hold_text, time_left_text
 from expander.core.holds.changes import after_holding_moves, after_release
 from expander.core.holds.listing import listed_holds
 from expander.core.holds.view import View

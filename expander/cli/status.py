@@ -10,20 +10,21 @@ from expander.cli.cluster import Cluster
 from expander.cli.live import read_live, view_of, why_nobody_follows
 from expander.cli.options import format_flag, reader_flags
 from expander.cli.table import print_table
+from expander.core.formats.decision_text import decision_text, why_lower
 from expander.core.formats.moving import moving, spending_text
+from expander.core.formats.story import story
 from expander.core.formats.summary import (
-    cost_lines,
-    decision_text,
     hold_text,
     left_out_lines,
+    opening_lines,
     placeholder_text,
     placeholders_to_show,
     time_left_text,
-    where_nodes_go,
 )
 from expander.core.holds.listing import ListedHold, listed_holds
 from expander.core.holds.view import View
 from expander.core.memory.brake import brake_of
+from expander.core.memory.memory import Memory
 from expander.core.memory.placeholders import Placeholder
 from expander.core.memory.state import State
 from expander.core.memory.timing import HOUR
@@ -77,8 +78,8 @@ def hold_json(hold: ListedHold) -> Json:
     }
 
 
-def call_json(digest: Digest) -> Json:
-    return {**to_builtins(digest), "time": time_text(digest.time)}
+def call_json(digest: Digest, memory: Memory) -> Json:
+    return {**to_builtins(digest), "time": time_text(digest.time), "leftBestTier": why_lower(digest, memory)}
 
 
 def _status_json(view: View, state: State, now: float) -> Json:
@@ -90,6 +91,7 @@ def _status_json(view: View, state: State, now: float) -> Json:
     )
     return {
         "time": time_text(now),
+        "story": story(view, now).sentences,
         "bestTier": _tier_name(view, tiers.best_rank),
         "openTier": None if rank is None else _tier_name(view, rank),
         "nodesBelowBestTier": _nodes_below_the_best_tier(view),
@@ -111,7 +113,7 @@ def _status_json(view: View, state: State, now: float) -> Json:
             "paused": brake.is_on(now),
         },
         "groups": _groups_json(view),
-        "lastCall": call_json(state.decisions[0]) if state.decisions else None,
+        "lastCall": call_json(state.decisions[0], view.memory) if state.decisions else None,
         "savedAt": None if state.saved_at is None else time_text(state.saved_at),
         "leftOut": state.left_out,
     }
@@ -168,7 +170,7 @@ def _groups_json(view: View) -> list[Json]:
 
 
 def _print_status(view: View, state: State, now: float) -> None:
-    lines = [*where_nodes_go(view), *cost_lines(view, now)]
+    lines = opening_lines(view, now)
     if below := _nodes_below_the_best_tier(view):
         lines.append(f"In all, groups below the best tier have {plural(below, 'node')}.")
     if state.decisions:
@@ -179,7 +181,11 @@ def _print_status(view: View, state: State, now: float) -> None:
     holds = [hold_text(hold, time_left_text(hold, now)) for hold in listed_holds(view)]
     lines += ["", *(holds or ["Nothing is held."])]
     move = moving(view, now)
-    about = (move.progress, move.waits and f"Moving back waits. {move.waits}", spending_text(view, now))
+    about = (
+        move.progress * (move.progress not in lines),
+        move.waits and f"Moving back waits. {move.waits}",
+        spending_text(view, now),
+    )
     placeholders = [
         *filter(None, about),
         *(placeholder_text(each, now) for each in placeholders_to_show(view, now)),

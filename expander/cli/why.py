@@ -1,7 +1,6 @@
 """`why`: the recent decisions that carried a pod or its siblings. It needs no right to read pods."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,16 +9,14 @@ import click
 from expander.cli.cluster import Cluster
 from expander.cli.options import format_flag, reader_flags
 from expander.cli.status import call_json
-from expander.core.formats.summary import decision_text
+from expander.core.formats.decision_text import decision_text, why_lower
+from expander.core.memory.memory import Memory
 from expander.core.model.carried import Owner
 from expander.core.model.digest import Digest
 from expander.core.syntax.durations import format_duration, time_text
 from expander.core.syntax.text import plural, printable, some_of
 
 _MOST_SHOWN = 5
-_ORDINAL = re.compile(r"-\d{1,4}\Z")
-_RANDOM_END = re.compile(r"(?:-\d{1,4})?-[a-z0-9]{5}\Z")  # an indexed Job puts a number before it
-_LONGEST_STEM = 58  # of a generated name, which has at most 63 characters
 
 
 def _namespace_and_name(text: str) -> tuple[str, str]:
@@ -40,20 +37,24 @@ def why(pod: tuple[str, str], output_format: str, **flags: Any) -> None:
     """
     namespace, name = pod
     cluster = Cluster(**flags)
-    decisions, now = cluster.stored().state.decisions, cluster.now()
+    state, now = cluster.stored().state, cluster.now()
+    decisions, memory = state.decisions, state.memory
     found = [
         (digest, theirs)
         for digest in decisions
-        if (theirs := [each for each in digest.pods if each.namespace == namespace and _has(each, name)])
+        if (theirs := [each for each in digest.pods if each.namespace == namespace and each.has(name)])
     ]
     if output_format == "json":
         listed = [
-            call_json(digest) | {"namesThePod": any(name in p.names for p in pods)} for digest, pods in found
+            call_json(digest, memory) | {"namesThePod": any(name in p.names for p in pods)}
+            for digest, pods in found
         ]
         click.echo(json.dumps({"decisions": listed}, indent=2))
     else:
         lines = [
-            line for digest, pods in found[:_MOST_SHOWN] for line in (*_story(digest, pods, name, now), "")
+            line
+            for digest, pods in found[:_MOST_SHOWN]
+            for line in (*_story(digest, memory, pods, name, now), "")
         ]
         if older := found[_MOST_SHOWN:]:
             lines += [f"--format json also shows {plural(len(older), 'older decision')}.", ""]
@@ -63,23 +64,7 @@ def why(pod: tuple[str, str], output_format: str, **flags: Any) -> None:
         raise click.exceptions.Exit(1)
 
 
-def _has(pods: Owner, name: str) -> bool:
-    """A controller names its pods alike, so the name tells a sibling."""
-    if name in pods.names or not pods.owner:
-        return name in pods.names
-    kind, _, owner = pods.owner.partition("/")
-    stem = _stem(name)
-    of_owner = f"{owner}-#" if kind == "StatefulSet" else f"{owner}-"[:_LONGEST_STEM] + "*"
-    return stem == of_owner or stem in map(_stem, pods.names)
-
-
-def _stem(name: str) -> str:
-    if len(name) == _LONGEST_STEM + 5 and not _ORDINAL.search(name):
-        return name[:_LONGEST_STEM] + "*"
-    return _ORDINAL.sub("-#", _RANDOM_END.sub("-*", name))
-
-
-def _story(digest: Digest, pods: Sequence[Owner], name: str, now: float) -> Iterator[str]:
+def _story(digest: Digest, memory: Memory, pods: Sequence[Owner], name: str, now: float) -> Iterator[str]:
     age = format_duration(max(0, now - digest.time))
     yield f"{age} ago ({time_text(digest.time)}), replica {digest.replica} {decision_text(digest)}"
     for each in pods:
@@ -91,8 +76,9 @@ def _story(digest: Digest, pods: Sequence[Owner], name: str, now: float) -> Iter
                 f"{'such as' if each.count > len(each.names) else 'not this one but'} {', '.join(each.names)}"
             )
         yield f"  The call had {plural(each.count, 'pod')}{whose}: {which}."
+    yield from (f"  {each}" for each in digest.rules)
     if digest.left_best_tier:
-        yield f"  It left the best tier: {digest.left_best_tier}"
+        yield f"  It left the best tier: {why_lower(digest, memory)}"
     for group, reason in digest.dropped.items():
         if f"{group}: {reason}" not in (digest.left_best_tier or ""):
             yield f"  Not {group}: {reason}"

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from expander.core.formats.inputs import stored_inputs
 from expander.core.formats.replay import JOURNAL_VERSION
-from expander.core.formats.reply import BriefRecordJson, SummaryJson, summary_json
+from expander.core.formats.reply import BriefRecordJson, Source
+from expander.core.model.carried import pod_names
 from expander.core.model.digest import Digest
 from expander.core.model.request import PodsUnavailable
 from expander.core.syntax import limits
@@ -25,7 +26,10 @@ _MOST_BYTES = 16 * limits.MIB
 class Record(NamedTuple):
     """Kept as JSON text, whose size is known. Each use unpacks it, so use one record at a time."""
 
-    summary: SummaryJson
+    id: int
+    source: Source
+    digest: Digest
+    packed_pod_names: Packed
     packed_brief: Packed
     packed_inputs: Packed
 
@@ -34,13 +38,19 @@ class Record(NamedTuple):
         return self.packed_brief.text()
 
     @property
+    def pod_names(self) -> str:
+        return self.packed_pod_names.text().decode()
+
+    @property
     def size(self) -> int:
         """Of its JSON."""
         return self.packed_brief.size + self.packed_inputs.size
 
     @property
     def bytes_kept(self) -> int:
-        return len(self.packed_brief.content) + len(self.packed_inputs.content)
+        return sum(
+            len(each.content) for each in (self.packed_pod_names, self.packed_brief, self.packed_inputs)
+        )
 
     def whole(self, *, with_inputs: bool = True) -> bytes:
         inputs = self.packed_inputs.text() if with_inputs else b"null"
@@ -59,7 +69,7 @@ class Journal(Observer):
         self._ids = count(1)
         self._records: deque[Record] = deque()
         self._bytes = 0
-        self._briefs, self._inputs = Packer(), Packer()
+        self._names, self._briefs, self._inputs = Packer(), Packer(), Packer()
 
     def newest_first(self) -> list[Record]:
         return list(self._records.copy())
@@ -82,7 +92,10 @@ class Journal(Observer):
             **answer.carried,
         }
         record = Record(
-            summary_json(digest, brief),
+            brief["id"],
+            answer.source,
+            digest,
+            self._names.pack(" ".join(pod_names(answer.carrying)).encode(errors="replace")),
             self._briefs.pack(compact_json(brief).encode()),
             self._inputs.pack(_inputs(answer)),
         )

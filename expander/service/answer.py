@@ -7,6 +7,7 @@ from expander.core.formats.inputs import Inputs
 from expander.core.formats.reply import ExplanationJson, Source, explanation_json
 from expander.core.model.carried import Carried, carried_by
 from expander.core.model.decision import Choice, Decision
+from expander.core.model.request import Option
 from expander.service.revisions import InForce
 
 
@@ -36,10 +37,15 @@ class Answer:
 
     @cached_property
     def carried(self) -> Carried:
-        """The pods of the chosen groups or, if none was chosen, all. This decodes them, so ask after the reply."""
+        """This decodes pods, so ask after the reply."""
+        return carried_by(self.carrying)
+
+    @property
+    def carrying(self) -> list[Option]:
+        """The chosen options or, if none was chosen, all."""
         options = self.inputs.call.request.options if self.inputs else ()
         chosen = set(self.decision.groups)
-        return carried_by([option for option in options if not chosen or option.node_group_id in chosen])
+        return [option for option in options if not chosen or option.node_group_id in chosen]
 
     @property
     def explanation(self) -> ExplanationJson:

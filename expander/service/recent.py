@@ -4,12 +4,15 @@ import threading
 from collections.abc import Iterable
 from itertools import islice
 
+from expander.core.formats.decision_text import winning_rules
+from expander.core.formats.reply import located
 from expander.core.model.decision import Choice
 from expander.core.model.digest import Digest, newest_first
 from expander.core.syntax.text import shorten
 from expander.service.answer import Answer
 
 _MOST_GROUPS = 10
+_MOST_RULES = 2
 _LONGEST_TEXT = 300
 
 
@@ -30,6 +33,11 @@ def digest_of(answer: Answer, replica: str) -> Digest:
     """This decodes pods, so it is for after the reply."""
     decision = answer.decision
     dropped = islice((each for step in decision.steps for each in step.dropped.items()), _MOST_GROUPS)
+    placements = (
+        (group, located(decision.placements[group], answer.in_force.active_validation))
+        for group in decision.groups[:_MOST_GROUPS]
+        if group in decision.placements
+    )
     return Digest(
         answer.time,
         replica,
@@ -45,6 +53,9 @@ def digest_of(answer: Answer, replica: str) -> Digest:
         shorten(decision.left_best_tier, 2 * _LONGEST_TEXT) or None,
         answer.carried["pods"],
         answer.carried["otherPods"],
+        tuple(dict.fromkeys(step.name for step in decision.steps)),
+        tuple(map(_short, islice(winning_rules(placements), _MOST_RULES))),
+        tuple(map(_short, decision.not_offered)),
     )
 
 

@@ -12,6 +12,8 @@ from expander.core.syntax.yaml_tree import Tree, YamlSyntaxError, documents
 _REPAIR_BUDGET_CHARS = 2_000_000  # each repair parses the text again
 _MOST_REPAIRS = 30
 _ITEM = re.compile(r"(\s*+(?:- ++|(?:- ++)?[\w.-]++: ++)\[?)(\S.*)")
+_LONGEST_RUN_ON = 100
+_BARE_KEY = re.compile(r"( *+(?:- ++)?)(\w[\w.-]*+)( ++[^\s:#].*)?")
 _GLOB = re.compile(r"(?<![^\s\[,])\*[^\s,\]]*")
 _ODD_INDENT = re.compile(r"^[ -]*[\t\u00a0][\s-]*")
 
@@ -85,6 +87,8 @@ def _diagnose(error: YamlSyntaxError, lines: list[str]) -> tuple[int, str, str |
         return number, 'a list item needs a space after its "-".', line.replace("-", "- ", 1)
     if "{{" in line:
         return number, _template_mistake(line.strip()), None
+    if lacking := _lacks_a_colon(lines, number):
+        return lacking
     if "expected ':'" in problem:
         return number, f'{quote(line.strip())} needs a ":" after it, or a "- " before it.', ""
     if unfinished:
@@ -95,6 +99,25 @@ def _diagnose(error: YamlSyntaxError, lines: list[str]) -> tuple[int, str, str |
         " keys of one map, and items of one list, must start in the same column.",
         None,
     )
+
+
+def _lacks_a_colon(lines: list[str], number: int) -> tuple[int, str, str] | None:
+    """Such a key runs on into the lines below it, so YAML stops at one of those. A colon must mend the text."""
+    for suspect in range(number, max(0, number - _LONGEST_RUN_ON), -1):
+        if not (bare := _BARE_KEY.fullmatch(lines[suspect - 1].rstrip())):
+            continue
+        before, key, value = bare.groups("")
+        below = next((line for line in lines[suspect:] if line.strip()), "")
+        has_a_block = below.startswith((before + " ", before + "- ")) and "-" not in before
+        if not (value or has_a_block):
+            continue
+        repaired = f"{before}{key}:{value}"
+        try:
+            list(documents("\n".join([*lines[: suspect - 1], repaired, *lines[suspect:number]])))
+        except InputError:
+            return None
+        return suspect, f'{quote(key)} needs a ":" after it.', repaired
+    return None
 
 
 def _is_in_namespaces(lines: list[str], number: int) -> bool:

@@ -1,6 +1,7 @@
 """Choosing among candidates by their tiers."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from math import inf
 from random import Random
 
@@ -13,6 +14,7 @@ from expander.core.syntax.durations import format_duration
 from expander.core.syntax.text import shorten
 
 _MOST_REASONS = 3
+_MOST_UNEXPLAINED = 6
 
 
 def first_open_tier(
@@ -94,28 +96,33 @@ def last_resort(candidates: Shortlist, tiers: Tiers, view: View) -> Shortlist:
     return candidates.narrow("last-resort", objection, "every candidate is held or over its upTo")
 
 
-def why_not_higher(chosen: Shortlist, offered: Sequence[str], tiers: Tiers) -> str:
-    """What kept out the groups of the tiers above the choice, best first."""
+def why_not_higher(chosen: Shortlist, offered: Sequence[str], tiers: Tiers) -> tuple[str, tuple[str, ...]]:
+    """What kept out the groups of the tiers above the choice, best first, and a few for which nothing shows it."""
     rank = min(map(tiers.rank, group_ids(chosen.options)), default=0)
     if rank == 0:
-        return ""
+        return "", ()
     higher: dict[int, list[str]] = {each: [] for each in tiers.groups_by_rank if each < rank}
     for group in offered:
         if tiers.rank(group) < rank and not tiers.ranking.barred(group):
             higher.setdefault(tiers.rank(group), []).append(group)
     dropped = {group: reason for step in chosen.steps for group, reason in step.dropped.items()}
-    sentences = []
+    sentences, unexplained = [], list[str]()
     for each in sorted(higher)[:_MOST_REASONS]:
-        reasons = _reasons((*higher[each], *tiers.groups_by_rank.get(each, ())), dropped, tiers)
+        groups = (*higher[each], *tiers.groups_by_rank.get(each, ()))
+        reasons = _reasons(groups, dropped, tiers)
+        unexplained += islice(
+            (g for g in groups if not (g in dropped or tiers.obstacle(g))), _MOST_UNEXPLAINED
+        )
         sentences.append(f"{tiers.ladder.tiers[each]} was passed over. {reasons}")
-    return ". Then ".join(sentences)
+    return ". Then ".join(sentences), tuple(unexplained[:_MOST_UNEXPLAINED])
 
 
 def _reasons(groups: Sequence[str], dropped: Mapping[str, str], tiers: Tiers) -> str:
     """The first few that differ, each with one group."""
     by_reason: dict[str, str] = {}
     for group in groups:
-        absence = f"not offered: {shorten(tiers.obstacle(group) or 'the pods may not fit it', 200)}"
+        obstacle = tiers.obstacle(group)
+        absence = f"not offered: {shorten(obstacle, 200)}" if obstacle else "not offered"
         by_reason.setdefault(dropped.get(group) or absence, group)
         if len(by_reason) == _MOST_REASONS:
             break

@@ -117,6 +117,7 @@ class _Deciding:
         ]
         if flaws := self._request.flaws:
             chosen = chosen.remark("decode", f"read as empty: {some_of(flaws, 3)}")
+        left_best_tier, not_offered = why_not_higher(chosen, groups, tiers)
         return Decision(
             chosen.choices(),
             outcome,
@@ -127,5 +128,6 @@ class _Deciding:
             and bool(groups)
             and (policy.ranks_groups or policy.is_priorities_alone),
             waiting=tuple(demand.as_waiting() for demand in waiting),
-            left_best_tier=why_not_higher(chosen, groups, tiers),
+            left_best_tier=left_best_tier,
+            not_offered=not_offered,
         )

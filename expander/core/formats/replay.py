@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypedDict
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from expander.core.decide.answer import answer
 from expander.core.decide.tie_breakers import BUILT_IN_TIE_BREAKERS
 from expander.core.decide.tie_breakers.context import Context, StepFunction
 from expander.core.formats.inputs import StoredInputs, inputs_of
 from expander.core.holds.view import View, build_view
+from expander.core.model.carried import Carried, Owner
 from expander.core.model.decision import Choice, Decision, Step
 from expander.core.model.request import Option, group_ids
 from expander.core.policy.policy import Policy
@@ -20,7 +21,7 @@ from expander.core.syntax.shapes import read_whole
 JOURNAL_VERSION = 1
 
 
-class ChangeJson(TypedDict):
+class ChangeJson(Carried):
     line: int
     """The record's position, from 1."""
     id: int | None
@@ -53,6 +54,8 @@ class _Record(Struct):
     options: tuple[Choice, ...] = ()
     steps: tuple[Step, ...] = ()
     inputs: StoredInputs | None = None
+    pods: tuple[Owner, ...] = ()
+    other_pods: int = field(default=0, name="otherPods")
 
 
 def replay(
@@ -129,6 +132,8 @@ def _replay_one(
         "why": _reasons(decision.steps, before, "is now dropped")
         + _reasons(old_steps, decision.groups, "was dropped"),
         "steps": decision.steps,
+        "pods": record.pods,
+        "otherPods": record.other_pods,
     }
 
 

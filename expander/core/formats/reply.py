@@ -6,6 +6,8 @@ from typing import Literal, NotRequired, TypedDict
 from msgspec.structs import replace
 
 from expander.core.config.revision import Validation
+from expander.core.formats.decision_text import demand_text, labels_of, why_lower
+from expander.core.memory.memory import Memory
 from expander.core.model.carried import Carried
 from expander.core.model.decision import Choice, Decision, Outcome, Placement, Step
 from expander.core.model.digest import Digest
@@ -61,29 +63,37 @@ class SummaryJson(Carried):
     """The first few that were chosen."""
     optionCount: int
     offeredCount: int
-    stepNames: list[str]
-    """Empty without a record."""
+    stepNames: Sequence[str]
     dropped: Mapping[str, str]
     """The reason, by id, for the first few groups that were dropped."""
     leftBestTier: str | None
+    """With the failures that only the next status showed."""
+    labels: list[str]
+    """What stands out about it, in a word or two each."""
+    demand: str
+    """The nodes and pods, in words."""
+    rules: Sequence[str]
+    """Sentences that say which rule and line put the chosen groups in their tier."""
 
 
-def summary_json(digest: Digest, record: BriefRecordJson | None = None) -> SummaryJson:
-    """Only the replica that answered has the record."""
+def summary_json(digest: Digest, memory: Memory, record_id: int | None, source: Source) -> SummaryJson:
     return {
         "replica": digest.replica,
-        "id": record["id"] if record else None,
+        "id": record_id,
         "time": digest.time,
-        "source": record["source"] if record else "grpc",
+        "source": source,
         "shadow": digest.shadow,
         "outcome": digest.outcome,
         "revision": digest.revision,
         "options": digest.options,
         "optionCount": len(digest.options) + digest.other_options,
         "offeredCount": digest.offered,
-        "stepNames": list(dict.fromkeys(step.name for step in record["steps"])) if record else [],
+        "stepNames": digest.steps,
         "dropped": digest.dropped,
-        "leftBestTier": digest.left_best_tier,
+        "leftBestTier": why_lower(digest, memory),
+        "labels": labels_of(digest) + ["What-if"] * (source == "http"),
+        "demand": demand_text(digest),
+        "rules": digest.rules,
         "pods": digest.pods,
         "otherPods": digest.other_pods,
     }

@@ -11,6 +11,7 @@ from msgspec import structs
 from expander.core.cluster.status import Status
 from expander.core.holds.accounting import accounts_after, ledger_after
 from expander.core.holds.listing import groups_held_by
+from expander.core.holds.outages import outage_after
 from expander.core.holds.view import View, build_view
 from expander.core.memory.accounts import MoveHold
 from expander.core.memory.manual import ManualHold
@@ -31,6 +32,11 @@ def after_status(view: View, status: Status | None, now: float) -> View:
     after = view.remembering(with_status(view.memory, status, now), now)
     before = view.at(now)
     ledger, accounts = ledger_after(before, after), accounts_after(before, after)
+    known = after.memory.ledger.ordered
+    ordered = {
+        group: n - known.get(group, 0) for group, n in ledger.ordered.items() if n > known.get(group, 0)
+    }
+    accounts = structs.replace(accounts, outage=outage_after(after, ordered))
     return replace(after, memory=replace(after.memory, ledger=ledger, accounts=accounts))
 
 

@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+from expander.core.holds.hold import Hold
 from expander.core.holds.view import View
 from expander.core.memory.manual import ManualHold
+from expander.core.memory.timing import SAME_MOMENT
 
 
 class ListedHold(NamedTuple):
@@ -16,6 +18,9 @@ class ListedHold(NamedTuple):
     cause: str
     is_manual: bool
     groups: tuple[str, ...]
+    automatic: Hold | None = None
+    is_growing: bool = False
+    """Its group is failing still, so each status makes it longer."""
 
 
 def listed_holds(view: View) -> list[ListedHold]:
@@ -26,20 +31,24 @@ def listed_holds(view: View) -> list[ListedHold]:
         if hold.is_in_force(view.now)
     ]
     members = {name: groups for tiers in view.ladders.values() for name, groups in tiers.members.items()}
-    automatic = [
-        ListedHold(
-            hold.kind,
-            hold.name,
-            hold.since,
-            hold.until,
-            hold.cause,
-            False,
-            members.get(hold.name, ()) if hold.kind == "class" else (hold.name,),
-        )
+    return manual + [
+        listed(hold, view, members.get(hold.name, ()) if hold.kind == "class" else (hold.name,))
         for hold in view.holds
         if not hold.is_manual
     ]
-    return manual + automatic
+
+
+def listed(hold: Hold, view: View, groups: tuple[str, ...] = ()) -> ListedHold:
+    """Of an automatic hold."""
+    is_growing = keeps_growing(hold, view)
+    return ListedHold(
+        hold.kind, hold.name, hold.since, hold.until, hold.cause, False, groups, hold, is_growing
+    )
+
+
+def keeps_growing(hold: Hold, view: View) -> bool:
+    is_recent = hold.last_failed >= view.memory.written_at - SAME_MOMENT
+    return hold.kind == "group" and is_recent and not hold.is_manual and view.status is not None
 
 
 def groups_held_by(hold: ManualHold, view: View) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from expander.core.memory.days import Amount, Day, joined_days
 from expander.core.memory.history import Span
+from expander.core.memory.outage import Outage, joined_outage
 from expander.core.memory.timing import DAY, HOLD_IS_KEPT_FOR, HOUR
 from expander.core.syntax.shapes import Count, Shape, Time
 
@@ -87,6 +88,7 @@ class Accounts(Shape, frozen=True):
     days: tuple[Day, ...] = ()
     saved: Amount = 0
     """Ever, by moving back."""
+    outage: Outage | None = None
 
     def without_the_report(self) -> "Accounts":
         """That changes with every status, so it is no news. It is written with the next hour."""
@@ -118,6 +120,7 @@ def joined_accounts(one: Accounts, other: Accounts) -> Accounts:
         saved=max(one.saved, other.saved),
         moved_at=max(one.moved_at, other.moved_at),
         best_so_far=max(bests, key=lambda each: (each.step, -each.staying), default=None),
+        outage=joined_outage(one.outage, other.outage),
     )
     return one if both == one else both
 

@@ -47,12 +47,12 @@ class Ledger(Shape, frozen=True):
     ordered: Mapping[str, Count] = {}
     """By group: all such nodes ever."""
 
-    def cost(self, now: float) -> Cost:
+    def cost(self, now: float, since: float = 0) -> Cost:
         """Of the fallback nodes, in the last day."""
         totals = [0.0] * len(Cost._fields)
         ends = [sample.time for sample in self.samples[1:]] + [now]
         for sample, end in zip(self.samples, ends, strict=False):
-            hours = max(0.0, min(end, now) - max(sample.time, now - DAY)) / HOUR
+            hours = max(0.0, min(end, now) - max(sample.time, now - DAY, since)) / HOUR
             rates = (sample.fallback_nodes, sample.unpriced_nodes, sample.hourly, sample.extra_hourly)
             totals = [total + rate * hours for total, rate in zip(totals, rates, strict=True)]
         return Cost(*totals)

@@ -28,7 +28,7 @@ def without_future_times(state: State, now: float) -> State:
         return all(time is None or 0 <= time <= now + CLOCKS_DIFFER_BY for time in times)
 
     ledger, edit, accounts = memory.ledger, memory.edit, memory.accounts
-    pause, hold, best = accounts.pause, accounts.move_hold, accounts.best_so_far
+    pause, hold, best, outage = accounts.pause, accounts.move_hold, accounts.best_so_far, accounts.outage
     accounts = structs.replace(
         accounts,
         purchases=tuple(each for each in accounts.purchases if are_past(_times_of_purchase(each))),
@@ -38,6 +38,7 @@ def without_future_times(state: State, now: float) -> State:
         days=tuple(each for each in accounts.days if are_past([each.start, each.counted_until])),
         best_so_far=best if best and are_past([best.step]) else None,
         moved_at=accounts.moved_at if are_past([accounts.moved_at]) else 0,
+        outage=outage if outage and are_past([outage.since, outage.failed_at, outage.back_at]) else None,
     )
     sifted = replace(
         memory,

@@ -1,5 +1,6 @@
 """Whose pods a decision carried: enough to recognise them, and nothing that could be secret."""
 
+import re
 from collections.abc import Collection
 from typing import TypedDict
 
@@ -12,6 +13,9 @@ _MOST_PODS_READ = 2_000
 _MOST_OWNERS = 20
 _MOST_NAMES = 3
 _LONGEST_NAME = 253
+_ORDINAL = re.compile(r"-\d{1,4}\Z")
+_RANDOM_END = re.compile(r"(?:-\d{1,4})?-[a-z0-9]{5}\Z")  # an indexed Job puts a number before it
+_LONGEST_STEM = 58  # of a generated name, which has at most 63 characters
 
 
 class Owner(Shape, frozen=True):
@@ -21,6 +25,15 @@ class Owner(Shape, frozen=True):
     count: int
     names: tuple[str, ...] = ()
     """The first few."""
+
+    def has(self, name: str) -> bool:
+        """That pod or a sibling of it. A controller names its pods alike, so the name tells."""
+        if name in self.names or not self.owner:
+            return name in self.names
+        kind, _, owner = self.owner.partition("/")
+        stem = _stem(name)
+        of_owner = f"{owner}-#" if kind == "StatefulSet" else f"{owner}-"[:_LONGEST_STEM] + "*"
+        return stem == of_owner or stem in map(_stem, self.names)
 
 
 class Carried(TypedDict):
@@ -51,6 +64,19 @@ def carried_by(options: Collection[Option]) -> Carried:
     except PodsUnavailable:
         return Carried(pods=(), otherPods=0)
     return Carried(pods=owners, otherPods=count - sum(each.count for each in owners))
+
+
+def pod_names(options: Collection[Option]) -> list[str]:
+    try:
+        return [_short(pod.name) for pod in distinct_pods(options)[:_MOST_PODS_READ]]
+    except PodsUnavailable:
+        return []
+
+
+def _stem(name: str) -> str:
+    if len(name) == _LONGEST_STEM + 5 and not _ORDINAL.search(name):
+        return name[:_LONGEST_STEM] + "*"
+    return _ORDINAL.sub("-#", _RANDOM_END.sub("-*", name))
 
 
 def _short(name: str) -> str:

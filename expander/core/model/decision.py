@@ -68,6 +68,8 @@ class Decision:
     left_best_tier: str = ""
     """Why, if the choice is below the best tier that has groups."""
     leaks: tuple[Leak, ...] = ()
+    not_offered: tuple[str, ...] = ()
+    """The first few groups of those tiers that were missing, with no cause in the status."""
 
     @property
     def groups(self) -> tuple[str, ...]:

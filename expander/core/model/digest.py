@@ -25,6 +25,12 @@ class Digest(Shape, frozen=True):
     left_best_tier: str | None = None
     pods: tuple[Owner, ...] = ()
     other_pods: Count = 0
+    steps: tuple[str, ...] = ()
+    """Their names."""
+    rules: tuple[str, ...] = ()
+    """Sentences that say what put the chosen groups in their tier."""
+    not_offered: tuple[str, ...] = ()
+    """The first few groups of better tiers that were missing, with no cause in the status."""
 
 
 def newest_first(digests: Iterable[Digest]) -> tuple[Digest, ...]:

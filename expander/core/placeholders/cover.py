@@ -37,7 +37,7 @@ def plan(plan: Plan) -> None:
         # With a wider selector it could take a healthy sibling's nodes from the pods that wait for them.
         is_alone = isinstance(selector := plan.selector(group), NodeSelector) and not selector.others
         if is_alone and order.nodes <= plan.pods_left("cover"):
-            why = f"It waits for {plural(order.nodes, 'overdue node')} of {quote(group)}, so that no real pod does."
+            why = f"To wait for {plural(order.nodes, 'overdue node')} of {quote(group)}, so that no real pod does."
             whole = OrderPart(group, order.placed, order.nodes)
             plan.add(spare[0].purpose, "cover", group, order.nodes, lasts, why=why, parts=(whole,))
             return

@@ -55,8 +55,8 @@ def plan(plan: Plan) -> None:
             parts.append(need.part._replace(nodes=ceil(need.part.nodes * taken / need.nodes)))
     late = first.part.group
     why = (
-        f"{quote(late)} has not delivered within {format_duration(view.timing(late).patience)}, so"
-        f" {plural(pods, 'node')} for the same pods will be ordered from {quote(first.group)}."
+        f"{plural(pods, 'node')} of {quote(first.group)}, for pods that {quote(late)} had left waiting for over"
+        f" {format_duration(view.timing(late).patience)}."
     )
     lasts = view.timing(first.group).hedge_lasts
     plan.add(

@@ -39,7 +39,7 @@ def plan(plan: Plan) -> None:
             room.group,
             pods,
             settings.within,
-            why=f"It keeps {plural(pods, 'node')} of {quote(room.group)} for up to {format_duration(settings.within)},"
+            why=f"{plural(pods, 'node')} of {quote(room.group)}, kept for up to {format_duration(settings.within)},"
             f" so that the autoscaler can drain {listed(sources.below(view.top, room.group))}.",
             target=view.top.target_of(sources),
             nodes=room.nodes,

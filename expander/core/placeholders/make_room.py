@@ -102,7 +102,7 @@ def _make_room(plan: Plan, settings: MoveBack, targets: Targets, move: Move) -> 
         plan.move_back_waits = plan.move_back_waits or plan.brake.why_none_is_left(plan.now)
         return
     for group, pods, worth in spread(plan, targets, wanted, min(most, affordable)):
-        why = f"{plural(pods, 'node')} of {quote(group)} will make room for the pods of {listed([*targets.sources])}."
+        why = f"{plural(pods, 'node')} of {quote(group)}, to make room for the pods of {listed([*targets.sources])}."
         lasts = view.timing(group).trial_lasts
         plan.add("move-back", "order", group, pods, lasts, why=why, move=replace(move, worth=worth))
     plan.move_back_waits = ""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from expander.core.holds.class_state import ClassState
+from expander.core.holds.listing import keeps_growing
 from expander.core.placeholders.groups import orders_of, preference, room_in
 from expander.core.placeholders.labels import could_move, kind_of
 from expander.core.placeholders.move_pauses import last_trouble, was_in_vain
@@ -67,7 +68,7 @@ def _why_busy(plan: Plan, group: str) -> str | None:
         then = "Its node is on order" if standing.trial else "It needs one new node first"
         return f"Class {quote(tiers.class_of(group) or '')} is on trial. {then}."
     if hold := tiers.hold_on(group):
-        at_least = "" if hold.is_manual else "at least "
+        at_least = "at least " * keeps_growing(hold, view)
         return f"{hold.kind.capitalize()} {quote(hold.name)} is held until {at_least}{time_text(hold.until)}."
     if orders_of(view, group) or any((each.group, each.stage) == (group, "order") for each in plan.current()):
         return f"Group {quote(group)} is waiting for nodes."

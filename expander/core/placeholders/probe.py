@@ -37,7 +37,7 @@ def plan(plan: Plan) -> None:
         left = ((tiers, _left_by_work(view, tiers, members)) for tiers in ladders)
         used = next((each for each in left if each[1]), None)
         if used and (group := _group_to_try(plan, *used)):
-            why = f"One node of {quote(group)} will show whether class {quote(name)} has capacity again."
+            why = f"One node of {quote(group)}, to show whether class {quote(name)} has capacity again."
             pods = min(1, plan.pods_left("order"), plan.affordable("probe"))
             plan.add("probe", "order", group, pods, view.timing(group).trial_lasts, why=why)
             return

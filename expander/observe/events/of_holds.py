@@ -3,13 +3,15 @@
 import logging
 from collections.abc import Callable
 
+from expander.core.formats.summary import hold_text
 from expander.core.holds.hold import Hold
+from expander.core.holds.listing import listed
 from expander.core.holds.view import View
 from expander.core.memory.brake import brake_of
 from expander.core.memory.memory import Memory
 from expander.core.memory.timing import MINUTE
 from expander.core.syntax.durations import format_duration
-from expander.core.syntax.text import quote, shorten
+from expander.core.syntax.text import quote
 from expander.observe.dispatcher import Observer
 from expander.observe.events.event import Event
 from expander.observe.events.of_manual_holds import Held, held_by_hand, manual_events
@@ -42,7 +44,11 @@ class HoldEvents(Observer):
             hold for key, hold in held.items() if key not in self._held or self._held[key].cause != hold.cause
         ]
         ended = [_ended(hold, view.memory) for key, hold in self._held.items() if key not in held]
-        for event in (*manual_events(self._by_hand, by_hand, view), *map(_begun, begun), *ended):
+        for event in (
+            *manual_events(self._by_hand, by_hand, view),
+            *(_begun(each, view) for each in begun),
+            *ended,
+        ):
             self._say(event)
         self._seen, self._held, self._by_hand = view.ladders, held, by_hand
 
@@ -57,19 +63,11 @@ class HoldEvents(Observer):
         self._post(event)
 
 
-def _begun(hold: Hold) -> Event:
-    subject, length, cause = (
-        quote(hold.name),
-        format_duration(hold.until - hold.since),
-        shorten(hold.cause, 500),
-    )
-    if hold.kind == "class":
-        message = (
-            f"Class {subject} is held for {length}, because of {quote(hold.group)}: {cause}. {hold.ends}"
-        )
-        return Event("NodeGroupFailover", message)
+def _begun(hold: Hold, view: View) -> Event:
+    told = listed(hold, view)
+    length = f"for {'at least ' * told.is_growing}{format_duration(hold.until - hold.since)}"
     return Event(
-        "NodeGroupFailover", f"Node group {subject} is held for {length}: {cause}. {hold.ends}", is_minor=True
+        "NodeGroupFailover", f"{hold_text(told, length)}. {hold.ends}", is_minor=hold.kind != "class"
     )
 
 
@@ -82,4 +80,4 @@ def _ended(hold: Hold, memory: Memory) -> Event:
     if hold.kind == "class":
         message = f"Class {subject} is no longer held.{how} It was held for {quote(hold.group)}."
         return Event("NodeGroupRestored", message)
-    return Event("NodeGroupRestored", f"Node group {subject} is no longer held.{how}", is_minor=True)
+    return Event("NodeGroupRestored", f"Group {subject} is no longer held.{how}", is_minor=True)

@@ -1,7 +1,6 @@
 """The HTTP API. openapi.json describes it."""
 
 import asyncio
-import json
 import random
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from dataclasses import dataclass
@@ -25,7 +24,13 @@ from expander.service.answer import Answer
 from expander.service.expander import Expander
 from expander.service.readiness import Readiness
 from expander.transport.http.configuration import config_json, findings_json
-from expander.transport.http.decisions import KeptDecision, RecordList, summaries_json, to_replay
+from expander.transport.http.decisions import (
+    KeptDecision,
+    RecentGroups,
+    RecordList,
+    summaries_json,
+    to_replay,
+)
 from expander.transport.http.ladders import Extract
 from expander.transport.http.outbox import Builder, Outbox, Parts, encode
 from expander.transport.http.page import OPEN_PATHS, page_routes, page_shell
@@ -48,13 +53,18 @@ class Api:
     """Newest first. May block briefly."""
     digests: Callable[[], Iterable[Digest]]
     readiness: Readiness
+    source: str = ""
+    """The file or the ConfigMap, in words."""
 
     def __post_init__(self) -> None:
         self._outbox = Outbox()
         # Two, so that the page stays fresh during a long replay.
         self._posts, self._reads = Builder("http-post", self._outbox), Builder("http-read", self._outbox)
         self._large_body = asyncio.Lock()
-        self._statuses = Statuses(self.expander, self.replica, self.readiness, self._last_offered)
+        self._recent_groups = RecentGroups(self.recent_records)
+        self._statuses = Statuses(
+            self.expander, self.replica, self.readiness, self._recent_groups, self.source
+        )
 
     def app(self) -> web.Application:
         app = web.Application(middlewares=[_errors_as_json, self._guard])
@@ -144,12 +154,8 @@ class Api:
             records = to_replay(self.recent_records())
             baseline = view if against == "active" else None
             result = replay(records, validation.policy, self.expander.tie_breakers, baseline)
-        return {**findings_json(validation, view), **result, "changes": result["changes"][:limit]}
-
-    def _last_offered(self) -> list[str]:
-        newest = next(iter(self.recent_records()), None)
-        offered = json.loads(newest.brief)["offered"] if newest else ()
-        return list(dict.fromkeys(each["nodeGroupId"] for each in offered))
+        findings = findings_json(validation, view, view.groups or self._recent_groups())
+        return {**findings, **result, "changes": result["changes"][:limit]}
 
     async def _config(self, request: web.Request) -> web.StreamResponse:
         return await self._outbox.send(request, [encode(config_json(self.expander.config_state())), b"\n"])
@@ -171,10 +177,12 @@ class Api:
 
     async def _summaries(self, request: web.Request) -> web.StreamResponse:
         limit, sought = number(request.query, "limit"), words(request.query, "find")
-        reply = await self._reads.run(
-            lambda: encode(summaries_json(self.recent_records(), self.digests(), limit, sought))
-        )
-        return await self._outbox.send(request, [reply, b"\n"])
+
+        def reply() -> bytes:
+            records, memory = self.recent_records(), self.expander.preview()[1].memory
+            return encode(summaries_json(records, self.digests(), memory, self.replica, limit, sought))
+
+        return await self._outbox.send(request, [await self._reads.run(reply), b"\n"])
 
     async def _decisions(self, request: web.Request) -> web.StreamResponse:
         query = request.query

@@ -1,9 +1,12 @@
 """The configuration as JSON: its state, its text, and what is wrong with it for the groups that exist."""
 
+from collections.abc import Sequence
+
 from expander.core.config.audit import audit
 from expander.core.config.notes import notes_on
 from expander.core.config.revision import KEYS, Validation
 from expander.core.holds.view import View
+from expander.core.syntax import limits
 from expander.core.syntax.encodings import decode_file
 from expander.core.syntax.problems import InputError
 from expander.service.revisions import ConfigState, InForce, Revision
@@ -25,37 +28,39 @@ def config_json(config: ConfigState) -> ConfigJson:
     }
 
 
-def revisions_json(in_force: InForce, view: View) -> RevisionsJson:
+def revisions_json(in_force: InForce, view: View, groups: Sequence[str]) -> RevisionsJson:
     # Usually they are one revision, which need not be audited twice.
-    shown = {each: _revision_json(each, view) for each in {in_force.latest, in_force.active} if each}
+    shown = {each: _revision_json(each, view, groups) for each in {in_force.latest, in_force.active} if each}
     return {
         "latest": shown[in_force.latest] if in_force.latest else None,
         "active": shown[in_force.active] if in_force.active else None,
     }
 
 
-def findings_json(validation: Validation, view: View) -> FindingsJson:
+def findings_json(validation: Validation, view: View, groups: Sequence[str]) -> FindingsJson:
     """What `check --groups` would say."""
     problems, notes = list(validation.problems), list(validation.notes)
     if policy := validation.policy:
         nodes = view.ranking.nodes
-        problems += map(validation.locate, audit(policy, view.groups, nodes))
+        problems += map(validation.locate, audit(policy, groups, nodes))
         notes += map(validation.locate, notes_on(policy, nodes if nodes.keys() >= set(view.groups) else {}))
     return {"valid": policy is not None, "problems": problems, "notes": notes}
 
 
-def _revision_json(revision: Revision, view: View) -> RevisionJson:
+def _revision_json(revision: Revision, view: View, groups: Sequence[str]) -> RevisionJson:
     snapshot = revision.snapshot
     documents: list[DocumentJson]
     if snapshot.file is None:
         documents = [{"key": key, "text": snapshot.data[key]} for key in KEYS if key in snapshot.data]
     else:
-        documents = [{"key": "", "text": _text_of(snapshot.file)}]
-    return {"revision": snapshot.revision, "documents": documents, **findings_json(revision.validation, view)}
+        documents = [_file_json(snapshot.file)]
+    findings = findings_json(revision.validation, view, groups)
+    return {"revision": snapshot.revision, "documents": documents, **findings}
 
 
-def _text_of(file: bytes) -> str:
+def _file_json(file: bytes) -> DocumentJson:
     try:
-        return decode_file(file)
-    except InputError:
-        return ""
+        return {"key": "", "text": decode_file(file)}
+    except InputError as error:
+        text = file.decode(errors="replace") if len(file) <= limits.FILE_BYTES else ""
+        return {"key": "", "text": text, "unreadable": str(error)}

@@ -1,22 +1,32 @@
 """The recent decisions: this replica's whole records, and the summaries of all replicas."""
 
+import json
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Protocol
 
-from expander.core.formats.reply import SummaryJson, summary_json
+from expander.core.formats.reply import Source, SummaryJson, summary_json
+from expander.core.memory.memory import Memory
 from expander.core.model.digest import Digest
 from expander.core.syntax import limits
 from expander.transport.http.outbox import Parts
 from expander.transport.http.reply_types import SummariesJson
 
 _BATCH_BYTES = 128 * 1024
+_RECENT_CALLS = 20
 _MOST_BYTES_REPLAYED = 64 * limits.MIB
 
 
 class KeptDecision(Protocol):
     @property
-    def summary(self) -> SummaryJson: ...
+    def id(self) -> int: ...
+    @property
+    def source(self) -> Source: ...
+    @property
+    def digest(self) -> Digest: ...
+    @property
+    def pod_names(self) -> str: ...
     @property
     def size(self) -> int: ...
     @property
@@ -36,13 +46,13 @@ class RecordList:
         is_brief: bool,
     ) -> None:
         self._newest_first, self._is_brief = newest_first, is_brief
-        self._ids = deque([each for each in map(_id_of, newest_first()) if wanted in (None, each)][:limit])
+        self._ids = deque([each.id for each in newest_first() if wanted in (None, each.id)][:limit])
         self._before = b'{"decisions":['
         self.is_done = False
 
     def more(self) -> Parts:
         """Records that have left the journal meanwhile are left out."""
-        by_id = {_id_of(record): record for record in self._newest_first()}
+        by_id = {record.id: record for record in self._newest_first()}
         parts: list[bytes] = []
         while self._ids and sum(map(len, parts)) < _BATCH_BYTES:
             if record := by_id.get(self._ids.popleft()):
@@ -54,8 +64,19 @@ class RecordList:
         return parts
 
 
-def _id_of(record: KeptDecision) -> int | None:
-    return record.summary["id"]
+class RecentGroups:
+    """Those that were offered lately. They stand in for the cluster's while only what-ifs have come."""
+
+    def __init__(self, newest_first: Callable[[], Iterable[KeptDecision]]) -> None:
+        self._newest_first = newest_first
+        self._known: tuple[list[int], tuple[str, ...]] = [], ()
+
+    def __call__(self) -> tuple[str, ...]:
+        records = list(islice(self._newest_first(), _RECENT_CALLS))
+        if (ids := [each.id for each in records]) != self._known[0]:
+            offered = (each for record in records for each in json.loads(record.brief)["offered"])
+            self._known = ids, tuple(dict.fromkeys(each["nodeGroupId"] for each in offered))
+        return self._known[1]
 
 
 def to_replay(records: Iterable[KeptDecision]) -> Iterator[bytes]:
@@ -68,21 +89,33 @@ def to_replay(records: Iterable[KeptDecision]) -> Iterator[bytes]:
 
 
 def summaries_json(
-    records: Iterable[KeptDecision], digests: Iterable[Digest], limit: int | None, words: Sequence[str]
+    records: Iterable[KeptDecision],
+    digests: Iterable[Digest],
+    memory: Memory,
+    replica: str,
+    limit: int | None,
+    words: Sequence[str],
 ) -> SummariesJson:
-    own = [record.summary for record in records]
-    recorded = {(each["replica"], each["time"]) for each in own}
-    shared = [summary_json(each) for each in digests if (each.replica, each.time) not in recorded]
-    everyone = sorted(own + shared, key=lambda each: each["time"], reverse=True)
-    found = [each for each in everyone if _mentions(each, words)] if words else everyone
+    own = {(each.digest.replica, each.digest.time): each for each in records}
+    shared = [(each, None) for each in digests if (each.replica, each.time) not in own]
+    everyone = sorted(
+        [*((each.digest, each) for each in own.values()), *shared], key=lambda each: -each[0].time
+    )
+    found = []
+    for digest, record in everyone:
+        summary = summary_json(digest, memory, *((record.id, record.source) if record else (None, "grpc")))
+        summary["labels"] += ["Other replica"] * (digest.replica != replica)
+        if not words or _mentions(summary, record.pod_names if record else "", words):
+            found.append(summary)
     return {"decisions": found[:limit], "total": len(everyone), "foundCount": len(found)}
 
 
-def _mentions(summary: SummaryJson, words: Sequence[str]) -> bool:
-    terms = [summary["replica"], summary["outcome"], *summary["stepNames"]]
-    terms += ["what-if"] if summary["source"] == "http" else []
-    terms += [each.node_group_id for each in summary["options"]]
+def _mentions(summary: SummaryJson, pod_names: str, words: Sequence[str]) -> bool:
+    """Where there is no record, a pod is known by its siblings."""
+    terms = [summary["replica"], summary["outcome"], summary["demand"], pod_names]
+    terms += [*summary["stepNames"], *summary["labels"]]
+    terms += [each.node_group_id for each in summary["options"]] or ["no group"]
     for each in summary["pods"]:
         terms += [each.namespace, each.owner or "", *each.names]
     text = " ".join(terms).lower()
-    return all(word in text for word in words)
+    return all(word in text or any(each.has(word) for each in summary["pods"]) for word in words)

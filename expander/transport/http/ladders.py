@@ -151,7 +151,7 @@ class Ladders:
                 "name": each.name,
                 "weight": tier.split[each.name] if tier.split else None,
                 "target": None if tiers.status is None else tiers.nodes_in(rank, each.name),
-                "hold": hold_json(hold) if (hold := tiers.class_holds.get(each.name)) else None,
+                "hold": hold_json(hold, self._view) if (hold := tiers.class_holds.get(each.name)) else None,
             }
             for each in tier.classes
         ]
@@ -188,7 +188,7 @@ class Ladders:
             max_size=status.max_size if status else None,
             scale_up=status.scale_up if status else None,
             failure=status.failure if status else None,
-            hold=hold_json(hold) if hold else None,
+            hold=hold_json(hold, view) if hold else None,
             boot_seconds=view.timing(group).learned,
         )
 

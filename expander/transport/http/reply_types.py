@@ -5,6 +5,7 @@ from typing import Literal, NotRequired, TypedDict
 
 from expander.core.formats.replay import ChangesJson
 from expander.core.formats.reply import ExplanationJson, RecordJson, SummaryJson
+from expander.core.formats.story import Tone
 from expander.core.memory.placeholders import Purpose, Result
 from expander.core.model.decision import Choice, Placement
 from expander.core.syntax.problems import Problem
@@ -70,6 +71,8 @@ class DocumentJson(TypedDict):
     key: str
     """Empty for a whole file."""
     text: str
+    unreadable: NotRequired[str]
+    """Why the file is no text. `text` then has a mark for each byte that could not be read."""
 
 
 class RevisionJson(FindingsJson):
@@ -101,6 +104,8 @@ class HoldJson(TypedDict):
     manual: bool
     ends: str
     """A sentence that says what ends it."""
+    atLeast: bool
+    """Whether its group is failing still, so that `until` keeps moving."""
 
 
 class ListedHoldJson(TypedDict):
@@ -118,6 +123,10 @@ class ListedHoldJson(TypedDict):
     ends: str | None
     """A sentence that says what ends it. Null while it covers no group."""
     groups: SomeGroupsJson
+    atLeast: bool
+    """Whether its group is failing still, so that `until` keeps moving."""
+    failingSince: float | None
+    """When the trouble began, however many holds have followed. Null for a manual hold."""
 
 
 class HeldJson(SomeGroupsJson):
@@ -234,6 +243,9 @@ class FallbackJson(TypedDict):
     """Of such nodes, in the last day."""
     cost: float | None
     """Of those hours. Null unless `prices` covers them all."""
+    extraCost: float | None
+    """What of that is above the best tier's price."""
+    sentences: list[str]
 
 
 class PlaceholderJson(TypedDict):
@@ -252,7 +264,17 @@ class PlaceholderJson(TypedDict):
     """How it ended."""
 
 
+class StoryJson(TypedDict):
+    tone: Tone
+    """It is plain if nothing has happened."""
+    sentences: list[str]
+    """The latest outage and what is held or failing, as `status` tells it. The first is the headline."""
+
+
 class MomentJson(TypedDict):
+    story: StoryJson
+    missing: str | None
+    """Why there is no configuration, if there is none."""
     replica: str
     shadow: bool
     now: float

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
 from expander.core.formats.moving import Moving, moving, spending_text
+from expander.core.formats.story import Story, fallback_lines, story
 from expander.core.formats.summary import placeholders_to_show
 from expander.core.holds.view import View
 from expander.core.memory.brake import brake_of
@@ -50,10 +51,12 @@ class Statuses:
         expander: Expander,
         replica: str,
         readiness: Readiness,
-        last_offered: Callable[[], Sequence[str]],
+        recent_groups: Callable[[], Sequence[str]],
+        source: str,
     ) -> None:
         self._expander, self._replica, self._readiness = expander, replica, readiness
-        self._last_offered = last_offered
+        self._recent_groups, self._source = recent_groups, source
+        self._story = _Latest[Story]()
         self._revisions = _Latest[bytes]()
         self._moving = _Latest[Moving]()
         self._last_day = _Latest[bytes]()
@@ -64,26 +67,29 @@ class Statuses:
     def reply(self, extract: Extract) -> list[Parts]:
         """Shows an unchecked revision as the next call will find it, without putting it in force."""
         in_force, view = self._expander.preview()
-        samples = view.memory.ledger.samples
-        moment = _members(self._moment_json(view))
+        samples, groups = view.memory.ledger.samples, view.groups or self._recent_groups()
+        moment = _members(self._moment_json(in_force, view))
         revisions = self._revisions.get(
-            (in_force, frozenset(view.groups), view.ranking.nodes),
-            lambda: _members(revisions_json(in_force, view)),
+            (in_force, frozenset(groups), view.ranking.nodes),
+            lambda: _members(revisions_json(in_force, view, groups)),
         )
         last_day = self._last_day.get(samples, lambda: _members({"lastDay": last_day_json(samples)}))
         return [
             (b"{", moment, b",", revisions, b",", last_day, b","),
-            self._extract(in_force, view, extract),
+            self._extract(in_force, view, groups, extract),
             (b"}\n",),
         ]
 
-    def _moment_json(self, view: View) -> MomentJson:
+    def _moment_json(self, in_force: InForce, view: View) -> MomentJson:
         now, synced_at = self._expander.clock(), self._readiness.synced_at()
         cost = view.memory.ledger.cost(now)
         move = self._moving.get(
             (view.top, view.memory.placeholders, view.memory.accounts), lambda: moving(view, now)
         )
+        told = self._story.get((view.top, view.memory.ledger, view.memory.accounts), lambda: story(view, now))
         return {
+            "story": {"tone": told.tone, "sentences": told.sentences},
+            "missing": None if in_force.latest else f"{self._source} does not exist.",
             "replica": self._replica,
             "shadow": self._expander.shadow,
             "now": now,
@@ -95,6 +101,8 @@ class Statuses:
                 "nodes": sum(view.memory.ledger.fallback.values()),
                 "nodeHours": cost.node_hours,
                 "cost": cost.money if cost.money and not cost.unpriced_node_hours else None,
+                "extraCost": cost.extra_money if cost.money and not cost.unpriced_node_hours else None,
+                "sentences": list(fallback_lines(view, now)) if cost.node_hours else [],
             },
             "placeholders": [_placeholder_json(each) for each in placeholders_to_show(view, now)],
             "moveBackWaits": move.waits or None,
@@ -104,8 +112,7 @@ class Statuses:
             "placeholdersPaused": brake_of(view.memory, now).is_on(now),
         }
 
-    def _extract(self, in_force: InForce, view: View, extract: Extract) -> _Section:
-        groups = view.groups or self._last_offered()
+    def _extract(self, in_force: InForce, view: View, groups: Sequence[str], extract: Extract) -> _Section:
         # `top` is a new object exactly when the view has been worked out anew.
         extracts = self._extracts.get((view.top, in_force, groups), WeakValueDictionary)
         if (section := extracts.get(extract)) is None:

@@ -2,8 +2,8 @@
 
 import { utc } from "./clock.js";
 import { byId, el, render, svg } from "./dom.js";
-import { empty } from "./parts.js";
-import { count, number, tierLabel } from "./words.js";
+import { empty, prose } from "./parts.js";
+import { count, tierLabel } from "./words.js";
 
 const DAY = 86400;
 const SHORTEST_SPAN = 600;
@@ -12,7 +12,7 @@ const MOST_TICKS = 6;
 const WIDTH = 1000;
 
 export function showChart({ now, lastDay: { tiers, samples }, fallback }) {
-  render(byId("fallback"), fallbackCost(fallback));
+  render(byId("fallback"), fallback.sentences.length > 0 && el("p.hint", prose(fallback.sentences.join(" "))));
   if (!samples.length) {
     render(byId("chart"), empty("No sizes yet", "They come from the autoscaler's status."));
     return;
@@ -42,7 +42,7 @@ function plot(selector, height, attributes, shapes) {
 }
 
 function legendItem({ name, index, tone }, spans) {
-  return el(`li.${tone}`, name, " ", el("span.muted", `${number(spans.at(-1).nodes[index])} now`));
+  return el(`li.${tone}`, `${name}: `, el("span.muted", `${count(spans.at(-1).nodes[index], "node")} now`));
 }
 
 function describe(series, spans) {
@@ -88,13 +88,4 @@ function holdStrip({ name }, periods, x) {
   };
   const label = `Holds in ${name}: ${periods.slice(-10).map(words).join(", ")}`;
   return el("div.held", el("p.axis", `Holds in ${name}`), plot("svg.strip", 1, { role: "img", "aria-label": label }, periods.map(mark)));
-}
-
-function fallbackCost({ nodes, nodeHours, cost }) {
-  if (!nodes && !nodeHours) return null;
-  const price = cost === null ? "" : `, which cost ${cost.toFixed(2)} by your prices`;
-  return el(
-    "p.hint",
-    `Nodes ordered because a better tier could not grow: ${number(nodes)} now, and ${nodeHours.toFixed(1)} node-hours in the last day${price}.`,
-  );
 }

@@ -1,24 +1,26 @@
 // The server's time, since the browser's may be wrong, and the elements that tick with it.
 
 import { el, render } from "./dom.js";
-import { count } from "./words.js";
 
 let offset = 0;
+let stoppedAt = null;
 
 const steadySeconds = () => performance.now() / 1000;
-const now = () => steadySeconds() + offset;
+const now = () => stoppedAt ?? steadySeconds() + offset;
 
 export function setServerTime(seconds) {
   offset = seconds - steadySeconds();
+  stoppedAt = null;
+}
+
+/** A page that shows an old moment must not count down from it. */
+export function stopAt(seconds) {
+  stoppedAt = seconds;
+  tick();
 }
 
 export function countdown(until) {
   return el("span", { role: "timer", "data-until": until }, timeLeft(until));
-}
-
-/** "2 more minutes", for use in a sentence. */
-export function remaining(until) {
-  return el("span", { "aria-live": "off", "data-remaining": until }, wordsLeft(until));
 }
 
 export function age(since) {
@@ -31,7 +33,6 @@ export function utc(seconds) {
 }
 
 export function tick() {
-  for (const each of document.querySelectorAll("[data-remaining]")) render(each, wordsLeft(each.dataset.remaining));
   for (const each of document.querySelectorAll("[data-until]")) render(each, timeLeft(each.dataset.until));
   for (const each of document.querySelectorAll("[data-since]")) render(each, timeSince(each.dataset.since));
 }
@@ -40,13 +41,8 @@ function timeLeft(until) {
   const seconds = Math.max(0, Math.ceil(until - now()));
   const hours = Math.floor(seconds / 3600);
   const minutes = Math.floor(seconds / 60) % 60;
+  if (hours >= 48) return `${Math.floor(hours / 24)}d ${hours % 24}h`;
   return `${hours ? `${hours}h ` : ""}${minutes}m ${String(seconds % 60).padStart(2, "0")}s`;
-}
-
-function wordsLeft(until) {
-  const seconds = Math.max(0, until - now());
-  const [unit, length] = [["hour", 3600], ["minute", 60]].find(([, size]) => seconds >= 1.5 * size) ?? ["second", 1];
-  return count(Math.round(seconds / length), `more ${unit}`);
 }
 
 function timeSince(since) {

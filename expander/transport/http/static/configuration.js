@@ -15,9 +15,9 @@ const unfolded = new Map();
 const folds = new Folds(draw);
 let current;
 
-export function showConfiguration({ state, latest, active }) {
-  if (JSON.stringify({ state, latest, active }) === JSON.stringify(current)) return;
-  current = { state, latest, active };
+export function showConfiguration({ state, latest, active, missing }) {
+  if (JSON.stringify({ state, latest, active, missing }) === JSON.stringify(current)) return;
+  current = { state, latest, active, missing };
   draw();
 }
 
@@ -25,9 +25,9 @@ function draw() {
   render(byId("revisions"), revisions(current));
 }
 
-function revisions({ state, latest, active }) {
+function revisions({ state, latest, active, missing }) {
   if (!latest) {
-    const advice = "Create the ConfigMap, or the file that --config names. You can draft one under “Try a change”.";
+    const advice = `${missing} You can draft one under “Try a change”.`;
     return empty("No configuration", advice);
   }
   const inForce = badge("good", "In force");

@@ -7,57 +7,32 @@ import { getRecord } from "./server.js";
 import { droppedList, nameList, stepList } from "./steps.js";
 import { count, number, shortenIds, someOf } from "./words.js";
 
-const OUTCOME_BADGES = {
-  "no-match": ["warn", "No tier matched"],
-  "no-config": ["warn", "No configuration"],
-  "invalid-config": ["bad", "Invalid configuration"],
-  placeholder: ["info", "Placeholder"],
-  wait: ["warn", "Waiting"],
-  error: ["bad", "Internal error"],
+const TONES = {
+  warn: ["No tier matched", "No configuration", "Waiting", "Failover", "Last resort"],
+  bad: ["Invalid configuration", "Internal error"],
+  info: ["Placeholder", "Shadow"],
 };
-const STEP_BADGES = { failover: "Failover", "last-resort": "Last resort" };
 const MOST_RECORDS_KEPT = 50;
 
 const records = new Map(); // by key; undefined while one is on its way, and null if the replica has forgotten it
 
-/** Ids start again with each process, so the time is part of a decision's identity. */
-export const keyOf = ({ replica, id, time }) => `${replica} ${id} ${time}`;
+/** Not its id, which only the process that decided knows. */
+export const keyOf = ({ replica, time }) => `${replica} ${time}`;
 
-export function decisionRow(folds, decision, ownReplica, redraw) {
+export function decisionRow(folds, decision, redraw) {
   const key = keyOf(decision);
-  const { options, optionCount, outcome, stepNames } = decision;
-  const notable = Object.keys(STEP_BADGES).filter((name) => stepNames.includes(name));
+  const { options, optionCount, labels } = decision;
   const summary = [
     el("span.choice", optionCount ? el("code", someOf(idsOf(options), 2, optionCount)) : "No group"),
-    outcome in OUTCOME_BADGES && badge(...OUTCOME_BADGES[outcome]),
-    notable.map((name) => badge("warn", STEP_BADGES[name])),
-    !notable.length && decision.leftBestTier && badge("plain", "Lower tier"),
-    decision.source === "http" && badge("plain", "What-if"),
-    decision.shadow && badge("info", "Shadow"),
-    decision.replica !== ownReplica && badge("plain", "Other replica"),
+    labels.map((label) => badge(Object.keys(TONES).find((tone) => TONES[tone].includes(label)) ?? "plain", label)),
     age(decision.time),
-    el("span.demand.muted", demand(decision)),
+    el("span.demand.muted", decision.demand),
   ];
   const body = () => details(folds, key, decision, recordOf(decision, redraw));
   return el("li.decision", { "data-key": key }, folds.disclosure(key, summary, body));
 }
 
 const idsOf = (choices) => choices.map((choice) => choice.nodeGroupId);
-const podCount = ({ pods, otherPods }) => pods.reduce((sum, each) => sum + each.count, otherPods);
-
-function demand(decision) {
-  const namespaces = [...new Set(decision.pods.map((each) => each.namespace))];
-  const pods = podCount(decision) > 0 && count(podCount(decision), "pod");
-  return [nodes(decision), pods && `${pods} in ${someOf(namespaces)}`].filter(Boolean).join(" for ");
-}
-
-/** The autoscaler grows one of the groups, and they may need different numbers. */
-function nodes({ options }) {
-  if (!options.length) return "No node";
-  const sizes = options.map((choice) => choice.nodeCount);
-  const [fewest, most] = [Math.min(...sizes), Math.max(...sizes)];
-  return `${fewest < most ? `${number(fewest)} to ` : ""}${count(most, "node")}`;
-}
 
 function recordOf(decision, redraw) {
   if (decision.id === null) return null;
@@ -83,6 +58,7 @@ function details(folds, key, decision, record) {
     "div.explanation",
     podList(folds, key, decision),
     el("p", `${caller} offered ${count(decision.offeredCount, "group")}.`),
+    decision.rules.map((each) => el("p.rule", shortenIds(each))),
     decision.leftBestTier && el("p.why", shortenIds(decision.leftBestTier)),
     record ? stepList(folds, key, record.steps) : record === null && droppedList(folds, key, decision.dropped),
     facts([
@@ -95,7 +71,7 @@ function details(folds, key, decision, record) {
   );
 }
 
-function podList(folds, key, { pods, otherPods }) {
+export function podList(folds, key, { pods, otherPods }) {
   const ownerItem = ({ namespace, owner, count: total, names }) =>
     el(
       "li",

@@ -11,6 +11,7 @@ const MOST_ROWS = 20;
 let { draft = null, discarded = null } = recall("drafts") ?? {};
 const boxes = new Map();
 let latest;
+let whyEmpty;
 
 export const boxOf = (key) => boxes.get(key);
 
@@ -22,8 +23,9 @@ export function configuration() {
 }
 
 /** Returns whether the revision's text replaced the one in the boxes. */
-export function follow(revision) {
+export function follow(revision, missing) {
   latest = revision;
+  whyEmpty = missing;
   const replaces = !draft || (hasMovedOn() && !isEdited());
   if (replaces) load(draftOf(latest));
   else if (!boxes.size) load(draft);
@@ -105,10 +107,13 @@ function save() {
 }
 
 function describe() {
+  const unreadable = latest?.documents[0]?.unreadable;
   byId("trial-undo").hidden = !discarded;
   render(
     byId("trial-base"),
     draft.revision && `Starts from revision ${draft.revision}. `,
+    whyEmpty && el("span.warn", `${whyEmpty} `),
+    unreadable && el("span.warn", `The file cannot be read: ${unreadable} `),
     hasMovedOn() && el("span.warn", "The configuration has changed since. Discard your edits to load it."),
   );
 }

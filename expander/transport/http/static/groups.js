@@ -1,23 +1,24 @@
 // One node group in a tier. `classes` are those of that tier.
 
-import { countdown, utc } from "./clock.js";
+import { utc } from "./clock.js";
 import { el } from "./dom.js";
-import { badge, facts, groupName } from "./parts.js";
+import { badge, facts, groupName, heldBadge, prose } from "./parts.js";
 import { count, duration, number, place, shortenIds } from "./words.js";
 
 const classHold = (group, classes) => classes.find((each) => each.name === group.tier)?.hold;
 const isAtMaximum = (group) => group.target !== null && group.target >= group.maxSize;
 
 export function groupRow(folds, key, group, classes) {
-  const trouble = group.hold?.cause ?? group.failure;
-  const cause = trouble && el("span.cause", trouble);
+  const troubles = [group.hold?.cause, (!group.hold || group.hold.manual) && group.failure];
+  const cause = troubles.filter(Boolean).map((each) => el("span.cause", each));
   const summary = [groupName(group.id), state(group, classes), size(group), cause];
   return el("li.group", { "data-key": key }, folds.disclosure(key, summary, () => details(group, classes)));
 }
 
 function state(group, classes) {
-  if (group.hold) return badge("warn", group.hold.manual ? "Held by hand · " : "Held · ", countdown(group.hold.until), " left");
-  if (group.failure) return badge("warn", "Failing");
+  const failing = group.failure && badge("warn", "Failing");
+  if (group.hold) return group.hold.manual ? [heldBadge("Held by hand", group.hold), failing] : heldBadge("Held", group.hold);
+  if (failing) return failing;
   if (group.scaleUp === "InProgress") return badge("info", "Growing");
   if (classHold(group, classes)) return badge("plain", "Held with its class");
   return isAtMaximum(group) && badge("plain", "At its maximum");
@@ -34,7 +35,7 @@ function size({ target, maxSize, bootSeconds }) {
 }
 
 function details(group, classes) {
-  const period = (hold) => `from ${utc(hold.since)} until ${utc(hold.until)}`;
+  const period = (hold) => `from ${utc(hold.since)} until ${hold.atLeast ? "at least " : ""}${utc(hold.until)}`;
   const shared = classHold(group, classes);
   return facts([
     ["Id", el("code", group.id)],
@@ -43,7 +44,7 @@ function details(group, classes) {
     ["Size", group.target !== null && `targets ${count(group.target, "node")} of at most ${number(group.maxSize)}`],
     ["Scale-up", group.scaleUp],
     ["Boot time", group.bootSeconds === null ? "not measured yet" : duration(group.bootSeconds)],
-    ["Held", group.hold && `${period(group.hold)}. ${group.hold.ends}`],
+    ["Held", group.hold && [`${period(group.hold)}. `, prose(group.hold.ends)]],
     ["Class held", shared && `${period(shared)}, because of ${shortenIds(shared.group)}: ${shared.cause}`],
   ]);
 }

@@ -1,11 +1,11 @@
 // Each hold: which groups are skipped, why, for how long, and what will end it.
 
-import { countdown, utc } from "./clock.js";
+import { utc } from "./clock.js";
 import { byId, el, render } from "./dom.js";
 import { Folds } from "./folds.js";
-import { badge, facts, groupName } from "./parts.js";
+import { badge, facts, groupName, heldBadge, prose } from "./parts.js";
 import { refreshNow, statusQuery } from "./server.js";
-import { inWords, shortenIds, tierLabel } from "./words.js";
+import { inWords, shortenIds, someOf, tierLabel } from "./words.js";
 
 const folds = new Folds(async () => {
   statusQuery.limit = Math.max(folds.longestList, statusQuery.limit);
@@ -18,7 +18,7 @@ export function showHolds({ holds, holdCount }) {
 }
 
 function holdRow(hold) {
-  const { kind, name, manual, groups, until } = hold;
+  const { kind, name, manual, groups } = hold;
   const isOneGroup = groups.count === 1 && groups.ids[0] === name;
   return el(
     "li.hold",
@@ -27,15 +27,19 @@ function holdRow(hold) {
       "div.heading",
       el("strong", isOneGroup ? groupName(name) : subject(hold)),
       manual && badge("info", "By hand"),
-      badge("warn", countdown(until), " left"),
+      heldBadge("", hold),
     ),
     facts([
-      ["Groups", !isOneGroup && (inWords(groups.ids, groups.count) || "none just now")],
+      ["Groups", !isOneGroup && (groupsOf(groups) || "none just now")],
       [manual ? "Reason" : "Cause", causeOf(hold)],
-      ["Since", utc(hold.since)],
-      ["End", hold.ends],
+      ["Since", utc(hold.failingSince ?? hold.since)],
+      ["End", hold.ends && prose(hold.ends)],
     ]),
   );
+}
+
+function groupsOf({ ids, count }) {
+  return count > ids.length ? [`${someOf(ids, ids.length, count)}. `, el("a", { href: "#tiers" }, "Tiers"), " has them all."] : inWords(ids);
 }
 
 function subject({ kind, name }) {

@@ -1,7 +1,7 @@
 // Keeps the page fresh, and says so when it cannot: the server is out of reach, or wants its token.
 
 import { showChart } from "./chart.js";
-import { setServerTime, tick, utc } from "./clock.js";
+import { setServerTime, stopAt, tick, utc } from "./clock.js";
 import { showConfiguration } from "./configuration.js";
 import { byId, render } from "./dom.js";
 import { showHolds } from "./holds.js";
@@ -44,6 +44,7 @@ async function refreshOnce() {
     render(byId("connection"));
   } catch (error) {
     if (error instanceof Unauthorized) return askForToken();
+    stopAt(lastHeard);
     if (error instanceof CallFailed) showUnreachable(error);
     else showFault(error);
   }
@@ -59,8 +60,9 @@ async function load() {
   lastHeard = status.now;
   setServerTime(status.now);
   for (const show of SECTIONS) show(status);
+  for (const link of document.querySelectorAll("nav a")) link.hidden = byId(link.hash.slice(1)).hidden;
   setSignedIn(true);
-  await refreshTimeline(status.replica);
+  await refreshTimeline();
   await refreshReport(status.now);
   // The browser looked for the address's section while it was still hidden.
   if (isFirst) byId(location.hash.slice(1))?.scrollIntoView();

@@ -1,12 +1,12 @@
 // The top of the page: what needs attention, worst first.
 
-import { remaining, utc } from "./clock.js";
+import { utc } from "./clock.js";
 import { byId, el, render } from "./dom.js";
-import { badge, notice } from "./parts.js";
-import { count, inWords, isOrAre, place, shortenIds } from "./words.js";
+import { badge, notice, prose } from "./parts.js";
+import { count, place } from "./words.js";
 
 const ALL_PASS = "Every option passes through, so the autoscaler still grows the cluster.";
-const ALARMS = [cutOff, configuration, holds, failures, missingStatus, warnings];
+const ALARMS = [cutOff, configuration, story, missingStatus, warnings];
 
 export function showNotices(status) {
   document.title = `${status.replica} · priority-expander`;
@@ -15,8 +15,8 @@ export function showNotices(status) {
   render(byId("notices"), alarms.some(Boolean) ? alarms : allClear(status), shadow(status));
 }
 
-function configuration({ latest, active }) {
-  if (!latest) return notice("warn", "There is no configuration.", ALL_PASS);
+function configuration({ latest, active, missing }) {
+  if (!latest) return notice("warn", "There is no configuration.", missing, " ", ALL_PASS);
   if (latest.valid) return null;
   let consequence = `No configuration is in force. ${ALL_PASS}`;
   if (active) {
@@ -37,30 +37,10 @@ function cutOff({ cutOffSince, latest }) {
   );
 }
 
-function holds({ held, ladders }) {
-  if (!held) return null;
-  const { ids, count: total, firstEnd, lastEnd } = held;
-  const time = [lastEnd - firstEnd > 60 && "up to ", remaining(lastEnd)];
-  return notice("warn", [`${inWords(ids, total)} ${isOrAre(total)} skipped for `, time, "."], destination(ladders));
-}
-
-function failures({ failing, held, ladders }) {
-  if (!failing) return null;
-  const { ids, count: total, failure } = failing;
-  return notice(
-    "warn",
-    `${inWords(ids, total)} ${isOrAre(total)} failing.`,
-    !held && `${destination(ladders)} `,
-    `The autoscaler reports for ${shortenIds(ids[0])}: ${failure}`,
-  );
-}
-
-function destination([main, ...workloads]) {
-  if (!main) return "";
-  if (!main.next) return "No group can grow.";
-  const { ids, count: total, lastResort } = main.next;
-  const scaleUps = workloads.length ? "By default, scale-ups" : "Scale-ups";
-  return `${scaleUps} go to ${inWords(ids, total)}${lastResort ? " as the last resort, since nothing else can grow" : ""}.`;
+function story({ story: { tone, sentences } }) {
+  if (tone === "plain") return null;
+  const [headline, ...rest] = sentences.map(prose);
+  return el(`div.notice.story.${tone}`, el("p", el("strong", headline)), el("ul", rest.map((each) => el("li", each))));
 }
 
 function missingStatus({ needsStatus, autoscalerStatus }) {
@@ -78,7 +58,7 @@ function warnings({ latest }) {
   const title = `Revision ${latest.revision} is in force, with ${count(latest.problems.length, "warning")}.`;
   const { message } = first;
   const sentence = first.line ? `In ${place(first)}, ${message}` : message[0].toUpperCase() + message.slice(1);
-  return notice("warn", title, sentence, " ", problemsLink("See the configuration"));
+  return notice("warn", title, prose(sentence), " ", problemsLink("See the configuration"));
 }
 
 function allClear({ active, autoscalerStatus }) {

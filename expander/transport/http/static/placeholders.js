@@ -2,8 +2,7 @@
 
 import { countdown, utc } from "./clock.js";
 import { byId, el, render } from "./dom.js";
-import { badge, facts, notice } from "./parts.js";
-import { shortenIds } from "./words.js";
+import { badge, facts, notice, prose } from "./parts.js";
 
 const TONES = { ordered: "good", delivered: "good", moved: "good", covered: "good", withdrawn: "plain", shadow: "plain" };
 
@@ -12,9 +11,9 @@ export function showPlaceholders(status) {
   byId("placeholders").hidden = !(placeholders.length || moveBackWaits || moveBackProgress || placeholderSpending);
   render(
     byId("placeholder-list"),
-    placeholdersPaused && notice("warn", "Placeholders are paused.", shortenIds(placeholderSpending)),
+    placeholdersPaused && notice("warn", "Placeholders are paused.", prose(placeholderSpending)),
     moveBackProgress && el("p", moveBackProgress),
-    moveBackWaits && notice("info", "Moving back waits.", shortenIds(moveBackWaits)),
+    moveBackWaits && notice("info", "Moving back waits.", prose(moveBackWaits)),
     placeholders.length > 0 && el("ul.holds", placeholders.map(placeholderRow)),
     placeholderSpending && !placeholdersPaused && el("p.muted", placeholderSpending),
   );
@@ -30,8 +29,8 @@ function placeholderRow({ name, why, until, ended, result, detail }) {
       result ? badge(TONES[result] ?? "warn", result) : badge("info", "at most ", countdown(until), " left"),
     ),
     facts([
-      ["Purpose", shortenIds(why)],
-      ["Ended", result && `${utc(ended)}. ${shortenIds(detail)}`],
+      ["Purpose", prose(why)],
+      ["Ended", result && [`${utc(ended)}. `, prose(detail)]],
     ]),
   );
 }

@@ -1,6 +1,7 @@
 // The last 30 days: a bar for each day, stacked by tier, with the sentences of `priority-expander report`.
 
 import { byId, el, render, svg } from "./dom.js";
+import { prose } from "./parts.js";
 import { getReport } from "./server.js";
 import { number, tierLabel } from "./words.js";
 
@@ -14,7 +15,7 @@ export async function refreshReport(now) {
   if (now - fetchedAt < REFRESH_SECONDS) return;
   const { sentences, tiers, total, days } = await getReport();
   fetchedAt = total ? now : -Infinity;
-  render(byId("report-body"), sentences.map((each) => el("p", each)), total && chart(days, tiers, total));
+  render(byId("report-body"), sentences.map((each) => el("p", prose(each))), total && chart(days, tiers, total));
 }
 
 function chart(days, tiers, total) {
@@ -42,7 +43,7 @@ function chart(days, tiers, total) {
   return [
     el(
       "ul.legend",
-      series.map(({ name, tone }) => el(`li.${tone}`, label(name), " ", el("span.muted", words(amount(tiers[name]))))),
+      series.map(({ name, tone }) => el(`li.${tone}`, `${label(name)}: `, el("span.muted", words(amount(tiers[name]))))),
       days.some((day) => !day.tiers) && el("li.unknown", "unknown"),
     ),
     el("p.axis", `${inMoney ? "Cost: " : ""}${words(most)} in a day`),

@@ -1,10 +1,9 @@
 // The default tiers and each workload's, best first, with the live groups in them.
 
-import { countdown } from "./clock.js";
 import { byId, el, render } from "./dom.js";
 import { Folds } from "./folds.js";
 import { groupRow } from "./groups.js";
-import { badge, empty } from "./parts.js";
+import { badge, empty, heldBadge } from "./parts.js";
 import { refreshNow, statusQuery } from "./server.js";
 import { count, inWords, number, searchWords } from "./words.js";
 
@@ -129,7 +128,7 @@ function tierRow(key, tier, next) {
 }
 
 function holdBadge({ name, hold }, tier) {
-  return badge("warn", tier.classes.length > 1 ? `${name} held · ` : "Held · ", countdown(hold.until), " left");
+  return heldBadge(tier.classes.length > 1 ? `${name} held` : "Held", hold);
 }
 
 function split({ classes }) {

@@ -17,17 +17,17 @@ let shown = [];
 
 filter.addEventListener("input", refreshNow);
 
-export async function refreshTimeline(replica) {
+export async function refreshTimeline() {
   const [length, sought] = [wanted, searchWords(filter.value)];
   // One more than is shown tells whether a row that was pushed out still follows on.
   const reply = await getSummaries(length + 1, sought);
   if (sought !== fetched?.sought) shown = [];
-  fetched = { ...reply, length, sought, replica };
+  fetched = { ...reply, length, sought };
   draw();
 }
 
 function draw() {
-  const { decisions, total, foundCount, length, sought, replica } = fetched;
+  const { decisions, total, foundCount, length, sought } = fetched;
   const newest = decisions.slice(0, length);
   const current = new Set(newest.map(keyOf));
   // A row that is being read stays, even once newer ones have pushed it out.
@@ -41,7 +41,7 @@ function draw() {
   }
   const hasOlder = foundCount > length;
   const followsOn = (each) => hasOlder && keyOf(each) === keyOf(decisions[length]);
-  const row = (each) => decisionRow(folds, each, replica, draw);
+  const row = (each) => decisionRow(folds, each, draw);
   render(
     byId("timeline"),
     sought ? el("p.hint", `${number(foundCount)} of ${count(total, "decision")} found.`) : null,

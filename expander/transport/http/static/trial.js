@@ -1,6 +1,7 @@
 // "Try a change": replays the recent decisions under the edited configuration, and shows what differs.
 
-import { age } from "./clock.js";
+import { utc } from "./clock.js";
+import { podList } from "./decision.js";
 import { byId, el, render } from "./dom.js";
 import { boxOf, configuration, discardEdits, follow, selectLine, undoDiscard } from "./editors.js";
 import { Folds } from "./folds.js";
@@ -26,8 +27,8 @@ export function enableTrial() {
 }
 
 /** A result holds only for the text that was tried, and against the revision that was in force. */
-export function showTrial({ latest, active }) {
-  const wasReplaced = follow(latest);
+export function showTrial({ latest, active, missing }) {
+  const wasReplaced = follow(latest, missing);
   if (wasReplaced || active?.revision !== inForce) clear();
   inForce = active?.revision;
 }
@@ -82,13 +83,25 @@ function problemWithLink(problem) {
   return problemNote(problem, " in ", el("button.link", { type: "button", onclick }, where));
 }
 
-function changeRow({ id, time, before, after, why, steps }) {
+function podsOf({ pods, otherPods }) {
+  const total = pods.reduce((sum, each) => sum + each.count, otherPods);
+  const names = pods.flatMap(({ namespace, names }) => names.map((name) => `${namespace}/${name}`));
+  return names.length ? someOf(names, 2, total) : count(total, "pod");
+}
+
+function changeRow(change) {
+  const { id, time, before, after, why, steps } = change;
   const key = `${id} ${time}`;
   const named = (ids) => (ids.length ? el("code", someOf(ids)) : "no group");
-  const summary = [el("span.choice", named(before), el("span.muted", " becomes "), named(after)), age(Date.parse(time) / 1000)];
+  const summary = [
+    el("span.choice", named(before), el("span.muted", " becomes "), named(after)),
+    el("time", { datetime: time }, utc(Date.parse(time) / 1000)),
+    el("span.demand.muted", `#${id}, for ${podsOf(change)}`),
+  ];
   const body = () =>
     el(
       "div.explanation",
+      podList(folds, key, change),
       folds.list("ul.reasons", `${key} why`, why, (reason) => el("li", shortenIds(reason)), { first: 4 }),
       stepList(folds, key, steps),
     );

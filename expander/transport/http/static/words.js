@@ -11,7 +11,7 @@ export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "
 export const shortenIds = (text) => text.replace(GCE_GROUP_URL, "$1/$2").replace(EKS_GROUP_UUID, "$1…");
 
 /** The server looks for each word in the whole id, so that a shortened id finds it too. */
-export const searchWords = (text) => text.replace(/[/…]/g, " ").trim();
+export const searchWords = (text) => text.replace(/[/…,]/g, " ").trim();
 
 /** `total` is for a list that the server has cut short. */
 export function someOf(ids, most = 2, total = ids.length) {
@@ -25,8 +25,6 @@ export function inWords(ids, total = ids.length) {
   if (total < 2) return someOf(ids);
   return `${someOf(ids.slice(0, -1), total)} and ${shortenIds(ids.at(-1))}`;
 }
-
-export const isOrAre = (total) => (total === 1 ? "is" : "are");
 
 export function duration(seconds) {
   const whole = Math.round(seconds);

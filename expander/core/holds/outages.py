@@ -1,0 +1,79 @@
+"""Entering a status in the record of the latest outage."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from math import inf
+
+from msgspec.structs import replace
+
+from expander.core.holds.view import View
+from expander.core.memory.outage import MOST_GROUPS_NAMED, Outage
+from expander.core.memory.timing import DAY, HOUR
+from expander.core.syntax.text import shorten
+
+_MOST_DESTINATIONS = 20
+
+
+def outage_after(view: View, ordered: Mapping[str, int]) -> Outage | None:
+    """`ordered` has the fallback nodes that this status shows for the first time.
+
+    One failing zone is no outage, until the tier is closed or a scale-up has gone past it.
+    """
+    known, tiers = view.memory.accounts.outage, view.top
+    if view.status is None or (tier := tiers.ladder.tier_at(tiers.best_rank)) is None:
+        return known
+    name, is_closed = shorten(str(tier), 100), tiers.open_rank != tiers.best_rank
+    going_on = known if known and known.back_at is None and known.tier == name else None
+    if not (is_closed or ordered or going_on):
+        return known
+    groups = tiers.groups_by_rank.get(tiers.best_rank, ())
+    failing = {group: failure for group in groups if (failure := _latest_failure(view, group))}
+    outage = going_on
+    if failing and (is_closed or ordered):
+        (failed_at, cause), since = max(failing.values()), _trouble_began(view, failing)
+        if outage is None or since > outage.failed_at + DAY:
+            since = max(since, known.back_at or 0) if known else since
+            outage = Outage(name, since, failed_at, "", (), 0)
+        names = sorted({*outage.groups, *failing})
+        outage = replace(
+            outage,
+            failed_at=max(failed_at, outage.failed_at),
+            cause=shorten(cause, 300) if failed_at >= outage.failed_at else outage.cause,
+            groups=tuple(names[:MOST_GROUPS_NAMED]),
+            group_count=max(outage.group_count, len(names)),
+        )
+    if outage is None:
+        return known
+    went_to = {group: outage.went_to.get(group, 0) + nodes for group, nodes in ordered.items()}
+    went_to = dict(list({**outage.went_to, **went_to}.items())[:_MOST_DESTINATIONS])
+    delivered = max((view.memory.past(group).last_delivery or 0 for group in groups), default=0)
+    is_back = not (is_closed or ordered) and delivered > outage.failed_at
+    return replace(outage, went_to=went_to, back_at=delivered if is_back else None)
+
+
+def failing_since(view: View, groups: Sequence[str], held_since: float) -> float:
+    """A hold that follows another begins anew, but the trouble does not."""
+    outage = view.memory.accounts.outage
+    if outage and outage.back_at is None and not set(outage.groups).isdisjoint(groups):
+        return min(held_since, outage.since)
+    return min(held_since, _trouble_began(view, groups))
+
+
+def _trouble_began(view: View, groups: Iterable[str]) -> float:
+    """The first of their failures that no node and no quiet hour has followed. Infinite if there is none."""
+    pasts = [(group, view.memory.past(group)) for group in groups]
+    spans = [(each.start, each.end) for _, past in pasts for each in past.failures]
+    spans += [(hold.since, hold.last_failed) for group, _ in pasts if (hold := view.failed.get(group))]
+    delivered, began = max((past.last_delivery or 0 for _, past in pasts), default=0), inf
+    for start, end in sorted(spans, key=lambda each: -each[1]):
+        if began == inf or end > max(delivered, began - HOUR):
+            began = min(began, start)
+    return began
+
+
+def _latest_failure(view: View, group: str) -> tuple[float, str] | None:
+    """Its start and its cause, if the group is failing or is held for it."""
+    failures, status = view.memory.past(group).failures, (view.status or {}).get(group)
+    if failures and status and status.failure:
+        return failures[-1].start, status.failure
+    hold = view.failed.get(group)
+    return (max([hold.since, *(each.start for each in failures[-1:])]), hold.cause) if hold else None
