@@ -5,6 +5,12 @@ metadata:
   name: cluster-autoscaler-priority-expander
   namespace: kube-system
 data:
+  # For the built-in expander, which knows no limits.
+  priorities: |
+    50:
+      - spot
+    10:
+      - .*
   policy: |
     version: 1
     classes:

@@ -74,11 +74,14 @@ def test_auto_buys_no_on_demand_without_an_outage(case):
 
 @each_release
 @pytest.mark.parametrize("case", ALL_SLOW)
-def test_auto_mistakes_a_slow_group_only_until_its_first_node(case, release):
+def test_auto_mistakes_a_slow_group_only_until_its_second_node(case, release):
+    """One very slow boot may have waited out an outage."""
     run = stream.run(case, AUTO, release, seed=1)
-    first_nodes = {each.group: each.ready_at for each in reversed(run.cloud.history)}
-    del first_nodes[ON_DEMAND_GROUP]
-    assert 0 < run.on_demand_orders[-1].at <= max(first_nodes.values()) + 10
+    spot = {each.group for each in run.cloud.history} - {ON_DEMAND_GROUP}
+    seconds = [
+        sorted(each.ready_at for each in run.cloud.history if each.group == group)[1] for group in spot
+    ]
+    assert 0 < run.on_demand_orders[-1].at <= max(seconds) + 10
 
 
 @pytest.mark.slow

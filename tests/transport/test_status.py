@@ -20,7 +20,7 @@ class Replica:
     def __init__(self, groups, **data):
         self.now = self.synced_at = 1_000_000.0
         self.expander = Expander(clock=lambda: self.now)
-        self.statuses = Statuses(self.expander, "replica", Readiness(lambda: self.synced_at), list)
+        self.statuses = Statuses(self.expander, "replica", Readiness(lambda: self.synced_at), list, "")
         self.expander.config_changed(Snapshot("name", "1", data=data))
         self.expander.status_changed(Status(groups, self.now))
 

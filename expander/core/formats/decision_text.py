@@ -29,7 +29,7 @@ def decision_text(digest: Digest) -> str:
 
 
 def labels_of(digest: Digest) -> list[str]:
-    steps = [label for step, label in _STEPS.items() if step in digest.steps]
+    steps = [label for step, label in _STEPS.items() if step in (digest.steps or ())]
     lower = ["Lower tier"] if digest.left_best_tier and not steps else []
     return [*filter(None, [_OUTCOMES.get(digest.outcome)]), *steps, *lower, *["Shadow"] * digest.shadow]
 
@@ -46,7 +46,7 @@ def demand_text(digest: Digest) -> str:
 def why_lower(digest: Digest, memory: Memory) -> str | None:
     """The autoscaler calls before it writes the status that shows a failure, so that part is told afterwards."""
     by_cause: dict[str, list[str]] = {}
-    for group in digest.not_offered:
+    for group in digest.not_offered or ():
         past = memory.past(group)
         around = (each for each in past.failures if each.start - LONGEST_LAG <= digest.time <= each.end)
         if failure := next(around, None):

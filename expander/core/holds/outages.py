@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from expander.core.holds.view import View
 from expander.core.memory.outage import MOST_GROUPS_NAMED, Outage
-from expander.core.memory.timing import DAY, HOUR
+from expander.core.memory.timing import DAY, HOUR, SAME_MOMENT
 from expander.core.syntax.text import shorten
 
 _MOST_DESTINATIONS = 20
@@ -32,12 +32,12 @@ def outage_after(view: View, ordered: Mapping[str, int]) -> Outage | None:
         (failed_at, cause), since = max(failing.values()), _trouble_began(view, failing)
         if outage is None or since > outage.failed_at + DAY:
             since = max(since, known.back_at or 0) if known else since
-            outage = Outage(name, since, failed_at, "", (), 0)
+            outage = Outage(0, name, since, failed_at, "", (), 0)
         names = sorted({*outage.groups, *failing})
         outage = replace(
             outage,
-            failed_at=max(failed_at, outage.failed_at),
-            cause=shorten(cause, 300) if failed_at >= outage.failed_at else outage.cause,
+            failed_at=failed_at if failed_at > outage.failed_at + SAME_MOMENT else outage.failed_at,
+            cause=shorten(cause, 300) if failed_at > outage.failed_at - SAME_MOMENT else outage.cause,
             groups=tuple(names[:MOST_GROUPS_NAMED]),
             group_count=max(outage.group_count, len(names)),
         )
@@ -47,7 +47,8 @@ def outage_after(view: View, ordered: Mapping[str, int]) -> Outage | None:
     went_to = dict(list({**outage.went_to, **went_to}.items())[:_MOST_DESTINATIONS])
     delivered = max((view.memory.past(group).last_delivery or 0 for group in groups), default=0)
     is_back = not (is_closed or ordered) and delivered > outage.failed_at
-    return replace(outage, went_to=went_to, back_at=delivered if is_back else None)
+    outage = replace(outage, went_to=went_to, back_at=delivered if is_back else None)
+    return known if outage == known else replace(outage, changed_at=view.now)
 
 
 def failing_since(view: View, groups: Sequence[str], held_since: float) -> float:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from expander.core.memory.days import Amount, Day, joined_days
 from expander.core.memory.history import Span
-from expander.core.memory.outage import Outage, joined_outage
+from expander.core.memory.outage import Outage
 from expander.core.memory.timing import DAY, HOLD_IS_KEPT_FOR, HOUR
 from expander.core.syntax.shapes import Count, Shape, Time
 
@@ -108,6 +108,7 @@ def joined_accounts(one: Accounts, other: Accounts) -> Accounts:
         hours[start] = Hour(start, min(fewest, known.fewest_nodes), max(wasted, known.wasted))
     holds = [each for each in (one.move_hold, other.move_hold) if each]
     bests = [each for each in (one.best_so_far, other.best_so_far) if each]
+    outages = [each for each in (one.outage, other.outage) if each]
     both = Accounts(
         purchases=tuple(purchases[key] for key in sorted(purchases)),
         hours=tuple(sorted(hours.values())),
@@ -120,7 +121,7 @@ def joined_accounts(one: Accounts, other: Accounts) -> Accounts:
         saved=max(one.saved, other.saved),
         moved_at=max(one.moved_at, other.moved_at),
         best_so_far=max(bests, key=lambda each: (each.step, -each.staying), default=None),
-        outage=joined_outage(one.outage, other.outage),
+        outage=max(outages, key=lambda each: (each.changed_at, repr(each)), default=None),
     )
     return one if both == one else both
 

@@ -38,7 +38,9 @@ def without_future_times(state: State, now: float) -> State:
         days=tuple(each for each in accounts.days if are_past([each.start, each.counted_until])),
         best_so_far=best if best and are_past([best.step]) else None,
         moved_at=accounts.moved_at if are_past([accounts.moved_at]) else 0,
-        outage=outage if outage and are_past([outage.since, outage.failed_at, outage.back_at]) else None,
+        outage=outage
+        if outage and are_past([outage.changed_at, outage.since, outage.failed_at, outage.back_at])
+        else None,
     )
     sifted = replace(
         memory,

@@ -2,11 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 
+from msgspec import UNSET, UnsetType
+
 from expander.core.model.carried import Owner
 from expander.core.model.decision import Choice
 from expander.core.syntax.shapes import Count, Shape, Time
 
 MOST_DIGESTS = 100
+
+_Texts = tuple[str, ...] | UnsetType
+"""Unset if an earlier release decided."""
 
 
 class Digest(Shape, frozen=True):
@@ -25,11 +30,11 @@ class Digest(Shape, frozen=True):
     left_best_tier: str | None = None
     pods: tuple[Owner, ...] = ()
     other_pods: Count = 0
-    steps: tuple[str, ...] = ()
+    steps: _Texts = UNSET
     """Their names."""
-    rules: tuple[str, ...] = ()
+    rules: _Texts = UNSET
     """Sentences that say what put the chosen groups in their tier."""
-    not_offered: tuple[str, ...] = ()
+    not_offered: _Texts = UNSET
     """The first few groups of better tiers that were missing, with no cause in the status."""
 
 

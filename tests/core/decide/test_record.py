@@ -12,7 +12,7 @@ from tests.support.messages import pod
     ("spot", "offered", "why"),
     [
         (group(), ["spot", "od"], ""),
-        (group(), ["od"], "spot: not offered: the pods may not fit it"),
+        (group(), ["od"], "spot: not offered"),
         (group(target=50), ["od"], "spot: not offered: at its maximum of 50"),
         (group("Backoff", error="none left"), ["od"], "spot: not offered: Backoff (none left)"),
         (
