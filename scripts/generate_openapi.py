@@ -286,7 +286,7 @@ def generate() -> str:
     used = json.dumps([paths, responses])
     types = [
         each
-        for name, each in vars(replies).items()
+        for name, each in (vars(replies) | {"ReportJson": ReportJson}).items()
         if name.endswith("Json") and json.dumps(_schema(name)) in used
     ]
     token = "The content of --http-token-file. Needed only if that flag is set, as it must be off loopback."

@@ -49,7 +49,7 @@ DRILL_LIST = "\n\n".join(
     "--attempts", default=3, type=click.IntRange(1), show_default=True, help="For a run that is late."
 )
 @click.option(
-    "--speed", type=click.IntRange(1), help="How much faster time runs. Default: 30, and 2 for aws."
+    "--speed", type=click.IntRange(1), help="How much faster time runs. Default: 30, and 1 for aws."
 )
 @click.option("--minutes", type=click.IntRange(1), help="Cut each drill short at this minute.")
 @click.option("--parallel", default=2 * (os.cpu_count() or 1), type=click.IntRange(1), help="Runs at a time.")

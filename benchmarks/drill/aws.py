@@ -31,7 +31,7 @@ _ENV = {
 
 class Aws(Provider):
     habits = Habits(fails_after=5 / 60)
-    usual_speed = top_speed = 2  # The provider reads its groups once a minute, and no flag shortens that.
+    usual_speed, top_speed = 1, 2  # The provider reads its groups once a minute, and no flag shortens that.
 
     @classmethod
     def check_machine(cls) -> None:

@@ -2,11 +2,12 @@
 
 import sys
 
-from benchmarks.speed import in_cluster, latency, many_pods, memory, scaling, worst_week
+from benchmarks.speed import in_cluster, latency, many_pods, memory, prices, scaling, worst_week
 
 PARTS = {
     "latency": latency,
     "week": worst_week,
+    "prices": prices,
     "pods": many_pods,
     "scaling": scaling,
     "memory": memory,

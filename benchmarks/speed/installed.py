@@ -14,6 +14,7 @@ from tests.support.server import Server
 from tests.support.waiting import wait_until
 
 CONFIGMAP, STATUS, STATE = "cluster-autoscaler-priority-expander", "cluster-autoscaler-status", "state"
+PRICES = "prices"
 _PLACEHOLDERS = ("--placeholders", "--placeholder-priority-class", "low", "--placeholder-image", "none")
 
 
@@ -24,7 +25,8 @@ def api_server() -> Iterator[Cluster]:
 
 
 class Installed:
-    def __init__(self, cluster: Cluster, load: LargeCluster) -> None:
+    def __init__(self, cluster: Cluster, load: LargeCluster, *flags: str) -> None:
+        self._flags = flags
         self.load, self.request = load, load.request()
         self.is_failing = load.failures > 0
         self._cluster, self._namespace = cluster, cluster.namespace()
@@ -32,10 +34,10 @@ class Installed:
 
     def __enter__(self) -> "Installed":
         """Takes the server through the load's failures, and leaves those groups failing."""
-        for name in (CONFIGMAP, STATUS, STATE):
+        for name in (CONFIGMAP, STATUS, STATE, PRICES):
             self._cluster.api("POST", self._configmaps, {"metadata": {"name": name}})
         flags = ("--kubeconfig", self._cluster.kubeconfig, "--namespace", self._namespace)
-        self.server = Server(*flags, "--state-configmap", STATE, *_PLACEHOLDERS)
+        self.server = Server(*flags, "--state-configmap", STATE, *_PLACEHOLDERS, *self._flags)
         try:
             settle(self.server)
             self.idle_mb = resident_mb(self.server)

@@ -125,7 +125,8 @@ def draw_screenshot() -> None:
         page.get_by_text("Workload training").click()
         page.locator(".workloads .tier").wait_for()
         page.mouse.move(0, 0)
-        height = page.locator("#configuration").bounding_box()["y"]
+        page.evaluate("scrollTo(0, 0)")
+        height = page.locator("#report").bounding_box()["y"]
         area = {"x": 0, "y": 0, "width": 1280, "height": height - 1}
         page.screenshot(path=ROOT / "docs/images/status-page.png", clip=area, full_page=True)
 

@@ -67,10 +67,11 @@ class ClusterReplica:
     def kubeconfig(self, url: str | None = None) -> Path:
         return self._cluster.service_account_kubeconfig(self.namespace, "page", url=url)
 
-    def steer(self, *args: str) -> None:
-        """Runs `hold` or `release`, for a replica that was started with `WITH_STATE`."""
+    def steer(self, *args: str) -> str:
+        """Runs a command such as `hold`, for a replica that was started with `WITH_STATE`."""
         result = run_cli(*args, "--kubeconfig", self.kubeconfig(), *WITH_STATE)
         assert result.returncode == 0, result.stderr
+        return result.stdout
 
     def configure(self, **data: str) -> str:
         """Returns the new revision, once the server has seen it."""

@@ -3,19 +3,51 @@ import socket
 from playwright.sync_api import expect
 
 from tests.page.replicas import GROUPS, PRIORITIES
+from tests.support import messages
 from tests.support.status import Group
 
 GLOB = "50:\n  - spot\n10:\n  - '*demand*'\n"
 
 
 def test_an_idle_replica_names_itself_and_explains_what_is_missing(from_file, visit):
-    page = visit(from_file(None).url)
+    replica = from_file(None)
+    page, cause = visit(replica.url), f"The file {replica.path} does not exist."
 
     expect(page.locator("#replica")).to_have_text(f"Replica {socket.gethostname()}")
-    expect(page.locator("#notices")).to_contain_text("There is no configuration. Every option passes through")
+    expect(page.locator("#notices")).to_contain_text(
+        f"There is no configuration. {cause} Every option passes"
+    )
+    expect(page.locator("#trial-base")).to_contain_text(cause)
     expect(page.locator(".empty strong")).to_have_text(
         ["No tiers", "No decisions yet", "No sizes yet", "No configuration"]
     )
+
+
+def test_a_file_that_is_not_utf_8_is_shown_with_the_cause(from_file, visit):
+    replica = from_file(None)
+    replica.path.write_bytes(f"{PRIORITIES}# größer\n".encode("latin-1"))
+    page = visit(replica.url)
+
+    expect(page.locator("#trial-base")).to_contain_text("byte 0xf6 is not valid UTF-8")
+    expect(page.get_by_label("Configuration file")).to_have_value(f"{PRIORITIES}# gr\ufffd\ufffder\n")
+    expect(page.locator("[data-line='5'] .problem")).to_contain_text("Save the file as UTF-8")
+
+
+def test_without_a_cluster_patterns_are_held_against_the_groups_of_recent_what_ifs(from_file, visit):
+    replica, typo = from_file(), PRIORITIES.replace("spot", "sopt")
+    for group in GROUPS:
+        replica.server.post_json("/v1/best-options", messages.request([group]))
+    page = visit(replica.url)
+    expect(page.locator("#notices .good")).to_be_visible()
+
+    page.get_by_label("Configuration file").fill(typo)
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#trial-details .problem").first).to_contain_text(
+        'line 2: the pattern "sopt" matches no'
+    )
+    replica.rewrite(typo)
+    expect(page.locator("[data-line='2'] .problem")).to_contain_text('"sopt" matches no group')
+    expect(page.locator("#notices .good")).to_have_count(0)
 
 
 def test_a_rejected_revision_is_shown_with_the_one_that_stays_in_force(from_file, visit):

@@ -29,12 +29,15 @@ def test_a_replica_shows_what_the_other_decided_and_manual_holds_until_it_loses_
         expect(other_rows).to_contain_text(["Other replica", "spot-a, spot-b"])
         expect(other_rows).to_have_count(2)
 
-        busy.steer("hold", "--group", "spot", "--for", "2h", "--reason", "zone <b>maintenance")
+        busy.steer("hold", "--group", "spot", "--for", "720h", "--reason", "zone <b>maintenance")
 
         expect(page.locator("#notices")).to_contain_text(
-            "spot-a and spot-b are skipped for 2 more hours. Scale-ups go to on-demand-a."
+            "spot-a and spot-b are held by hand.New nodes go to priority 10, and not to priority 50."
         )
-        expect(page.locator(".hold .heading")).to_contain_text("By hand")
+        expect(page.locator(".hold .heading")).to_contain_text("By hand29d 23h left")
+        expect(page.locator(".hold dd code")).to_have_text("priority-expander release")
+        expect(page.get_by_role("link", name="Holds")).to_be_visible()
+        expect(page.get_by_role("link", name="Placeholders")).to_be_hidden()
         expect(page.locator(".hold dd")).to_contain_text(
             ["spot-a and spot-b", "zone <b>maintenance", "release"]
         )

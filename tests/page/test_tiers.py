@@ -3,9 +3,11 @@ from datetime import UTC, datetime
 
 from playwright.sync_api import Locator, Page, expect
 
+from expander.core.formats.state import STATE_KEY, state_text
+from expander.core.memory.state import State
 from tests.page import failover_story
-from tests.page.replicas import GROUPS, PRIORITIES
-from tests.support import messages
+from tests.page.replicas import GROUPS, PRIORITIES, WITH_STATE, ClusterReplica
+from tests.support import deciding, messages
 from tests.support.status import Group
 from tests.support.waiting import wait_until
 
@@ -41,12 +43,8 @@ def test_a_failover_shows_its_cause_and_where_growth_goes_now(in_cluster, visit)
     failover_story.play(in_cluster)
     page = visit(in_cluster.url)
 
-    expect(page.locator("#notices")).to_contain_text(
-        re.compile(
-            r"eks-spot-1a and eks-spot-1b are skipped for \d\d more minutes\."
-            r" By default, scale-ups go to eks-on-demand-1a and eks-on-demand-1b\."
-        )
-    )
+    expect(page.locator(".story")).to_contain_text("Tier spot is out.eks-spot-1a failed, from")
+    expect(page.locator(".story")).to_contain_text("New nodes go to tier on-demand, and not to tier spot.")
     expect(tier(page, "reserved").locator(".heading")).to_have_text("reservedFull12 nodes, upTo 12")
     expect(tier(page, "spot").locator(".group .badge")).to_contain_text(["Held", "Held with its class"])
     expect(tier(page, "spot").locator(".cause")).to_contain_text(failover_story.CLOUD_ERROR)
@@ -60,13 +58,13 @@ def test_a_failover_shows_its_cause_and_where_growth_goes_now(in_cluster, visit)
         ["eks-spot-1a and eks-spot-1b", failover_story.CLOUD_ERROR, "UTC", "It ends"]
     )
     expect(page.locator(".legend li")).to_contain_text(
-        ["reserved 12", "spot 33", "on-demand 7", "other groups 2"]
+        ["reserved: 12 nodes now", "spot: 33", "on-demand: 7", "other groups: 2"]
     )
     expect(page.get_by_role("img", name="Nodes by tier").locator("polygon")).to_have_count(4)
     expect(page.get_by_role("img", name="Holds in")).to_have_accessible_name(
         re.compile("^Holds in spot: from")
     )
-    expect(page.locator("#fallback")).to_contain_text("could not grow: 2 now")
+    expect(page.locator("#fallback")).to_contain_text("2 fallback nodes still run")
 
     page.get_by_text("Workload training").click()
     expect(tier(page, "gpu").locator(".name")).to_have_text(["eks-gpu-1a"])
@@ -74,19 +72,25 @@ def test_a_failover_shows_its_cause_and_where_growth_goes_now(in_cluster, visit)
     expect(tier(page, "reserved").locator(".facts")).to_contain_text('name "-reserved-" (policy line 3)')
 
 
-def test_a_countdown_ticks_between_refreshes_whatever_the_browsers_clock_says(in_cluster, visit):
+def test_a_countdown_ticks_whatever_the_browsers_clock_says_and_stops_on_a_stale_page(in_cluster, visit):
     in_cluster.configure(priorities=PRIORITIES, policy="version: 1\nfailover: {for: 20m}\n")
     in_cluster.report([Group("spot-a", "Backoff"), Group("on-demand-a")])
     page = visit(in_cluster.url, lambda page: page.clock.set_system_time(datetime(2001, 1, 1, tzinfo=UTC)))
     timer = page.get_by_role("timer").first
     expect(timer).to_be_visible()
 
-    page.route("**/v1/status?*", lambda route: route.abort())
-    expect(page.locator("#connection")).to_contain_text("Cannot reach the server")
-
+    unanswered = []
+    page.route("**/v1/status?*", lambda route: unanswered.append(route))
     first = seconds_left(timer)
-    assert 18 * 60 < first < 20 * 60
-    wait_until(lambda: seconds_left(timer) < first, "the countdown to tick", timeout=20)
+    assert 18 * 60 < first <= 20 * 60
+    wait_until(lambda: seconds_left(timer) < first and unanswered, "the countdown to tick", timeout=20)
+
+    page.route("**/v1/status?*", lambda route: route.abort())
+    unanswered[0].abort()
+    expect(page.locator("#connection")).to_contain_text("Cannot reach the server")
+    stopped = seconds_left(timer)
+    page.clock.run_for(5000)
+    assert seconds_left(timer) == stopped
 
 
 def test_a_hold_that_runs_out_gives_the_tier_back(in_cluster, visit):
@@ -98,24 +102,25 @@ def test_a_hold_that_runs_out_gives_the_tier_back(in_cluster, visit):
     in_cluster.report([Group("spot-a"), Group("on-demand-a")])
 
     expect(page.locator(".tier.good strong")).to_have_text("priority 10")
-    expect(page.locator("#notices")).to_contain_text("spot-a is skipped for")
+    expect(page.locator("#notices")).to_contain_text("Priority 50 is out")
     in_cluster.configure(priorities=PRIORITIES, policy="version: 1\nfailover: {for: 1s}\n")
     expect(page.locator(".tier.good strong")).to_have_text("priority 50")
     expect(page.get_by_role("timer")).to_have_count(0)
-    expect(page.locator("#notices")).to_contain_text("No group is held or failing")
+    expect(page.locator("#notices")).to_contain_text("Priority 50 failed, and has had no new node since.")
 
 
-def test_a_group_shows_its_boot_time_once_a_node_has_come(in_cluster, visit):
-    in_cluster.configure(priorities=PRIORITIES)
-    for group in (
-        Group("spot-a"),
-        Group("spot-a", "InProgress", target=1),
-        Group("spot-a", target=1, ready=1),
-    ):
-        in_cluster.report([group, Group("on-demand-a")])
-    page = visit(in_cluster.url)
+def test_a_group_shows_its_boot_time_once_a_node_has_come(serve, cluster, visit):
+    earlier = deciding.Replica(priorities=PRIORITIES, groups=["spot-a"])
+    earlier.sees()
+    earlier.boots("spot-a", 2)
+    replica = ClusterReplica(
+        serve, cluster, *WITH_STATE, state={STATE_KEY: state_text(State(earlier.view.memory))}
+    )
+    replica.configure(priorities=PRIORITIES)
+    replica.report([Group("spot-a", target=1, ready=1), Group("on-demand-a")])
+    page = visit(replica.url)
 
-    expect(tier(page, "priority 50").locator(".boot")).to_have_text(re.compile(r"boots in \d+s"))
+    expect(tier(page, "priority 50").locator(".boot")).to_have_text("boots in 2m 1s")
     expect(page.locator(".boot")).to_have_count(1)
 
 
@@ -125,7 +130,7 @@ def test_a_backoff_shows_even_without_failover(in_cluster, visit):
     page = visit(in_cluster.url)
 
     expect(tier(page, "priority 50").locator(".cause")).to_have_text("Backoff (out of stock)")
-    expect(page.locator("#notices .warn")).to_contain_text("spot-a is failing. Scale-ups go to on-demand-a.")
+    expect(page.locator("#notices .warn")).to_contain_text("spot-a, Backoff (out of stock)")
     expect(page.locator("#notices .good")).to_have_count(0)
     expect(page.locator(".tier.good strong")).to_have_text("priority 10")
 

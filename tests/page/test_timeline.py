@@ -23,6 +23,24 @@ def test_decisions_come_newest_first_and_open_to_their_steps(from_file, visit):
     expect(rows.last.locator(".steps > li")).to_contain_text(["priority kept 2, dropped 1"])
     expect(rows.last.locator(".dropped")).to_have_text("priority 10 is below 50on-demand-a")
     expect(rows.last.locator(".facts")).to_contain_text(replica.revision())
+    expect(rows.last.locator(".rule")).to_have_text(
+        'spot-a, spot-b are in priority 50, by name "spot" (line 2).'
+    )
+
+
+def test_a_search_finds_every_word_of_a_row_and_every_pod(from_file, visit):
+    replica = from_file()
+    pods = [messages.pod(name, namespace="shop") for name in ("ant", "bee", "cat", "dog", "eel")]
+    replica.server.best_options(messages.request(GROUPS, pods=pods))
+    replica.server.best_options(["other"])
+    page = visit(replica.url)
+    for words, found in (
+        ("eel", "spot-a, spot-b"),
+        ("No tier matched", "other"),
+        ("5 pods", "spot-a, spot-b"),
+    ):
+        page.get_by_label("Find a decision").fill(words)
+        expect(page.locator("#timeline .choice")).to_have_text([found])
 
 
 def test_shadow_mode_says_that_nothing_was_steered(from_file, visit):

@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.page.replicas import GROUPS, PRIORITIES
+from tests.support import messages
 
 ON_DEMAND_FIRST = "50:\n  - on-demand\n10:\n  - spot\n"
 BROKEN = "50:\n  - '*spot*'\n"
@@ -32,6 +33,19 @@ def test_a_trial_shows_what_would_change_and_changes_nothing(from_file, visit):
     run.click()
     expect(verdict).to_have_text("Valid. None of 3 recent decisions would change.")
     assert replica.server.post_json("/v1/replay", {"config": ON_DEMAND_FIRST})["changed"] == 2
+
+
+def test_changed_decisions_are_told_apart_by_their_time_and_pods(from_file, visit):
+    replica = from_file()
+    for name in ("cart-1", "web-1"):
+        replica.server.best_options(messages.request(GROUPS, pods=[messages.pod(name, namespace="shop")]))
+    page = visit(replica.url)
+    page.get_by_label("Configuration file").fill(ON_DEMAND_FIRST)
+    page.keyboard.press("Control+Enter")
+
+    expect(page.locator("#trial-details summary")).to_contain_text(
+        ["UTC#2, for shop/web-1", "UTC#1, for shop/cart-1"]
+    )
 
 
 def test_a_problem_leads_to_its_line_in_the_right_box(in_cluster, visit):

@@ -139,7 +139,8 @@ def _sentences(period: PeriodJson) -> Iterator[str]:
         yield "No replica saw any of this time, so nothing is known of it."
         return
     spot = "" if period["spotShare"] is None else f", {period['spotShare']:.0%} of them on spot"
-    yield f"Nodes ran for {hours(total)}{spot}.{money(total, 'They cost {}.') or ' They have no prices.'}"
+    cost = money(total, "They cost {}.") or " They have no prices." * bool(total["nodeHours"])
+    yield f"Nodes ran for {hours(total)}{spot}.{cost}"
     if (outages := period["outages"]) and outages["nodeHours"]:
         extra = money(outages, "They cost {} more than as many CPUs of the best tier's cheapest group.")
         yield f"Nodes that were bought while a better tier could not grow ran for {hours(outages)}.{extra}"

@@ -30,10 +30,11 @@ def story(view: View, now: float) -> Story:
     tone, headline = _headline(view, outage)
     sentences = [headline, *_course(outage), *troubles, *where_nodes_go(view), *_what_is_left(view, now)]
     if outage.since > now - DAY:
-        sentences += _cost_lines(view.memory.ledger.cost(now, outage.since), "Since it began")
+        sentences += _cost_lines(view.memory.ledger.cost(now, outage.since), "Since the outage began")
     else:
         sentences += last_day_lines(view, now)
-    return Story("warn" if troubles else tone, sentences)
+    is_other_trouble = bool(troubles) and any(_troubles(view, outage.groups))
+    return Story("warn" if is_other_trouble else tone, sentences)
 
 
 def where_nodes_go(view: View) -> Iterator[str]:

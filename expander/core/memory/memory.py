@@ -62,6 +62,8 @@ class Memory:
     """How many of those came after the latest status, which cannot show their orders."""
     suspects: Mapping[str, float] = field(default_factory=dict)
     """Groups that a call showed to have failed, and when. The next status confirms that, or it lapses."""
+    candidates_fell_at: Mapping[str, float] = field(default_factory=dict)
+    """When a group last lost candidates for scale-down and no node with them."""
 
     def groups_at(self, now: float) -> Mapping[str, GroupStatus] | None:
         """None when the status is missing or stale."""

@@ -38,6 +38,7 @@ def with_status(memory: Memory, status: Status | None, now: float) -> Memory:
     latest = replace(
         latest,
         histories={name: past.since(now - FORGET_AFTER) for name, past in histories.items()},
+        candidates_fell_at=_candidates_fell_at(memory, status, now),
         manual_holds=tuple(hold for hold in memory.manual_holds if hold.is_worth_keeping(now)),
         losses=newest_losses(memory.losses, tuple(_losses(before, status, as_of)) if before else ()),
     )
@@ -65,6 +66,17 @@ def _advance(past: History, group: GroupStatus, as_of: float, now: float, *, was
         stalls=with_stall(ordered, seen, now),
     )
     return ordered._replace(failures=with_new_failure(ordered, group, seen, now), progress=progress)
+
+
+def _candidates_fell_at(memory: Memory, status: Status, now: float) -> dict[str, float]:
+    fell_at = {name: at for name, at in memory.candidates_fell_at.items() if now - at < STALE_AFTER}
+    for name, was in memory.status.groups.items() if memory.status else ():
+        if was.candidates and (group := status.groups.get(name)):
+            if was.candidates - group.candidates > max(0, was.ready - group.ready):
+                fell_at[name] = now
+            elif group.ready < was.ready:
+                fell_at.pop(name, None)
+    return fell_at
 
 
 def _losses(before: Status, status: Status, as_of: float) -> Iterator[Loss]:

@@ -90,6 +90,8 @@ class Timing:
         """A Job that has no pod by then will get none."""
         self.job_is_gone = guess / 6
         """Until then, another replica may have withdrawn a missing Job and be about to say why."""
+        self.drain_shows_in = guess / 6
+        """A node that is being drained is no candidate at once, but still counts as ready for a loop or two."""
         self.between_rounds = guess / 2
         """So that the status shows what the last round of moving back has done."""
         self.pause = 7.5 * guess

@@ -5,7 +5,7 @@ A step has two kinds of placeholder. This one gets new nodes, and that of `keep_
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from math import ceil
+from math import ceil, inf
 
 from msgspec.structs import replace
 
@@ -40,6 +40,11 @@ def plan(plan: Plan) -> None:
     if step and open_keeps(view) and now >= stuck_at(step.move, view, settings) - settings.within / 2:
         plan.move_back_waits = likely_cause(view, settings, step, now)
     if move is None or not move.worth or plan.is_clearing_up:
+        return
+    if any(
+        now < view.memory.candidates_fell_at.get(each, -inf) + view.timing().drain_shows_in
+        for each in sources
+    ):
         return
     until, cause = pause_after_last_try(view, settings)
     if now < until:

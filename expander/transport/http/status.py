@@ -56,7 +56,7 @@ class Statuses:
     ) -> None:
         self._expander, self._replica, self._readiness = expander, replica, readiness
         self._recent_groups, self._source = recent_groups, source
-        self._story = _Latest[Story]()
+        self._story = _Latest[tuple[Story, list[str]]]()
         self._revisions = _Latest[bytes]()
         self._moving = _Latest[Moving]()
         self._last_day = _Latest[bytes]()
@@ -86,7 +86,10 @@ class Statuses:
         move = self._moving.get(
             (view.top, view.memory.placeholders, view.memory.accounts), lambda: moving(view, now)
         )
-        told = self._story.get((view.top, view.memory.ledger, view.memory.accounts), lambda: story(view, now))
+        told, of_the_day = self._story.get(
+            (view.top, view.memory.ledger, view.memory.accounts),
+            lambda: (story(view, now), list(fallback_lines(view, now))),
+        )
         return {
             "story": {"tone": told.tone, "sentences": told.sentences},
             "missing": None if in_force.latest else f"{self._source} does not exist.",
@@ -102,7 +105,7 @@ class Statuses:
                 "nodeHours": cost.node_hours,
                 "cost": cost.money if cost.money and not cost.unpriced_node_hours else None,
                 "extraCost": cost.extra_money if cost.money and not cost.unpriced_node_hours else None,
-                "sentences": list(fallback_lines(view, now)) if cost.node_hours else [],
+                "sentences": of_the_day if cost.node_hours else [],
             },
             "placeholders": [_placeholder_json(each) for each in placeholders_to_show(view, now)],
             "moveBackWaits": move.waits or None,

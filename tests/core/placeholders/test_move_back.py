@@ -134,12 +134,22 @@ def test_room_that_is_taken_before_any_candidate_shows_is_made_again_and_larger(
     assert "new pods keep taking the room" in planner.plans().move_back_waits
 
 
-def test_room_that_is_taken_from_a_candidate_is_topped_up_at_once():
+def test_room_that_is_taken_from_a_candidate_is_topped_up_within_a_minute():
     planner, keep = keeping(1, ALL_AT_ONCE)
     planner.has("on-demand", 1, candidates=1)
     assert planner.acts_for(8) == []
     planner.has("on-demand", 1)
-    assert (pods_in(planner.acts()), planner.result(keep)) == (2, None)
+    assert (pods_in(planner.acts_for(1)), planner.result(keep)) == (2, None)
+
+
+def test_a_node_whose_drain_has_just_begun_is_not_taken_for_lost_room():
+    """The autoscaler drops it from the candidates a loop before it drops it from the ready nodes."""
+    planner = on_demand(3, ALL_AT_ONCE)
+    steps_while_all_become_candidates(planner, 3)
+    planner.has("on-demand", 3, candidates=2)
+    assert planner.acts() == []
+    planner.has("on-demand", 2, candidates=2)
+    assert planner.acts_for(2) == []
 
 
 def test_a_group_that_has_just_grown_is_not_judged_by_having_no_candidates():

@@ -63,7 +63,7 @@ async function load() {
   for (const link of document.querySelectorAll("nav a")) link.hidden = byId(link.hash.slice(1)).hidden;
   setSignedIn(true);
   await refreshTimeline();
-  await refreshReport(status.now);
+  await refreshReport(status);
   // The browser looked for the address's section while it was still hidden.
   if (isFirst) byId(location.hash.slice(1))?.scrollIntoView();
 }

@@ -7,22 +7,25 @@ import { number, tierLabel } from "./words.js";
 
 const REFRESH_SECONDS = 60;
 const BAR = 10;
+const COLOURS = 5;
 
 let fetchedAt = -Infinity;
 
 /** It changes slowly, so it is asked for less often than the status. */
-export async function refreshReport(now) {
+export async function refreshReport({ now, lastDay }) {
   if (now - fetchedAt < REFRESH_SECONDS) return;
   const { sentences, tiers, total, days } = await getReport();
-  fetchedAt = total ? now : -Infinity;
-  render(byId("report-body"), sentences.map((each) => el("p", prose(each))), total && chart(days, tiers, total));
+  fetchedAt = total?.nodeHours ? now : -Infinity;
+  render(byId("report-body"), sentences.map((each) => el("p", prose(each))), total?.nodeHours > 0 && chart(days, tiers, total, lastDay.tiers));
 }
 
-function chart(days, tiers, total) {
+/** A tier has the colour that it has in the last day's chart. */
+function chart(days, tiers, total, coloured) {
   const inMoney = total.cost !== null && !total.unpricedNodeHours;
   const amount = (usage) => (inMoney ? usage?.cost : usage?.nodeHours) ?? 0;
   const words = (value) => (inMoney ? value.toFixed(2) : `${number(Math.round(10 * value) / 10)} node-hours`);
-  const series = Object.keys(tiers).map((name, index) => ({ name, tone: name ? `series-${index}` : "series-other" }));
+  const order = [...new Set([...coloured, ...Object.keys(tiers).filter(Boolean)])].slice(0, COLOURS);
+  const series = Object.keys(tiers).map((name) => ({ name, tone: order.includes(name) ? `series-${order.indexOf(name)}` : "series-other" }));
   const label = (name) => (name ? tierLabel(name) : "other groups");
   const most = Math.max(...days.map((day) => amount(day.total))) || 1;
 
