@@ -7,6 +7,8 @@ from tests.support.files import manifest
 from tests.support.messages import Json, node, pod
 
 ZONE = "topology.kubernetes.io/zone"
+INSTANCE_TYPE = "node.kubernetes.io/instance-type"
+INSTANCE_TYPES = [f"m{number}.large" for number in range(16)]
 _APPS = 20
 
 PRIORITIES = "50:\n  - .*-spot-.*\n10:\n  - .*\n"
@@ -67,9 +69,10 @@ def pending_pod(number: int, *, unique_labels: bool = False) -> Json:
 
 
 def template(number: int) -> Json:
-    labels = {f"example.com/label-{n}": f"value-{n}" for n in range(18)} | {
+    labels = {f"example.com/label-{n}": f"value-{n}" for n in range(17)} | {
         "eks.amazonaws.com/capacityType": ("SPOT", "ON_DEMAND")[number % 2],
         "kubernetes.io/arch": "amd64",
+        INSTANCE_TYPE: INSTANCE_TYPES[number % len(INSTANCE_TYPES)],
         ZONE: "zone-a",
     }
     return node(f"template-{number}", labels=labels, cpu=str(4 + number % 16), memory=f"{16 + number % 32}Gi")

@@ -144,3 +144,14 @@ def test_a_broken_policy_leaves_valid_priorities_usable():
     validation = validate_file(manifest(priorities="1: [a]", policy="version: 1\nnope: 1").encode())
     assert validation.policy is None
     assert [tier.priority for tier in validation.priorities_alone.priorities] == [1]
+
+
+_WITH_COLONS = "version: 1\nclasses:\n  spot:\n    name: [spot]\n    capacityType: spot\ntiers:\n  - use: spot\n    upTo: 3\nfailover: auto\n"
+
+
+@pytest.mark.parametrize("line", range(1, 10))
+def test_a_missing_colon_is_reported_at_its_own_line_alone(line):
+    lines = _WITH_COLONS.split("\n")
+    lines[line - 1] = lines[line - 1].replace(":", "")
+    (error,) = validate_data({"policy": "\n".join(lines)}).errors
+    assert (error.line, 'needs a ":" after it' in error.message) == (line, True)
