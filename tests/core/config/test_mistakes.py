@@ -3,6 +3,7 @@
 import pytest
 
 from expander.core.config.files import validate_file
+from expander.core.config.revision import validate_data
 from tests.support.files import manifest
 
 
@@ -146,7 +147,17 @@ def test_a_broken_policy_leaves_valid_priorities_usable():
     assert [tier.priority for tier in validation.priorities_alone.priorities] == [1]
 
 
-_WITH_COLONS = "version: 1\nclasses:\n  spot:\n    name: [spot]\n    capacityType: spot\ntiers:\n  - use: spot\n    upTo: 3\nfailover: auto\n"
+_WITH_COLONS = """\
+version: 1
+classes:
+  spot:
+    name: [spot]
+    capacityType: spot
+tiers:
+  - use: spot
+    upTo: 3
+failover: auto
+"""
 
 
 @pytest.mark.parametrize("line", range(1, 10))
