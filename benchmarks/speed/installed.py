@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
 
 from benchmarks.speed.large_cluster import LargeCluster
 from benchmarks.speed.rig import LOOP_SECONDS, resident_mb, settle, timed_call
@@ -22,6 +23,12 @@ _PLACEHOLDERS = ("--placeholders", "--placeholder-priority-class", "low", "--pla
 def api_server() -> Iterator[Cluster]:
     with tempfile.TemporaryDirectory() as folder, Cluster(Path(folder)) as cluster:
         yield cluster
+
+
+def median_calls(calls: int, *servers: "Installed") -> list[float]:
+    """They take turns, so that a busy moment slows each alike."""
+    rounds = [[each.timed_loop() for each in servers] for _ in range(calls)]
+    return list(map(median, zip(*rounds, strict=True)))
 
 
 class Installed:
@@ -82,6 +89,13 @@ class Installed:
         finally:
             over.set()
             writer.join()
+
+    def timed_loop(self) -> float:
+        """The time of a call that follows a status."""
+        self.loop()
+        seconds = timed_call(self.server, self.request)
+        settle(self.server)
+        return seconds
 
     def _check_history(self) -> None:
         timed_call(self.server, self.request)

@@ -1,10 +1,9 @@
 """A call that ends in `cheapest`, with 5,000 live prices and with only the few that it needs."""
 
 import json
-from statistics import median
 
 from benchmarks.speed import loads
-from benchmarks.speed.installed import CONFIGMAP, PRICES, Installed, api_server
+from benchmarks.speed.installed import CONFIGMAP, PRICES, Installed, api_server, median_calls
 from benchmarks.speed.large_cluster import LargeCluster
 from benchmarks.speed.rig import Goals, settle, timed_call
 from tests.support.waiting import wait_until
@@ -22,13 +21,7 @@ def report() -> list[str]:
     ):
         _give_prices(few, 0)
         _give_prices(many, _MANY - len(loads.INSTANCE_TYPES))
-        times: dict[Installed, list[float]] = {few: [], many: []}
-        for _ in range(_CALLS):
-            for each, taken in times.items():
-                each.loop()
-                taken.append(timed_call(each.server, each.request))
-                settle(each.server)
-    usual, call = map(median, times.values())
+        usual, call = median_calls(_CALLS, few, many)
     goals.at_most(
         f"A call with {_MANY:,} prices, over {usual * 1000:.0f} ms with a few", call / usual, 1.1, "{:.2f}"
     )

@@ -11,7 +11,7 @@ from threading import Event
 
 import grpc
 
-from benchmarks.speed.installed import CONFIGMAP, Installed, api_server
+from benchmarks.speed.installed import CONFIGMAP, Installed, api_server, median_calls
 from benchmarks.speed.large_cluster import LargeCluster
 from benchmarks.speed.rig import LOOP_SECONDS, Goals, cpu_seconds, resident_mb, settle, timed_call
 from benchmarks.speed.starving import starved
@@ -63,13 +63,7 @@ def _idle_after_recovery(cluster: Cluster, goals: Goals) -> None:
 
 
 def _calls(worst: Installed, healthy: Installed, goals: Goals) -> None:
-    times: dict[Installed, list[float]] = {healthy: [], worst: []}
-    for _ in range(_CALLS):
-        for each, taken in times.items():
-            each.loop()
-            taken.append(timed_call(each.server, each.request))
-            settle(each.server)
-    usual, call = map(median, times.values())
+    usual, call = median_calls(_CALLS, healthy, worst)
     goals.at_most(f"A call, over a healthy cluster's {usual * 1000:.0f} ms", call / usual, 1.5, "{:.2f}")
 
 
