@@ -40,6 +40,7 @@ GLOBS = {
     "kustomization.yaml": f"configMapGenerator:\n- name: {NAME}\n  literals:\n  - |\n{indent('priorities=' + BAD, '    ')}",
     "patch.yaml": "patches:\n" + inside("- patch", indent(MANIFEST, "  ")),
     "json-patch.yaml": f"- op: replace\n  path: /data/priorities\n  value: |\n{indent(BAD, '    ')}",
+    "flux.yaml": inside("patch", f"- op: add\n  path: /data/priorities\n  value: |\n{indent(BAD, '    ')}"),
     "secret.yaml": "kind: Secret\nstringData:\n" + indent(inside("addon", MANIFEST), "  "),
     "three-deep.yaml": inside("a", inside("b", inside("c", MANIFEST))),
     "playbook.yaml": "- tasks:\n  - k8s:\n      definition:\n" + indent(MANIFEST, " " * 8),

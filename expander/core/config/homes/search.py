@@ -20,11 +20,13 @@ _STRINGS_DEEP = 8
 _CHARACTERS_TO_READ = 3 * limits.FILE_BYTES
 _COMMENT = re.compile(r"^[ \t]*+(?:#|//).*", re.MULTILINE)
 _OUR_KEY = re.compile(
-    rf"""(?:{AUTOSCALER_KEY}|{KOPS_KEY})["'\\]*+ *+[:=.\[]"""
+    rf"""(?:{AUTOSCALER_KEY}|{KOPS_KEY})["'\\]*+ *+[:=.\[]|/data/priorities\b"""
     r"""|\bpriorities["'\\]*+ *+[:=](?s:.{0,200}?)(?<![\w.])-?[0-9]++["'\\]*+ *+[:=]"""
     r"""|\bpolicy["'\\]*+ *+[:=](?s:.{0,600}?)\bversion["'\\]*+ *+[:=] *+["']?1\b(?![.])"""
 )
-_MAY_BE_OURS = re.compile(r"""(?i:expander[-_]?priorit)|\b(?:priorities|policy)["'\\]*+ *+[:=]""")
+_MAY_BE_OURS = re.compile(
+    r"""(?i:expander[-_]?priorit)|/data/(?:priorities|policy)\b|\b(?:priorities|policy)["'\\]*+ *+[:=]"""
+)
 _GO_TEMPLATE_LINE = re.compile(r"^[ \t]*+\{\{[^\n]{0,500}\}\}[ \t]*+$", re.MULTILINE)
 _GO_TEMPLATE = re.compile(r"\{\{[^\n]{0,500}?\}\}")
 _HEREDOC = re.compile(r"""<<-? *+["']?(\w++)["']?[^\n]*+\n""")
