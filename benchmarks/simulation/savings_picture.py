@@ -30,7 +30,7 @@ def draw_savings(
         rect(WIDTH - MARGIN - 112, 54, 112, 24, "badge", radius=12),
         text(WIDTH - MARGIN - 56, 71, "Simulation", "strong middle"),
         text(BARS_LEFT, TOP - 30, "Bill, as a share of on-demand alone", "strong"),
-        text(SETTLE_LEFT, TOP - 30, "A longer settle: a higher bill, and fewer restarts", "strong"),
+        text(SETTLE_LEFT, TOP - 30, "The bill and the restarts of a pod, by settle", "strong"),
         text(MARGIN, height - 20, FOOTNOTE, "quiet"),
     ]
     for index, (kind, meaning) in enumerate(KINDS):
