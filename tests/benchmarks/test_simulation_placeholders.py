@@ -36,9 +36,12 @@ def test_none_is_made_without_an_outage(case):
 
 
 @each_release
-def test_a_burst_of_200_nodes_runs_before_the_timeout_and_buys_each_node_once(release):
-    run = simulate(scenario([0] * 200, silence(), hours=0.5), WITH, 0, release)
-    assert max(first_waits(run)) < 10
+@pytest.mark.parametrize(("running", "early"), [(0, 18), (100, 200)])
+def test_a_burst_of_200_nodes_is_hedged_as_far_as_the_brake_allows_and_buys_each_node_once(
+    release, running, early
+):
+    run = simulate(scenario([0] * running + [300] * 200, silence(start=300), hours=0.5), WITH, 0, release)
+    assert sum(wait < 10 for wait in first_waits(run)) >= early and max(first_waits(run)) < 18
     assert sum(each.node_count for each in run.on_demand_orders) == 200
 
 

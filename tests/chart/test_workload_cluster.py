@@ -49,6 +49,7 @@ def test_two_releases_as_the_docs_say(cluster, serve, certs, tmp_path):
             "restart unchecked",
             "callers warning",
             "status warning ... There is no ConfigMap cluster-autoscaler-status in namespace kube-system",
+            "placeholders warning ... Set placeholders.namespace",
             flags=["--workload-kubeconfig", other.kubeconfig],
         )
 

@@ -320,6 +320,8 @@ def test_the_other_configmaps_are_found_from_the_state(sharing, installation):
     installation.write("theirs", status=yaml_status(map(Group, GROUPS)))
     server = sharing.serve("--configmap=mine", "--status-configmap=theirs")
     server.best_options(REQUEST)
+    installation.write("theirs", status=yaml_status(Group(name, "InProgress", 1) for name in GROUPS))
+    wait_until(lambda: sharing.state().get("labels"), "the labels that the status has borne out")
     server.stop()
 
     assert [each["name"] for each in as_json(sharing, "status")["groups"]] == ["on-demand", *SPOT]

@@ -104,7 +104,7 @@ def test_two_writers_at_once_lose_nothing_and_then_a_quiet_cluster_causes_no_wri
 
 def test_many_calls_in_one_loop_cause_one_write(sharing):
     server = sharing.serve()
-    wait_until(sharing.state, "the first write")
+    wait_until(lambda: sharing.state().get("groups") and sharing.writes(), "a write with the first status")
     before, started = sharing.writes(), time.monotonic()
     sharing.report()
     while time.monotonic() < started + 3 or sharing.writes() == before:
@@ -234,10 +234,11 @@ def test_what_a_later_release_stored_is_passed_over_and_kept_by_replicas_and_com
     text = json.dumps({"version": 1, "manualHolds": [later, known], "later": [1]})
     sharing.edit({"state.json": text, "later.json": "{}"})
     server = sharing.serve()
-    sharing.loop_until(lambda: would_choose(server) == ["spot-b"], "the hold that this release knows")
-    assert sharing.run("hold", "spot-b", "--for", "1h").returncode == 0
-    sharing.have_an_outage(server)
-    sharing.loop_until(lambda: sharing.failed_groups() == SPOT, "the failures to be saved")
+    sharing.loop_until(lambda: server.best_options(REQUEST) == ["spot-b"], "the hold that this release knows")
+    assert sharing.run("hold", "--group", "spot-b", "--for", "1h").returncode == 0
+    sharing.loop_until(
+        lambda: sharing.failed_groups() == SPOT, "the failures to be saved", *map(sold_out, SPOT)
+    )
     state = sharing.state()
     assert (state["manualHolds"].count(later), len(state["manualHolds"])) == (1, 3)
     assert (state["later"], sharing.data()["later.json"]) == ([1], "{}")
@@ -286,5 +287,5 @@ def test_a_thousand_failing_groups(sharing, installation):
 
     data = sharing.data()
     assert sum(map(len, data.values())) < 700 * 1024
-    assert "the state leaves out: the ends of long errors" in data["SUMMARY"]
+    assert "the ends of long errors" in data["SUMMARY"].partition("the state leaves out: ")[2]
     assert installation.serve("--state-configmap", sharing.name).best_options(request) == ["on-demand"]

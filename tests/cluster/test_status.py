@@ -43,11 +43,11 @@ def test_a_backoff_holds_the_tier_and_both_ends_of_the_hold_are_announced(instal
     def reported(groups, reason):
         """The group stays held for as long as the status shows it failing, however slow this machine is."""
         installation.write(STATUS_CONFIGMAP, status=yaml_status(groups))
-        return [event for event in installation.events(reason) if event["message"].startswith("Node group")]
+        return [event for event in installation.events(reason) if event["message"].startswith("Group")]
 
     (event, *_) = wait_until(lambda: reported(OUTAGE, "NodeGroupFailover"), interval=0.2)
     assert event["type"] == "Warning"
-    assert 'Node group "spot-a" is held' in event["message"]
+    assert 'Group "spot-a" is held' in event["message"]
     assert "no spot capacity" in event["message"]
     assert event["involvedObject"]["uid"] == installation.read()["metadata"]["uid"]
 

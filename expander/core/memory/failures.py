@@ -47,7 +47,8 @@ def taken_back(before: Mapping[str, History], after: Mapping[str, History], now:
         placed, was, seen = past.progress.unfilled[-1].start, before[group].progress.seen, past.progress.seen
         if not (was and seen and was.is_growing and seen.target < was.target) or was.long_unregistered:
             continue
-        if was.registered >= was.target:  # the node came, and another one went
+        has_lost_as_many = was.target - seen.target <= was.registered - seen.registered
+        if was.registered >= was.target or has_lost_as_many:  # the node came, and another one went
             continue
         delivered, last_failed = past.last_delivery or -inf, past.failures[-1].end if past.failures else -inf
         if max(delivered, last_failed) >= placed or seen.target < seen.ready:  # the last is a scale-down

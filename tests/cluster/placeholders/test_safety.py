@@ -165,7 +165,7 @@ def test_in_a_call_real_pods_go_first_and_the_probe_is_no_workloads_pod(world):
 
 def test_shadow_mode_only_reports(world):
     world = world(AUTO, values={"shadow": True}).with_an_overdue_order().start()
-    assert '3 nodes for the same pods will be ordered from "on-demand"' in world.wait_for_event(
+    assert '3 nodes of "on-demand", for pods that' in world.wait_for_event(
         "PlaceholderMade", "A hedge would be made"
     )
     assert (world.jobs(), world.count("hedge", "shadow")) == ({}, 1)

@@ -113,3 +113,19 @@ def test_nodes_that_never_become_ready_are_no_delivery(replica, failover):
             )
         replica.sees()
     assert sum(map(len, ordered.values())) == {"{}": 6, "{after: 5m}": 2, "auto": 3}[failover]
+
+
+def test_a_scale_down_just_as_an_ordered_node_turns_ready_is_no_order_taken_back():
+    replica = Replica("{version: 1, failover: auto}", "50: [spot]", ["spot"])
+    for _ in range(3):
+        replica.sees({"spot": group(target=5, ready=5)})
+        replica.waits(1)
+        replica.sees({"spot": group("InProgress", 7, ready=5)})
+        replica.waits(1)
+        replica.sees({"spot": group("InProgress", 7, ready=5, registered=6)})
+        replica.waits(1)
+        replica.sees({"spot": group("InProgress", 6, ready=5)})
+        replica.now += 10
+        replica.sees({"spot": group("InProgress", 6, ready=5, registered=6)})
+        replica.now += 10
+    assert replica.view.memory.past("spot").failures == ()
