@@ -35,6 +35,7 @@ from expander.transport.http.listener import Listener
 from expander.transport.http.probes import health_app
 from expander.transport.http.token import Token
 from expander.transport.tls import Certificate
+from expander.transport.turns import Turns
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +58,7 @@ class _App:
         self._settings = settings
         self._replica = socket.gethostname()
         self._recent = RecentDecisions()
+        self._turns = turns = Turns()
         self._state_saved_at: Callable[[], float | None] = lambda: None
         self._post: Callable[[Event], None] = lambda _: None
 
@@ -95,7 +97,7 @@ class _App:
             "state_saved_timestamp_seconds", "When the state was last written.", self._state_saved_at
         )
 
-        probes = health_app(self.readiness, self._exposition)
+        probes = health_app(self.readiness, turns.giving_way(self._exposition))
         self._health = self._part(Listener(probes, settings.health_listen, "--health-listen", grace=1))
         api = Api(
             expander,
@@ -106,11 +108,13 @@ class _App:
             self._recent.newest_first,
             self.readiness,
             f"The file {settings.config}" if settings.config else f"The ConfigMap {settings.configmap}",
+            turns.give_way,
         )
         self._http = self._part(Listener(api.app(), settings.http_listen, "--http-listen", grace=3))
         self.grpc = self._part(
             GrpcServer(
                 expander,
+                turns,
                 settings.grpc_listen,
                 certificate.credentials() if certificate else None,
                 settings.max_request_bytes,
@@ -118,7 +122,7 @@ class _App:
                 lambda reason: metrics.refused.labels(reason).inc(),
             )
         )
-        self.readiness.why_stuck = self.grpc.turns.why_stuck
+        self.readiness.why_stuck = turns.why_stuck
 
     def started(self) -> None:
         tuning.freeze_start_up()
@@ -146,11 +150,11 @@ class _App:
         from expander.sources.kube.nodes import NodeSource, NodeViews
         from expander.sources.kube.operator import Operator
 
-        settings, expander = self._settings, self._expander
+        settings, expander, giving_way = self._settings, self._expander, self._turns.giving_way
         api = KubeApi(settings.kubeconfig, settings.context, settings.namespace)
         self._clock = api.now
         recorder = EventRecorder(
-            EventWriter(api).write,
+            giving_way(EventWriter(api).write),
             lambda: expander.config_state().latest,
             api.namespace,
             self._replica,
@@ -175,7 +179,7 @@ class _App:
                 expander,
                 self._recent,
                 lambda why: self._metrics.state_errors.labels(why).inc(),
-                lambda: self.grpc.turns.give_way(),
+                self._turns.give_way,
             )
             self._state_saved_at = keeper.saved_at
             consumers[name] = self._part(keeper).offer
@@ -190,6 +194,7 @@ class _App:
                 )
                 events = PlaceholderEvents(self._post, self._metrics.count_placeholder)
 
+                @giving_way
                 def is_fresh() -> bool:
                     return source.is_fresh() and not statuses.is_behind
 
@@ -202,7 +207,7 @@ class _App:
             )
             consumers[of_prices] = self._part(reader).offer
         consumers[settings.configmap] = logged(settings.configmap, expander.config_changed)
-        statuses = self._part(StatusReader(expander.status_changed))
+        statuses = self._part(StatusReader(giving_way(expander.status_changed)))
         consumers[settings.status_configmap] = statuses.offer
         # The state comes first, so that an edit and a status are compared with those from before a restart.
         lister = Lister(consumers)

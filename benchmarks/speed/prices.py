@@ -32,8 +32,7 @@ def _give_prices(installed: Installed, unused: int) -> None:
     """The ones that match come last."""
     types = [*(f"x{number}.large" for number in range(unused)), *loads.INSTANCE_TYPES]
     lines = (
-        f"- {{labels: {{{loads.INSTANCE_TYPE}: {name}}}, hourly: {1 + n % 7}}}\n"
-        for n, name in enumerate(types)
+        f"- {{labels: {loads.INSTANCE_TYPE}={name}, hourly: {1 + n % 7}}}\n" for n, name in enumerate(types)
     )
     installed.write(PRICES, prices="".join(lines))
     installed.write(CONFIGMAP, policy=installed.load.policy() + "\ntieBreakers: [cheapest]")

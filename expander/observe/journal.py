@@ -12,7 +12,7 @@ from expander.core.model.carried import pod_names
 from expander.core.model.digest import Digest
 from expander.core.model.request import PodsUnavailable
 from expander.core.syntax import limits
-from expander.core.syntax.shapes import compact_json
+from expander.core.syntax.shapes import compact_json, large_json
 from expander.observe.dispatcher import Observer
 from expander.observe.log_format import timestamp
 from expander.observe.packing import Packed, Packer
@@ -112,7 +112,7 @@ def _inputs(answer: Answer) -> bytes:
     policy = answer.in_force.policy
     needs_pods = policy is not None and bool(policy.workloads or policy.tie_breakers)
     try:
-        content = compact_json(stored_inputs(answer.inputs, needs_pods=needs_pods)).encode()
+        content = large_json(stored_inputs(answer.inputs, needs_pods=needs_pods))
     except PodsUnavailable:
         return b"null"
     return content if len(content) <= _MOST_BYTES else b"null"

@@ -39,7 +39,7 @@ class Timekeeper:
             return quick_work()
         result = _in_a_thread(work, "decision")
         result.add_done_callback(lambda _: self._threads.release())
-        if wait([result], deadline.seconds_left / 2).done:
+        if wait([result], deadline.seconds_left * 2 / 3).done:
             return result.result()
         spare = quick_work()  # early, since on a starved node even this takes a second
         if wait([result], deadline.seconds_left).done:

@@ -118,6 +118,7 @@ class GrpcServer:
     def __init__(
         self,
         expander: Expander,
+        turns: Turns,
         address: Address,
         credentials: grpc.ServerCredentials | None,
         most_request_bytes: int,
@@ -131,10 +132,10 @@ class GrpcServer:
             "grpc.keepalive_time_ms": 30_000,
             "grpc.keepalive_timeout_ms": 10_000,
         }
-        self.turns = Turns()
+        self._turns = turns
         self._server = grpc.server(ThreadPoolExecutor(4, "grpc-health"), options=list(options.items()))
         handler: Any = grpc.stream_unary_rpc_method_handler(
-            _BestOptions(expander, self.turns, most_request_bytes, on_answer, on_refusal)
+            _BestOptions(expander, turns, most_request_bytes, on_answer, on_refusal)
         )
         self._server.add_generic_rpc_handlers(
             [grpc.method_handlers_generic_handler(SERVICE, {METHOD: handler})]
@@ -156,7 +157,7 @@ class GrpcServer:
         self.address = address._replace(port=port)
 
     def start(self) -> None:
-        self.turns.start()
+        self._turns.start()
         self._server.start()
 
     def set_ready(self, ready: bool) -> None:
@@ -169,4 +170,4 @@ class GrpcServer:
     def stop(self) -> None:
         """Refuses new calls, and waits for those in flight."""
         self._server.stop(_SECONDS_TO_DRAIN).wait()
-        self.turns.stop()
+        self._turns.stop()

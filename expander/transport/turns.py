@@ -6,10 +6,10 @@ So the number of turns bounds memory.
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ParamSpec, Protocol, TypeVar
 
 from expander.service.running import Worker
 
@@ -22,7 +22,10 @@ SECONDS_UNTIL_STUCK = 30
 TICK = 0.25
 _URGENT_SECONDS = 6  # the autoscaler gives us 5
 _SHORTEST_PAUSE = 1
-_SECONDS_TO_GIVE_WAY = 3  # a stream of calls must not stop other work for good
+_SECONDS_TO_GIVE_WAY = 5  # a stream of calls must not stop other work for good
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class Caller(Protocol):
@@ -54,11 +57,26 @@ class Turns(Worker):
         self._taken: list[Turn] = []
         self._ticked_at = time.monotonic()
         self._last_pause = (0.0, 0.0)  # when it ended, and its length
+        self._gives_way_from = 0.0
 
     def give_way(self) -> None:
-        """For long work in the background, which shares one interpreter with the calls."""
+        """For work in the background, which shares one interpreter with the calls. It waits only for a slow one."""
+
+        def is_clear() -> bool:
+            return not any(turn.is_urgent and turn.seconds for turn in self._taken)
+
         with self._changed:
-            self._changed.wait_for(lambda: not self._taken, _SECONDS_TO_GIVE_WAY)
+            if time.monotonic() >= self._gives_way_from and not self._changed.wait_for(
+                is_clear, _SECONDS_TO_GIVE_WAY
+            ):
+                self._gives_way_from = time.monotonic() + _SECONDS_TO_GIVE_WAY
+
+    def giving_way(self, work: Callable[P, T]) -> Callable[P, T]:
+        def after_the_calls(*args: P.args, **kwargs: P.kwargs) -> T:
+            self.give_way()
+            return work(*args, **kwargs)
+
+        return after_the_calls
 
     @contextmanager
     def take(self, caller: Caller) -> Iterator[Turn]:

@@ -3,6 +3,8 @@
 import json
 from random import Random
 
+import pytest
+
 from expander.core.cluster.status import Status
 from expander.core.formats.inputs import MOST_UNREAD_PODS
 from expander.core.formats.replay import replay
@@ -39,6 +41,14 @@ def test_many_pods_that_the_policy_did_not_read_are_left_out_and_the_record_says
     assert (same["total"], same["changes"], other["changes"][0]["after"]) == (1, [], ["od"])
     for policy in (WORKLOAD, "version: 1\ntieBreakers: [most-pods]"):
         assert "the record left them out" in replay([record], policy_of(policy))["skipped"][0]["reason"]
+
+
+@pytest.mark.parametrize("group", ["spot", "spöt\u2028", "spot\ud800"], ids=ascii)
+def test_a_record_is_ascii_whatever_it_names(group):
+    expander, journal = Expander(), Journal("replica")
+    journal.answered(expander.answer(Request.of_groups([group]), "http"), 0)
+    record = json.loads(journal.newest_first()[0].whole().decode("ascii"))
+    assert record["inputs"]["options"][0]["nodeGroupId"] == group
 
 
 def test_pods_are_kept_if_they_are_few_or_were_read():

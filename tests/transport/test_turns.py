@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 
 import grpc
@@ -86,6 +86,30 @@ def test_workers_are_stuck_only_when_all_are():
             passes(queue, turns.SECONDS_UNTIL_STUCK)
             assert "every gRPC worker" in queue.why_stuck()
     assert queue.why_stuck() is None
+
+
+@pytest.mark.parametrize(
+    ("deadline", "seconds", "waits"),
+    [(5, 1, True), (5, 0, False), (60, 1, False)],
+    ids=["slow", "quick", "no hurry"],
+)
+def test_background_work_waits_only_for_a_slow_call_of_the_autoscaler(deadline, seconds, waits, monkeypatch):
+    monkeypatch.setattr(turns, "_SECONDS_TO_GIVE_WAY", 600)
+    queue = turns.Turns()
+    with ThreadPoolExecutor(1) as background:
+        with queue.take(Caller(deadline)):
+            passes(queue, seconds)
+            work = background.submit(queue.giving_way(str), 7)
+            assert bool(wait([work], 0.2 if waits else 60).not_done) == waits
+        assert work.result(60) == "7"
+
+
+def test_a_call_that_never_ends_does_not_stop_background_work(monkeypatch):
+    monkeypatch.setattr(turns, "_SECONDS_TO_GIVE_WAY", 0.01)
+    queue = turns.Turns()
+    with ThreadPoolExecutor(1) as background, queue.take(Caller(5)):
+        passes(queue, 1)
+        assert background.submit(queue.giving_way(str), 7).result(60) == "7"
 
 
 def test_many_stalled_callers_do_not_keep_the_autoscaler_out(serve, config):

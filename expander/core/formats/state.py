@@ -1,6 +1,6 @@
 """The state as the JSON in its ConfigMap. What a later release has added is passed over, and written back."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from typing import Annotated, Any
 
@@ -81,12 +81,13 @@ class _Document(Shape, frozen=True):
     decisions: tuple[Digest, ...] = ()
 
 
-def state_text(state: State) -> str:
+def state_text(state: State, give_way: Callable[[], object] = lambda: None) -> str:
     """ASCII, with a line for each hold, group and decision."""
     memory = state.memory
     labels, asked = _numbering(state, "labels"), _numbering(state, "askedGroups")
 
     def group_of(name: str) -> _Group:
+        give_way()
         history = StoredHistory.of(memory.histories[name]) if name in memory.histories else None
         if name not in memory.templates:
             return _Group(history)
@@ -118,9 +119,11 @@ def state_text(state: State) -> str:
         losses=memory.losses,
         decisions=state.decisions,
     )
+    give_way()
     members = with_unknown(
         document, (each for each in state.unknown if each.place[0] != ACCOUNTS_KEY)
     ).items()
+    give_way()
     return "{" + _lines(f"{compact_json(key)}:{_spread(value)}" for key, value in members) + "}\n"
 
 

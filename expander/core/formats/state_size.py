@@ -30,17 +30,17 @@ Cut = Callable[[State], State]
 
 
 def fitted(
-    state: State, policy: Policy | None, between_tries: Callable[[], object] = lambda: None
+    state: State, policy: Policy | None, give_way: Callable[[], object] = lambda: None
 ) -> tuple[State, str]:
     """The state as far as it fits, and its text. Manual holds are never cut."""
-    text = state_text(state)
+    text = state_text(state, give_way)
     for what, cut in _cuts(policy):
         if len(text) <= MOST_STATE_BYTES:
             break
-        between_tries()
+        give_way()
         if (smaller := cut(state)) != state:
             state = replace(smaller, left_out=tuple(dict.fromkeys((*state.left_out, what))))
-            text = state_text(state)
+            text = state_text(state, give_way)
     return state, text
 
 

@@ -110,11 +110,14 @@ def _troubles(view: View, told: Iterable[str]) -> Iterator[str]:
     """Of the groups that the outage does not explain. A manual hold does not hide a failure."""
     tiers, is_told = view.top, set(told).__contains__
     groups = [group for group in view.groups if not view.ranking.barred(group)]
-    holding = dict.fromkeys(view.ladders.values()) if view.holds else ()
-    holds = {group: hold for each in holding for group in groups if (hold := each.hold_on(group))}
-    if by_hand := [group for group, hold in holds.items() if hold.is_manual]:
+    in_a_held_class = set[str]().union(
+        *(each.members[name] for each in set(view.ladders.values()) for name in each.class_holds)
+    )
+    own = {group: hold for group in groups if (hold := view.own_hold(group))}
+    if by_hand := [group for group, hold in own.items() if hold.is_manual]:
         yield f"{_are(by_hand)} held by hand."
-    if held := [group for group, hold in holds.items() if not (hold.is_manual or is_told(group))]:
+    by_rule = (g for g in groups if (not own[g].is_manual if g in own else g in in_a_held_class))
+    if held := [group for group in by_rule if not is_told(group)]:
         yield f"{_are(held)} held."
     failures = {
         group: failure

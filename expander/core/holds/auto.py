@@ -63,21 +63,29 @@ class AutoRules:
         self._known = earlier._standings if earlier and is_known and earlier._inputs == self._inputs else {}
 
     def _took_over(self, group: str, past: History, earlier: "AutoRules") -> bool:
-        """In a large cluster, most groups that have failed this week are quiet now."""
-        before = earlier._memory
+        """In a large cluster, most groups that have failed this week are quiet now, or fail as they did."""
+        before, its = earlier._memory, self._timings[group]
         if (
-            before.histories.get(group) is not past
+            earlier._timings.get(group) is not its
             or past.progress.orders
             or past.progress.unfilled
             or group in self._memory.suspects
             or group in before.suspects
             or before.cleared_at != self._memory.cleared_at
-            or earlier._timings[group] is not self._timings[group]
         ):
             return False
-        self._failures[group], self._shortages[group] = earlier._failures[group], earlier._shortages[group]
-        if group in earlier.groups:
-            self.groups[group] = earlier.groups[group]
+        was, failures, hold = before.past(group), earlier._failures[group], earlier.groups.get(group)
+        if was is not past:
+            if not (hold and failures and _only_goes_on(failures[-1], was, past)):
+                return False
+            failures = [*failures[:-1], past.failures[-1]]
+            last_failed = max(hold.last_failed, failures[-1].end)
+            hold = hold._replace(
+                until=max(hold.until, last_failed + its.after_last_sign), last_failed=last_failed
+            )
+        self._failures[group], self._shortages[group] = failures, earlier._shortages[group]
+        if hold:
+            self.groups[group] = hold
         return True
 
     def _judge(self, group: str, past: History, now: float, earlier: "AutoRules | None") -> None:
@@ -204,6 +212,15 @@ class AutoRules:
         ends = "It ends as soon as the group gets a node, and lasts longer while the group keeps failing."
         cause = cause_of(attempts[-1].sign, attempts[-1].cause, self._memory.past(group))
         return Hold("group", group, since, until, last_failed, group, cause, ends)
+
+
+def _only_goes_on(failure: Failure, was: History, past: History) -> bool:
+    """Whether `past` is `was`, but for a later end of that failure, which was its newest."""
+    if not (was.failures and past.failures and was.failures[-1] == failure and was[1:] == past[1:]):
+        return False
+    newest = past.failures[-1]
+    is_alike = (newest.start, newest.sign, newest.cause) == (failure.start, failure.sign, failure.cause)
+    return is_alike and newest.end >= failure.end and past.failures[:-1] == was.failures[:-1]
 
 
 def _late(seconds: float) -> str:

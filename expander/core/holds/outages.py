@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from math import inf
+from operator import itemgetter
 
 from msgspec.structs import replace
 
@@ -29,8 +30,10 @@ def outage_after(view: View, ordered: Mapping[str, int]) -> Outage | None:
     failing = {group: failure for group in groups if (failure := _latest_failure(view, group))}
     outage = going_on
     if failing and (is_closed or ordered):
-        (failed_at, cause), since = max(failing.values()), _trouble_began(view, failing)
-        if outage is None or since > outage.failed_at + DAY:
+        failed_at, cause = max(failing.values())
+        goes_on_until = outage.failed_at + DAY if outage else -inf
+        if outage is None or (failed_at > goes_on_until and _trouble_began(view, failing) > goes_on_until):
+            since = _trouble_began(view, failing)
             since = max(since, known.back_at or 0) if known else since
             outage = Outage(0, name, since, failed_at, "", (), 0)
         names = sorted({*outage.groups, *failing})
@@ -62,12 +65,14 @@ def failing_since(view: View, groups: Sequence[str], held_since: float) -> float
 def _trouble_began(view: View, groups: Iterable[str]) -> float:
     """The first of their failures that no node and no quiet hour has followed. Infinite if there is none."""
     pasts = [(group, view.memory.past(group)) for group in groups]
-    spans = [(each.start, each.end) for _, past in pasts for each in past.failures]
-    spans += [(hold.since, hold.last_failed) for group, _ in pasts if (hold := view.failed.get(group))]
+    spans = [(each.end, each.start) for _, past in pasts for each in past.failures]
+    spans += [(hold.last_failed, hold.since) for group, _ in pasts if (hold := view.failed.get(group))]
     delivered, began = max((past.last_delivery or 0 for _, past in pasts), default=0), inf
-    for start, end in sorted(spans, key=lambda each: -each[1]):
-        if began == inf or end > max(delivered, began - HOUR):
-            began = min(began, start)
+    for end, start in sorted(spans, key=itemgetter(0), reverse=True):
+        if began < inf and (end <= delivered or end <= began - HOUR):
+            break
+        if start < began:
+            began = start
     return began
 
 

@@ -91,11 +91,13 @@ class View:
         return build_view(memory, self.policy, now, self)
 
 
-def build_view(memory: Memory, policy: Policy | None, now: float, earlier: View | None = None) -> View:
-    """`earlier` only saves work."""
-    in_force = policy or _NO_POLICY
+def build_view(
+    memory: Memory, policy: Policy | None, now: float, earlier: View | None = None, alike: View | None = None
+) -> View:
+    """`earlier` only saves work, and so does `alike`, which has the same histories."""
+    in_force, judged = policy or _NO_POLICY, alike or earlier
     earlier_auto = (
-        earlier.auto if earlier else None
+        judged.auto if judged else None
     )  # it compares what it follows from, so any policy's will do
     earlier = earlier if earlier and earlier.policy is policy else None
     if earlier and earlier.memory.templates is memory.templates and earlier.memory.prices is memory.prices:
@@ -128,12 +130,13 @@ def build_view(memory: Memory, policy: Policy | None, now: float, earlier: View 
             if by_hand[group] is None and not each.was_released(memory.past(group)):
                 by_hand[group] = _manual(each, group)
 
-    def own_hold(group: str) -> Hold | None:
+    def any_hold(group: str) -> Hold | None:
         return (by_hand[group] if group in by_hand else manual_hold(group)) or failed.get(group)
 
+    own_hold = any_hold if manual else failed.get
     of_class = rules.of_class if rules and automatic else None
     shared = {
-        ladder: Tiers(ladder, ranking, roster, status, own_hold if manual else failed.get, of_class, now)
+        ladder: Tiers(ladder, ranking, roster, status, own_hold, of_class, now)
         for ladder in dict.fromkeys(in_force.ladders.values())
     }
     of_classes = {
@@ -155,13 +158,13 @@ def trusting_less(view: View) -> View:
     memory = view.memory
     if memory.trusted is memory.templates:
         return view
-    earlier = _last_sober(view.policy)
-    sober = replace(memory, templates=memory.trusted, claim=None)
-    earlier[:] = [
-        result := earlier[0].remembering(sober, view.now)
-        if earlier
-        else build_view(sober, view.policy, view.now)
-    ]
+    kept = _last_sober(view.policy)
+    sober, earlier = replace(memory, templates=memory.trusted, claim=None), kept[0] if kept else view
+    if _follows_alike(sober, earlier.memory):
+        result = earlier.remembering(sober, view.now)
+    else:
+        result = build_view(sober, view.policy, view.now, earlier, view)
+    kept[:] = [result]
     return result
 
 

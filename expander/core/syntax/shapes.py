@@ -7,6 +7,7 @@ from types import UnionType
 from typing import Annotated, Any, NamedTuple, TypeVar, Union, get_args, get_origin
 
 from msgspec import Meta, Struct, convert, structs, to_builtins
+from msgspec.json import encode
 
 from expander.core.syntax.json_values import Json
 from expander.core.syntax.problems import InputError
@@ -41,6 +42,14 @@ class Unknown(NamedTuple):
 # Unlike msgspec's own encoder, this one writes ASCII, and takes the lone surrogates that users' text can have.
 compact_json = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=to_builtins).encode
 indented_json = json.JSONEncoder(indent=2, default=to_builtins).encode
+
+
+def large_json(value: Struct) -> bytes:
+    """As `compact_json`, but ten times as fast for text that is ASCII already. The numbers must be finite."""
+    with suppress(UnicodeEncodeError):
+        if (content := encode(value)).isascii():
+            return content
+    return compact_json(value).encode()
 
 
 def read_known(written: object, shape: type[T]) -> tuple[T, list[Unknown]]:

@@ -55,6 +55,7 @@ class Api:
     readiness: Readiness
     source: str = ""
     """The file or the ConfigMap, in words."""
+    give_way: Callable[[], None] = lambda: None
 
     def __post_init__(self) -> None:
         self._outbox = Outbox()
@@ -63,7 +64,7 @@ class Api:
         self._large_body = asyncio.Lock()
         self._recent_groups = RecentGroups(self.recent_records)
         self._statuses = Statuses(
-            self.expander, self.replica, self.readiness, self._recent_groups, self.source
+            self.expander, self.replica, self.readiness, self._recent_groups, self.source, self.give_way
         )
 
     def app(self) -> web.Application:

@@ -53,9 +53,10 @@ class Statuses:
         readiness: Readiness,
         recent_groups: Callable[[], Sequence[str]],
         source: str,
+        give_way: Callable[[], None] = lambda: None,
     ) -> None:
         self._expander, self._replica, self._readiness = expander, replica, readiness
-        self._recent_groups, self._source = recent_groups, source
+        self._recent_groups, self._source, self._give_way = recent_groups, source, give_way
         self._story = _Latest[tuple[Story, list[str]]]()
         self._revisions = _Latest[bytes]()
         self._moving = _Latest[Moving]()
@@ -66,6 +67,7 @@ class Statuses:
 
     def reply(self, extract: Extract) -> list[Parts]:
         """Shows an unchecked revision as the next call will find it, without putting it in force."""
+        self._give_way()
         in_force, view = self._expander.preview()
         samples, groups = view.memory.ledger.samples, view.groups or self._recent_groups()
         moment = _members(self._moment_json(in_force, view))
@@ -119,10 +121,14 @@ class Statuses:
         # `top` is a new object exactly when the view has been worked out anew.
         extracts = self._extracts.get((view.top, in_force, groups), WeakValueDictionary)
         if (section := extracts.get(extract)) is None:
+            self._give_way()
             ladders = Ladders(view, in_force.active_validation, groups, extract)
             section = _Section()
             section += [_members(trouble_json(view, extract.limit)), b",", _members(ladders.groups_json())]
-            separated = [part for each in ladders.each_json() for part in (b",", encode(each))]
+            separated = []
+            for each in ladders.each_json():
+                separated += [b",", encode(each)]
+                self._give_way()
             section += [b',"ladders":[', *separated[1:], b"]"]
             extracts[extract] = section
             if sum(map(len, section)) <= limits.MIB:
