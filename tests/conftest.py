@@ -1,3 +1,4 @@
+import gc
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -34,6 +35,12 @@ def pytest_collection_modifyitems(items):
             or item.nodeid.split("::")[0].split("/")[1] in _NEED_MORE_THAN_PYTHON
         ):
             item.add_marker("slow")
+
+
+def pytest_collection_finish():
+    """Or every collection of garbage would walk all modules and tests."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

@@ -130,12 +130,12 @@ def run(case: str, contender: str, release: Release, seed: int) -> Run:
 
 
 def summarize(case: str, contender: str, release: Release, seeds: int) -> Summary:
-    summaries = [_summary(case, contender, release, seed) for seed in range(seeds)]
+    summaries = [summary_of_one_run(case, contender, release, seed) for seed in range(seeds)]
     return Summary(*map(fmean, zip(*summaries, strict=True)))
 
 
 @cache
-def _summary(case: str, contender: str, release: Release, seed: int) -> Summary:
+def summary_of_one_run(case: str, contender: str, release: Release, seed: int) -> Summary:
     result = run(case, contender, release, seed)
     first = {each.pod: each for each in reversed(result.placements)}.values()
     if len(first) < len(result.scenario.pods):

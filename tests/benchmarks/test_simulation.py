@@ -1,5 +1,7 @@
 """Failover meets its goals in the model, and the docs show what the model gives."""
 
+import json
+import os
 from dataclasses import replace
 from functools import partial
 from random import Random
@@ -22,6 +24,22 @@ STALE = "out of date: run `make simulate`"
 ALL_SLOW = ("All three boot in 10 min", "The only group boots in 10 min")
 CLOSE_CALLS = ("Pods stay; one zone, silent", "Orders half filled, reported", "Comes and goes, reported")
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+
+
+@pytest.fixture(autouse=True)
+def each_run_is_made_once(tmp_path_factory, monkeypatch):
+    """The goals, the page and the picture rest on the same runs, and may be tested by different workers."""
+    ours, summary = tmp_path_factory.getbasetemp(), stream.summary_of_one_run
+    folder = ours.parent if "PYTEST_XDIST_WORKER" in os.environ else ours
+
+    def shared(case, contender, release, seed):
+        path = folder / f"{case} {contender} {release.name} {seed}.json"
+        if not path.exists():
+            (ours / "summary").write_text(json.dumps(summary(case, contender, release, seed)))
+            (ours / "summary").replace(path)
+        return stream.Summary(*json.loads(path.read_text()))
+
+    monkeypatch.setattr(stream, "summary_of_one_run", shared)
 
 
 def all_spot(count, failure, pods=PODS, **outage):
