@@ -17,6 +17,7 @@ from rattler import exceptions
 from tests.support.tools import CONDA_PACKAGES, CONDA_PREFIX, TOOLS_BIN, find_tool
 
 SYSTEM_PACKAGES = {"promtool": "prometheus", "chromium": "chromium"}
+HEADLESS_SHELL = "chromium-headless-shell"  # Debian has it, and Ubuntu does not
 
 
 def is_root() -> bool:
@@ -58,6 +59,8 @@ def install_with_apt() -> None:
     if not find_tool("promtool"):
         unpack_promtool()
     if is_root() and (missing := missing_system_packages()):
+        if subprocess.run(["apt-cache", "show", HEADLESS_SHELL], capture_output=True).returncode == 0:
+            missing = [HEADLESS_SHELL if package == "chromium" else package for package in missing]
         print(f"Installing with apt-get: {', '.join(missing)}", flush=True)
         apt_get("install", "--yes", "--no-install-recommends", *missing)
 

@@ -22,6 +22,10 @@ settings.register_profile(
 )
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
+# Go's idle threads spin, which costs the API server and Helm a third more CPU.
+os.environ.setdefault("GOMAXPROCS", "1")
+os.environ.setdefault("GOGC", "300")
+
 collect_ignore = ["test_image.py", "on_a_node"]  # `make test-image` and `make test-cluster` run these.
 
 _NEED_MORE_THAN_PYTHON = ("chart", "cluster", "doctor", "page", "test_packaging.py", "test_releasing.py")

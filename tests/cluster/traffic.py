@@ -1,13 +1,14 @@
 """Plays the autoscaler and the kubelet in the background, while a test breaks things."""
 
 import threading
+import time
 from typing import Self
 
 import grpc
 
 from tests.cluster.installation import GROUPS
 from tests.support.server import Server
-from tests.support.waiting import wait_until
+from tests.support.waiting import pause, wait_until
 
 
 class Traffic:
@@ -35,7 +36,8 @@ class Traffic:
             assert all(self.answers), "a reply was empty"
 
     def _run(self) -> None:
-        while not self._stop.wait(0.1):
+        began = time.monotonic()
+        while not self._stop.wait(pause(0.1, began)):
             self._call_and_probe()
 
     def _call_and_probe(self) -> None:

@@ -29,8 +29,10 @@ BEST_OPTIONS = "/grpcplugin.Expander/BestOptions"
 _reservations: list[socket.socket] = []
 
 WITH_A_WRONG_CLOCK = """
-import sys, time
+import sys, time, types
+from grpc._cython import cygrpc
 from expander.cli import main
+cygrpc.time = types.SimpleNamespace(**vars(time))  # it shares deadlines with C code, which has the right time
 error, right = float(sys.argv.pop(1)), time.time
 time.time = lambda: right() + error
 main()

@@ -18,8 +18,15 @@ CONDA_PACKAGES = {
     "grpcurl": "grpcurl",
     "actionlint": "actionlint",
 }
-OTHER_NAMES = {
-    "chromium": ["chromium-browser", "google-chrome", "/Applications/Chromium.app/Contents/MacOS/Chromium"]
+# The headless shell comes first, since it opens a page with a fraction of the CPU.
+NAMES = {
+    "chromium": [
+        "chromium-headless-shell",
+        "chromium",
+        "chromium-browser",
+        "google-chrome",
+        "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    ]
 }
 
 
@@ -30,7 +37,7 @@ def find_tool(name: str) -> Path | None:
     else:
         folders = [os.environ.get("PATH"), TOOLS_BIN]
     search_path = os.pathsep.join(str(folder) for folder in folders if folder)
-    for candidate in [name, *OTHER_NAMES.get(name, [])]:
+    for candidate in NAMES.get(name, [name]):
         if found := shutil.which(candidate, path=search_path):
             return Path(found).absolute()
     return None

@@ -7,15 +7,20 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
+def pause(interval: float, since: float) -> float:
+    """Looking often is a waste of CPU in a wait that has been long already."""
+    return max(interval, min(0.5, (time.monotonic() - since) / 20))
+
+
 def wait_until(
     condition: Callable[[], T], what: str = "the condition", *, timeout: float = 60, interval: float = 0.05
 ) -> T:
     """Returns the first true value of `condition()`."""
-    deadline = time.monotonic() + timeout
+    began = time.monotonic()
     while not (value := condition()):
-        if time.monotonic() > deadline:
+        if time.monotonic() > began + timeout:
             raise AssertionError(f"waited {timeout:g} s for {what}")
-        time.sleep(interval)
+        time.sleep(pause(interval, began))
     return value
 
 
@@ -23,8 +28,8 @@ def wait_for_value(
     read: Callable[[], T], expected: T, *, timeout: float = 60, interval: float = 0.05
 ) -> None:
     """Waits until `read() == expected`, and otherwise says what it was."""
-    deadline = time.monotonic() + timeout
+    began = time.monotonic()
     while (value := read()) != expected:
-        if time.monotonic() > deadline:
+        if time.monotonic() > began + timeout:
             raise AssertionError(f"waited {timeout:g} s for {expected!r}, but still got {value!r}")
-        time.sleep(interval)
+        time.sleep(pause(interval, began))

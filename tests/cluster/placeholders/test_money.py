@@ -102,8 +102,9 @@ def test_a_replica_whose_clock_is_ahead_takes_no_young_order_for_overdue(world):
     with Proxy(world.cluster) as proxy:
         replica = world.launch(url=proxy.url, command=[sys.executable, "-c", WITH_A_WRONG_CLOCK, 240])
         wait_until(lambda: proxy.seen(lambda each: each.path.endswith("/pods") and each.finished), "a look")
+        replica.wait_ready()
         assert replica.get_json("/v1/status")["holds"] == []
-        replica.stop()
+        assert replica.stop() == 0
     assert world.jobs() == {}
 
 
