@@ -42,8 +42,8 @@ test-cluster: tools image ## run the chart under a kubelet: as root, or on CLUST
 version:
 	@echo $(VERSION)
 
-quick: lint ## lint, and run the tests that need no cluster, browser, install or load
-	$(BIN)/pytest -n $(WORKERS) --dist worksteal -m 'not slow'
+quick: lint ## lint, and run the tests that need no cluster, browser, install, load or model
+	HYPOTHESIS_PROFILE=brief $(BIN)/pytest -n $(WORKERS) --dist worksteal -m 'not slow'
 
 lint: .venv/installed-dev ## check style, types and the direction of imports
 	$(BIN)/ruff check .

@@ -20,6 +20,7 @@ settings.register_profile(
 settings.register_profile(
     "long", settings.get_profile("quick"), derandomize=False, max_examples=3_000, print_blob=True
 )
+settings.register_profile("brief", settings.get_profile("quick"), max_examples=20)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 # Go's idle threads spin, which costs the API server and Helm a third more CPU.
@@ -28,16 +29,22 @@ os.environ.setdefault("GOGC", "300")
 
 collect_ignore = ["test_image.py", "on_a_node"]  # `make test-image` and `make test-cluster` run these.
 
-_NEED_MORE_THAN_PYTHON = ("chart", "cluster", "doctor", "page", "test_packaging.py", "test_releasing.py")
+_SLOW = (
+    "benchmarks",
+    "chart",
+    "cluster",
+    "doctor",
+    "page",
+    "test_packaging.py",
+    "test_plugins.py",
+    "test_releasing.py",
+)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if (
-            "cluster" in item.fixturenames
-            or item.nodeid.split("::")[0].split("/")[1] in _NEED_MORE_THAN_PYTHON
-        ):
+        if "cluster" in item.fixturenames or item.nodeid.split("::")[0].split("/")[1] in _SLOW:
             item.add_marker("slow")
 
 

@@ -6,13 +6,13 @@ from functools import partial
 from .autoscaler import Expander
 from .baselines import BuiltIn, Foresight
 from .cloud import Cloud
-from .ours import Ours
+from .ours import WithoutAccounts
 
 AUTO, BUILT_IN, FIXED, FORESIGHT = "`auto`", "Built-in", "`failover: {}`", "Knows the future"
 
 CONTENDERS: dict[str, Callable[[Cloud], Expander]] = {
-    AUTO: partial(Ours, "failover: auto"),
+    AUTO: partial(WithoutAccounts, "failover: auto"),
     BUILT_IN: BuiltIn,
-    FIXED: partial(Ours, "failover: {}"),
+    FIXED: partial(WithoutAccounts, "failover: {}"),
     FORESIGHT: Foresight,
 }

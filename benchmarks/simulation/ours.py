@@ -28,6 +28,7 @@ class Ours:
     """To save time, it reads only some of a run of equal statuses. A test shows that this changes no decision."""
 
     with_placeholders = False
+    keeps_accounts = True
     longest_gap = 4 * MINUTE  # the core takes a status for stale after five
 
     def __init__(self, policy: str, cloud: Cloud) -> None:
@@ -56,19 +57,26 @@ class Ours:
                 self._read_the_latest()
             return
         self._read_the_latest()
-        self._reports, self._written_at, self._read_at = reports, now, now
+        self._reports, self._written_at = reports, now
         self._status = Status({report.name: group_status(report) for report in reports})
-        self.view = after_status(self.view, self._status, now)
+        self._read()
 
     def _read_the_latest(self) -> None:
         if self._read_at < self._written_at:
-            self.view, self._read_at = (
-                after_status(self.view, self._status, self._written_at),
-                self._written_at,
-            )
+            self._read()
+
+    def _read(self) -> None:
+        self._read_at = self._written_at
+        self.view = after_status(self.view, self._status, self._read_at, keeps_accounts=self.keeps_accounts)
 
     def _as_sent(self, pod: Pod) -> PlainPod:
         return PlainPod(name=pod.name)
+
+
+class WithoutAccounts(Ours):
+    """For runs in which only the decisions count. The same test shows that they stay the same."""
+
+    keeps_accounts = False
 
 
 def node_of(cloud: Cloud, group: str, now: int) -> Node:

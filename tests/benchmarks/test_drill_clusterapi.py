@@ -2,16 +2,12 @@
 
 from types import SimpleNamespace
 
-import pytest
-
 from benchmarks.drill.clock import Clock
 from benchmarks.drill.cloud import Cloud, Failure, Outage
 from benchmarks.drill.clusterapi import API, DELETE_ME, ClusterApi
 from benchmarks.drill.drills import groups
 from tests.support.cluster import Cluster
 from tests.support.waiting import wait_until
-
-pytestmark = pytest.mark.slow
 
 
 def test_replicas_become_machines_that_run_fail_or_wait_and_the_marked_one_goes(tmp_path):

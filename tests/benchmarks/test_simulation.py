@@ -14,7 +14,7 @@ from benchmarks.simulation.burst import PODS, SHORT_TIMEOUT, Burst
 from benchmarks.simulation.cloud import ON_DEMAND, ON_DEMAND_GROUP, Failure, Outage, spot_groups
 from benchmarks.simulation.cluster import Scenario, simulate
 from benchmarks.simulation.contenders import AUTO, BUILT_IN, FIXED
-from benchmarks.simulation.ours import Ours
+from benchmarks.simulation.ours import Ours, WithoutAccounts
 from benchmarks.simulation.picture import draw
 from benchmarks.simulation.scheduler import Pod
 from benchmarks.simulation.settings import RELEASES, V1_31, V1_36
@@ -55,7 +55,6 @@ def groups_of(run):
     return [each.node.group.name for each in run.placements]
 
 
-@pytest.mark.slow
 @each_release
 @pytest.mark.parametrize(
     ("case", "wait", "spot_share"),
@@ -72,7 +71,6 @@ def test_auto_meets_its_goals(case, wait, spot_share, release):
     assert summary.spot_share >= spot_share
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("case", "release"),
     [(case, V1_36) for case in stream.HARDER_OUTAGES | stream.NO_OUTAGE]
@@ -84,7 +82,6 @@ def test_auto_is_never_both_slower_and_dearer_than_the_built_in(case, release):
     assert auto.wait <= built_in.wait or auto.cost <= built_in.cost
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("case", [case for case in stream.NO_OUTAGE if case not in ALL_SLOW])
 def test_auto_buys_no_on_demand_without_an_outage(case):
     assert stream.summarize(case, AUTO, V1_36, stream.SEEDS).spot_share == 1
@@ -102,7 +99,6 @@ def test_auto_mistakes_a_slow_group_only_until_its_second_node(case, release):
     assert 0 < run.on_demand_orders[-1].at <= max(seconds) + 10
 
 
-@pytest.mark.slow
 def test_auto_takes_spot_again_while_broken_nodes_stay():
     assert stream.summarize("Nodes never become ready", AUTO, V1_36, stream.SEEDS).spot_share > 0.55
 
@@ -139,7 +135,8 @@ class Unhurried(Ours):
 def test_skipping_repeated_statuses_changes_no_decision(settings, case, release):
     scenario = replace(stream.CASES[case](Random(1)), length=2 * HOUR)
     quick, unhurried = (
-        simulate(scenario, partial(each, f"failover: {settings}"), 0, release) for each in (Ours, Unhurried)
+        simulate(scenario, partial(each, f"failover: {settings}"), 0, release)
+        for each in (WithoutAccounts, Unhurried)
     )
     assert quick.failed_attempts
     assert quick.scale_ups == unhurried.scale_ups
@@ -176,13 +173,11 @@ def test_spot_is_used_again_once_the_hold_has_ended():
     assert [group == ON_DEMAND for group in groups_of(run)] == [True, True, False]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", TABLES)
 def test_the_page_has_the_figures_of_the_model(name):
     page = PAGE.read_text(encoding="utf-8")
     assert page == with_table(page, name, TABLES[name]()), STALE
 
 
-@pytest.mark.slow
 def test_the_picture_is_the_one_that_the_model_draws():
     assert PICTURE.read_text(encoding="utf-8") == draw(), STALE

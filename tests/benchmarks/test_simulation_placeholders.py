@@ -11,7 +11,6 @@ from benchmarks.simulation.cluster import simulate
 from benchmarks.simulation.moving import BURST, ROWS, WITH, WITHOUT, first_waits, scenario, silence
 from benchmarks.simulation.settings import RELEASES, V1_36
 
-pytestmark = pytest.mark.slow
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
 
 

@@ -8,7 +8,7 @@ import pytest
 from benchmarks.simulation.waste import CLOUDS, bad_day, wasted_nodes, worst_share_of_the_bound
 from expander.core.memory.brake import Brake
 
-pytestmark = [pytest.mark.slow, pytest.mark.hypothesis]
+pytestmark = pytest.mark.hypothesis
 
 DAYS = [
     ("late", 1, 30),

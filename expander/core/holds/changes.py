@@ -27,9 +27,11 @@ def first_view(policy: Policy | None, now: float) -> View:
     return after_edit(view, policy, now) if policy else view
 
 
-def after_status(view: View, status: Status | None, now: float) -> View:
-    """None stands for a status that was deleted or cannot be read."""
+def after_status(view: View, status: Status | None, now: float, *, keeps_accounts: bool = True) -> View:
+    """None stands for a status that was deleted or cannot be read. Only reports and placeholders read the accounts."""
     after = view.remembering(with_status(view.memory, status, now), now)
+    if not keeps_accounts:
+        return after
     before = view.at(now)
     ledger, accounts = ledger_after(before, after), accounts_after(before, after)
     known = after.memory.ledger.ordered
