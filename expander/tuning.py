@@ -23,11 +23,12 @@ _COLLECT_ALL_SECONDS = 300  # walking a large cluster's whole memory takes as lo
 # background thread, such as the one that parses the status. The default is 5 ms.
 _SWITCH_INTERVAL = 0.0005
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000  # a large request makes many objects, and no cycles
+_NEVER = 10**9  # HeapTrimmer collects the older objects, between calls
 
 
 def tune_interpreter() -> None:
     sys.setswitchinterval(_SWITCH_INTERVAL)
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS, _NEVER, _NEVER)
 
 
 def freeze_start_up() -> None:
@@ -50,6 +51,7 @@ class HeapTrimmer(Observer):
     def answered(self, answer: Answer, request_bytes: int) -> None:
         if request_bytes >= _BYTES_WORTH_A_TRIM:
             self._large_at = time.monotonic()
+            self._collect(self._large_at)
 
     def tick(self) -> None:
         now, cpu_seconds = time.monotonic(), time.process_time()
@@ -61,10 +63,13 @@ class HeapTrimmer(Observer):
         else:
             due = now - self._large_at >= (QUIET_SECONDS if is_idle else QUIET_SECONDS + 5)
         if due:
-            if self._large_at is not None or now - self._collected_at >= _COLLECT_ALL_SECONDS:
-                self._collected_at = now
-                gc.collect()
-            else:
-                gc.collect(generation=1)
+            self._collect(now, everything=self._large_at is not None)
             self._large_at, self._trimmed_at = None, now
             self._trim(0)
+
+    def _collect(self, now: float, *, everything: bool = False) -> None:
+        if everything or now - self._collected_at >= _COLLECT_ALL_SECONDS:
+            self._collected_at = now
+            gc.collect()
+        else:
+            gc.collect(generation=1)

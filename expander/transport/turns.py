@@ -60,10 +60,10 @@ class Turns(Worker):
         self._gives_way_from = 0.0
 
     def give_way(self) -> None:
-        """For work in the background, which shares one interpreter with the calls. It waits only for a slow one."""
+        """For work in the background, which shares one interpreter with the calls."""
 
         def is_clear() -> bool:
-            return not any(turn.is_urgent and turn.seconds for turn in self._taken)
+            return not any(turn.is_urgent for turn in self._taken)
 
         with self._changed:
             if time.monotonic() >= self._gives_way_from and not self._changed.wait_for(

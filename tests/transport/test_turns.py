@@ -88,17 +88,12 @@ def test_workers_are_stuck_only_when_all_are():
     assert queue.why_stuck() is None
 
 
-@pytest.mark.parametrize(
-    ("deadline", "seconds", "waits"),
-    [(5, 1, True), (5, 0, False), (60, 1, False)],
-    ids=["slow", "quick", "no hurry"],
-)
-def test_background_work_waits_only_for_a_slow_call_of_the_autoscaler(deadline, seconds, waits, monkeypatch):
+@pytest.mark.parametrize(("deadline", "waits"), [(5, True), (60, False)])
+def test_background_work_waits_only_for_a_call_in_a_hurry(deadline, waits, monkeypatch):
     monkeypatch.setattr(turns, "_SECONDS_TO_GIVE_WAY", 600)
     queue = turns.Turns()
     with ThreadPoolExecutor(1) as background:
         with queue.take(Caller(deadline)):
-            passes(queue, seconds)
             work = background.submit(queue.giving_way(str), 7)
             assert bool(wait([work], 0.2 if waits else 60).not_done) == waits
         assert work.result(60) == "7"
@@ -108,7 +103,6 @@ def test_a_call_that_never_ends_does_not_stop_background_work(monkeypatch):
     monkeypatch.setattr(turns, "_SECONDS_TO_GIVE_WAY", 0.01)
     queue = turns.Turns()
     with ThreadPoolExecutor(1) as background, queue.take(Caller(5)):
-        passes(queue, 1)
         assert background.submit(queue.giving_way(str), 7).result(60) == "7"
 
 
