@@ -72,6 +72,17 @@ def test_api_server_killed_for_over_a_minute(disposable):
     assert "Traceback" not in server.log()
 
 
+def test_a_watch_that_misses_revisions_is_started_again(installation, proxy):
+    installation.prefer("spot-a")
+    server = installation.serve_and_watch()
+    proxy.inject(Refuse(429, retry_after=3600), when=is_watch)  # kopf obeys that
+    proxy.drop_connections()
+    wait_for_refusals(proxy, 429)
+    proxy.heal()
+    installation.prefer("spot-b")
+    assert_recovers(installation, server, ["spot-b"])
+
+
 def test_api_server_hung_without_closing_the_socket(installation, proxy):
     installation.prefer("spot-a")
     server = installation.serve_and_watch()

@@ -81,3 +81,5 @@ class ConfigMapSource(Worker):
             self._lister.forget_versions()
             self._operator.restart()
         self._lister.observe(name, snapshot, version)
+        if snapshot:
+            self._operator.expect(snapshot)

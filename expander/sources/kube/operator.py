@@ -56,6 +56,11 @@ class Operator:
         for watch in self._watches:
             watch.restart()
 
+    def expect(self, snapshot: Snapshot) -> None:
+        """kopf can run on with no working watch. That shows when it misses what a read has found."""
+        for watch in self._watches:
+            watch.expect(snapshot)
+
     def adopt_newer_login(self) -> None:
         """kopf logs in again only after a 401, and would retry an old CA or an anonymous 403 for ever."""
         for watch in self._watches:
@@ -70,6 +75,7 @@ class _Watch(Worker):
         self._name = name
         self._complaints = complaints
         self._login: Login | None = None
+        self._seen = self._expected = 0
         self._end_run: Callable[[], object] = lambda: None
 
     def restart(self) -> None:
@@ -80,6 +86,13 @@ class _Watch(Worker):
         if self._login not in (None, self._api.login):
             self._login = None
             self.restart()
+
+    def expect(self, snapshot: Snapshot) -> None:
+        """It has until the next read to see that revision."""
+        if snapshot.name == self._name:
+            has_missed, self._expected = self._seen < self._expected, int(snapshot.revision)
+            if has_missed:
+                self.restart()
 
     def wake(self) -> None:
         self.restart()
@@ -95,6 +108,7 @@ class _Watch(Worker):
     async def _run(self) -> None:
         stop_flag, loop = asyncio.Event(), asyncio.get_running_loop()
         self._end_run = lambda: loop.call_soon_threadsafe(stop_flag.set)
+        self._seen = self._expected = 0
         registry = kopf.OperatorRegistry()
         kopf.on.login(registry=registry)(self._log_in)
         # Only an event handler leaves the object alone: all others write annotations or finalizers.
@@ -129,6 +143,7 @@ class _Watch(Worker):
         event = arguments["event"]
         if event["object"]["metadata"].get("name") == self._name:
             snapshot = Snapshot.of_configmap(event["object"])
+            self._seen = int(snapshot.revision)
             self._lister.observe(
                 snapshot.name, None if event["type"] == "DELETED" else snapshot, int(snapshot.revision)
             )
