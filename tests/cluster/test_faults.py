@@ -79,7 +79,10 @@ def test_a_watch_that_misses_revisions_is_started_again(installation, proxy):
     proxy.drop_connections()
     wait_for_refusals(proxy, 429)
     proxy.heal()
+    earlier = len(proxy.exchanges)
     installation.prefer("spot-b")
+    # kopf itself would try again only after 70 s.
+    wait_until(lambda: any(map(is_watch, proxy.exchanges[earlier:])), "a new watch", timeout=50)
     assert_recovers(installation, server, ["spot-b"])
 
 
