@@ -107,6 +107,8 @@ class _Watch(Worker):
 
     async def _run(self) -> None:
         stop_flag, loop = asyncio.Event(), asyncio.get_running_loop()
+        # A run that fails leaves tasks behind, which would repeat its error with a traceback.
+        loop.set_exception_handler(lambda _, context: logging.getLogger("kopf").debug("%s", context))
         self._end_run = lambda: loop.call_soon_threadsafe(stop_flag.set)
         self._seen = self._expected = 0
         registry = kopf.OperatorRegistry()
