@@ -51,6 +51,7 @@ class Autoscaler:
         self._scheduler = scheduler
         self._expander = expander
         self._release = release
+        self._balances = timings.balances
         self._rng = rng
         self._groups = {name: GroupState(name, cloud, timings, release) for name in cloud.groups}
         self._scale_down = ScaleDown(cloud, scheduler, timings)
@@ -60,17 +61,18 @@ class Autoscaler:
         self._broken: list[Instance] = []
         self._reports: dict[str, GroupReport] = {}
 
-    def run_once(self, now: int) -> ScaleUp | None:
+    def run_once(self, now: int) -> list[ScaleUp]:
+        """Return what was ordered. Only balancing orders from several groups at once."""
         stale = self._update_groups(now)
-        scale_up = None
+        scale_ups = []
         if stale or self._scheduler.version != self._settled_version:
             options = self._options(now)
             self._settled_version = None if options else self._scheduler.version
-            scale_up = self._scale_up(options, now) if options else None
-        if scale_up is None:
+            scale_ups = self._scale_up(options, now) if options else []
+        if scale_ups:
+            stale = [*stale, *(self._groups[each.group] for each in scale_ups)]
+        else:
             self._scale_down.run_once(self._broken, self._scaled_up_at, now)
-        if scale_up:
-            stale = [*stale, self._groups[scale_up.group]]
         if stale:
             self._reports = self._reports | {group.name: group.report(now) for group in stale}
         for name, report in self._reports.items():
@@ -78,7 +80,7 @@ class Autoscaler:
                 self._reports[name] = report._replace(candidates=candidates)
         # The status comes last, so the expander was called before it could see this loop's backoffs.
         self._expander.see_status(tuple(self._reports.values()), now)
-        return scale_up
+        return scale_ups
 
     def _update_groups(self, now: int) -> list[GroupState]:
         """Return the groups that can have changed. In most loops there is none."""
@@ -130,16 +132,38 @@ class Autoscaler:
             for pod in self._rng.sample([pod for pod in pending if pod.needs == needs], count)
         ]
 
-    def _scale_up(self, options: Mapping[str, Option], now: int) -> ScaleUp | None:
+    def _scale_up(self, options: Mapping[str, Option], now: int) -> list[ScaleUp]:
         best = self._expander.best_options(options, now)
         if not best and self._release.obeys_empty_reply:
-            return None
+            return []
         favourites = [name for name in best if self._cloud.groups[name].is_favourite]
-        name = self._rng.choice(favourites or best or list(options))
-        self._groups[name].scale_up(options[name].node_count, now)
+        chosen = self._rng.choice(favourites or best or list(options))
+        scale_ups, placeholders = [], sum(pod.is_ours for pod in options[chosen].pods)
+        for name, count in self._shares(chosen, options).items():
+            scale_ups.append(ScaleUp(now, name, count, min(count, placeholders)))
+            placeholders -= scale_ups[-1].for_placeholders
+            self._groups[name].scale_up(count, now)
+            self._scaled_up_at[name] = now
+            if self._cloud.refuses(name, now):
+                break
         self._read_targets()
-        self._scaled_up_at[name] = now
-        return ScaleUp(now, name, options[name].node_count, sum(pod.is_ours for pod in options[name].pods))
+        return scale_ups
+
+    def _shares(self, chosen: str, options: Mapping[str, Option]) -> dict[str, int]:
+        """Balancing gives each node to the smallest of the look-alike groups on offer that all its pods fit."""
+        groups, (count, pods) = self._cloud.groups, options[chosen]
+        if not self._balances:
+            return {chosen: count}
+        alike = [
+            name
+            for name, option in options.items()
+            if groups[name].looks_like(groups[chosen]) and set(pods) <= set(option.pods)
+        ]
+        alike.sort(key=lambda name: (self._cloud.target(name), name != chosen))
+        shares = dict.fromkeys(alike, 0)
+        for _ in range(count):
+            shares[min(alike, key=lambda name: self._cloud.target(name) + shares[name])] += 1
+        return {name: share for name, share in shares.items() if share}
 
 
 def _estimate(empty: Room, pods: Sequence[Pod]) -> Option:

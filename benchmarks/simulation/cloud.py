@@ -8,7 +8,7 @@ from math import inf
 from random import Random
 
 from . import HOUR, MINUTE
-from .provider import INVENTED, Labels, Provider
+from .provider import INSTANCE_TYPE, INVENTED, Labels, Provider
 
 BOOT_TIME = 2 * MINUTE
 START_TIME = 20  # the end of the boot time, when a node has registered and is not ready yet
@@ -40,6 +40,11 @@ class Group:
     @property
     def zones(self) -> tuple[str, ...]:
         return (self.zone, *self.other_zones)
+
+    def looks_like(self, other: "Group") -> bool:
+        """For balancing: the same machine at the same price. A label is taken to tell spot from on-demand."""
+        machine, others = (each.provider.labels.get(INSTANCE_TYPE) for each in (self, other))
+        return (machine, self.cores, self.price) == (others, other.cores, other.price)
 
     def fill_in(self, labels: Labels, zone: str, node: int | None = None) -> Labels:
         return {key: value.format(group=self.name, zone=zone, node=node) for key, value in labels.items()}

@@ -6,9 +6,8 @@ from uuid import NAMESPACE_DNS, uuid5
 from expander.core.model.request import Taint
 
 from .cloud import ON_DEMAND, ON_DEMAND_GROUP, Group
-from .provider import ZONE, Provider
+from .provider import INSTANCE_TYPE, ZONE, Provider
 
-INSTANCE_TYPE = "node.kubernetes.io/instance-type"
 AWS_ZONES = ("us-east-1a", "us-east-1b", "us-east-1c")
 AZURE_ZONES = ("eastus-1", "eastus-2", "eastus-3")
 NO_AZURE_ZONE = ("0",)

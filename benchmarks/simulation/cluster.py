@@ -121,9 +121,9 @@ def simulate(
             expander.see_status((), now)  # The status of an autoscaler that is starting lists no groups.
         if now >= starts_at:
             autoscaler = autoscaler or start()
-            while scale_up := autoscaler.run_once(now):
-                scale_ups.append(scale_up)
-                if not release.loops_again_after_a_scale_up or cloud.refuses(scale_up.group, now):
+            while ordered := autoscaler.run_once(now):
+                scale_ups += ordered
+                if not release.loops_again_after_a_scale_up or cloud.refuses(ordered[-1].group, now):
                     break
         if act := getattr(expander, "act", None):
             act(scheduler, now)

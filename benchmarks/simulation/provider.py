@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from expander.core.model.request import Taint
 
 ZONE = "topology.kubernetes.io/zone"
+INSTANCE_TYPE = "node.kubernetes.io/instance-type"
 Labels = Mapping[str, str]
 
 

@@ -21,6 +21,8 @@ class Timings:
     unremovable_recheck: int = 5 * MINUTE
     scale_down_unneeded_time: int = 10 * MINUTE
     scale_down_unready_time: int = 20 * MINUTE
+    balances: bool = False
+    """--balance-similar-node-groups"""
 
 
 @dataclass(frozen=True)

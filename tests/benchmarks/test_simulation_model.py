@@ -7,6 +7,7 @@ from statistics import fmean, median
 import pytest
 
 from benchmarks.simulation import HOUR, MINUTE
+from benchmarks.simulation.balancing import one_zone_out, waits_in
 from benchmarks.simulation.baselines import BuiltIn, Foresight
 from benchmarks.simulation.burst import PODS, SHORT_TIMEOUT, Burst
 from benchmarks.simulation.cloud import ON_DEMAND, ON_DEMAND_GROUP, Failure, Outage, spot_groups
@@ -73,6 +74,18 @@ def test_pods_wait_as_long_as_in_the_drills(contender, arrivals, failure, measur
         runs = [simulate(scenario, CONTENDERS[contender], seed, release) for seed in range(3)]
         waited = median(fmean(each.wait for each in run.placements) for run in runs) / MINUTE
         assert waited == pytest.approx(minutes, rel=0.06, abs=0.4), release.name
+
+
+def test_balancing_gives_a_silent_group_order_after_order_as_in_the_drill():
+    assert waits_in(one_zone_out(Failure.SILENT), BuiltIn) == pytest.approx((18.5, 55, 0), rel=0.1)
+
+
+@pytest.mark.parametrize(("group", "sizes"), [(None, [3, 2, 2, 0]), ("spot-2", [3, 4, 0, 0])])
+def test_balancing_fills_the_smallest_of_the_look_alike_groups_that_the_pods_fit(group, sizes):
+    groups = (replace(SPOT[0], min_size=3), *spot_groups(3)[1:], ON_DEMAND_GROUP)
+    pods = [Pod(f"pod-{n}", 0, inf, Needs(3, group)) for n in range(4 if group else 7)]
+    run = simulate(replace(STAYING, groups=groups, pods=pods, timings=Timings(balances=True)), BuiltIn, 0)
+    assert [run.cloud.target(each.name) for each in groups] == sizes
 
 
 @pytest.mark.parametrize(("release", "state"), [(V1_31, "Backoff"), (V1_36, "InProgress")])
