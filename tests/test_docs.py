@@ -11,7 +11,11 @@ from scripts import draw_diagrams
 from tests.support.files import ROOT, first_yaml_block
 from tests.support.server import run_cli
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("benchmarks/*/README.md"))]
+PAGES = [
+    page
+    for pattern in ("README.md", "CHANGELOG.md", "docs/*.md", "benchmarks/*/README.md")
+    for page in sorted(ROOT.glob(pattern))
+]
 README = PAGES[0].read_text()
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 
+from expander.core.formats.accounts import ACCOUNTS_KEY, accounts_text
 from expander.core.formats.state import STATE_KEY, read_state, state_text
 from expander.core.holds.changes import after_merge
 from expander.core.memory.state import State
@@ -51,6 +52,15 @@ def written_today():
 def test_a_stored_state_is_read_whole_and_written_back_as_it_was(path):
     assert read_state({STATE_KEY: path.read_text()}).unknown == ()
     assert json.loads(through_today(path.read_text())) == json.loads(path.read_text())
+
+
+@frozen("states/*/state.json")
+def test_both_keys_of_a_stored_state_are_read_whole_and_written_back_as_they_were(path):
+    data = {each.name: each.read_text() for each in path.parent.iterdir()}
+    state = read_state(data)
+    assert state.unknown == ()
+    assert json.loads(state_text(state)) == json.loads(data[STATE_KEY])
+    assert json.loads(accounts_text(state.memory.accounts, ())) == json.loads(data[ACCOUNTS_KEY])
 
 
 @frozen("core.zip")
