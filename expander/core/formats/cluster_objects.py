@@ -1,0 +1,251 @@
+"""The survey's objects, from the API server's JSON.
+
+The types below name all that is decoded. A pod's environment, arguments and other annotations are skipped as bytes.
+"""
+
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
+from types import GenericAlias
+from typing import Any, Generic, NamedTuple, TypedDict, TypeVar
+
+import msgspec
+
+from expander.core.formats.kube_json import (
+    read_created,
+    read_node,
+    read_requests,
+    read_requirement,
+    read_resources,
+)
+from expander.core.model.request import HOSTNAME_LABEL, ZONE_LABELS
+from expander.core.survey.objects import (
+    SAFE_TO_EVICT,
+    SCALE_DOWN_DISABLED,
+    Apart,
+    Budget,
+    ClusterNode,
+    Placement,
+    RunningPod,
+    Toleration,
+    Volume,
+)
+from expander.core.syntax.json_values import Json
+from expander.core.syntax.problems import InputError
+from expander.core.syntax.selectors import Requirement, Selector
+
+T = TypeVar("T")
+
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+_SAFE_VOLUMES = f"{SAFE_TO_EVICT}-local-volumes"
+_DAEMON = "cluster-autoscaler.kubernetes.io/daemonset-pod"
+_MIRROR = "kubernetes.io/config.mirror"
+_NO_MATCH = Selector((Requirement("", "In"),))
+_shared = lru_cache(maxsize=4096)
+
+
+def _only(*names: str, **typed: object) -> Any:
+    """The type of an object of which only these fields are decoded."""
+    fields = dict.fromkeys(names, Any) | typed
+    return TypedDict("Object", fields, total=False) | None  # type: ignore[operator]
+
+
+def _each(*names: str, **typed: object) -> Any:
+    return GenericAlias(list, _only(*names, **typed))
+
+
+_METADATA = _only(
+    *("namespace", "name", "uid", "labels", "ownerReferences", "creationTimestamp", "deletionTimestamp"),
+    annotations=_only(SAFE_TO_EVICT, SCALE_DOWN_DISABLED, _SAFE_VOLUMES, _DAEMON, _MIRROR),
+)
+_CONTAINERS = _each("resources", "restartPolicy", ports=_each("hostPort", "protocol"))
+_VOLUMES = _each("name", "emptyDir", "hostPath", "persistentVolumeClaim")
+_SIZE = ("containers", "initContainers", "resources", "overhead")
+_PLACEMENT = ("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints", "resourceClaims")
+_POD_SPEC = _only(
+    *("nodeName", "priority", *_SIZE, *_PLACEMENT),
+    containers=_CONTAINERS,
+    initContainers=_CONTAINERS,
+    volumes=_VOLUMES,
+)
+
+
+class _Paging(msgspec.Struct):
+    token: str = msgspec.field(name="continue", default="")
+    remaining: int = msgspec.field(name="remainingItemCount", default=0)
+
+
+class _List(msgspec.Struct):
+    items: list[msgspec.Raw] | None = None
+    metadata: _Paging = msgspec.field(default_factory=_Paging)
+
+
+class Page(NamedTuple, Generic[T]):
+    items: list[T]
+    token: str
+    """What to send as `continue`. Empty on the last page."""
+    remaining: int
+
+
+class Kind(Generic[T]):
+    """One kind of object. Its methods raise InputError."""
+
+    def __init__(self, name: str, path: str, spec: object, status: object, build: Callable[..., T]) -> None:
+        self.name, self.path, self._build = name, path, build
+        self._decoder = msgspec.json.Decoder(_only(metadata=_METADATA, spec=spec, status=status))
+
+    def one(self, written: bytes | msgspec.Raw) -> T:
+        try:
+            item = self._decoder.decode(written)
+            return self._build(item["metadata"], item.get("spec") or {}, item.get("status") or {})
+        except (msgspec.MsgspecError, AttributeError, LookupError, TypeError) as error:
+            raise InputError(f"a {self.name} is not as the API server writes it: {error}") from None
+
+    def page(self, body: bytes) -> Page[T]:
+        try:
+            listed = msgspec.json.decode(body, type=_List)
+        except msgspec.MsgspecError as error:
+            raise InputError(f"the list of each {self.name} cannot be read: {error}") from None
+        return Page(list(map(self.one, listed.items or ())), listed.metadata.token, listed.metadata.remaining)
+
+
+def _node(metadata: Json, spec: Json, status: Json) -> ClusterNode:
+    node = read_node({"metadata": metadata, "spec": spec})
+    return ClusterNode(
+        node.name,
+        {sys.intern(key): sys.intern(value) for key, value in node.labels.items()},
+        node.taints,
+        _resources(msgspec.json.encode(status.get("capacity"))),
+        node.provider_id,
+        _resources(msgspec.json.encode(status.get("allocatable"))),
+        {"type": "Ready", "status": "True"} in status.get("conditions", ()),
+        bool(spec.get("unschedulable")),
+        read_created({"metadata": metadata}) or 0,
+        (metadata.get("annotations") or {}).get(SCALE_DOWN_DISABLED) == "true",
+    )
+
+
+def _pod(metadata: Json, spec: Json, status: Json) -> RunningPod:
+    namespace, annotations = sys.intern(metadata["namespace"]), metadata.get("annotations") or {}
+    owners = (f"{o['kind']}/{o['name']}" for o in metadata.get("ownerReferences", ()) if o.get("controller"))
+    owner = sys.intern(next(owners, ""))
+    is_daemon = owner.startswith("DaemonSet/") or _MIRROR in annotations or annotations.get(_DAEMON) == "true"
+    if is_daemon:
+        spec["affinity"] = None  # it names this one node
+    containers = (*spec["containers"], *spec.get("initContainers", ()))
+    ports = [port for each in containers for port in each.pop("ports", ()) if port.get("hostPort")]
+    volumes, safe = spec.get("volumes", ()), annotations.get(_SAFE_VOLUMES, "").split(",")
+    may_go = annotations.get(SAFE_TO_EVICT)
+    return RunningPod(
+        namespace,
+        metadata["name"],
+        sys.intern(spec.get("nodeName", "")),
+        owner,
+        _requests(_part(spec, _SIZE)),
+        _labels(msgspec.json.encode(metadata.get("labels") or {})),
+        _placement(_part(spec | {"ports": ports}, (*_PLACEMENT, "ports")), namespace),
+        tuple(
+            each["persistentVolumeClaim"]["claimName"] for each in volumes if "persistentVolumeClaim" in each
+        ),
+        sys.intern(may_go) if may_go in ("true", "false", "on-completion") else "",
+        any(_is_local(each) and each["name"] not in safe for each in volumes),
+        is_daemon,
+        bool(metadata.get("deletionTimestamp")) or status.get("phase") in ("Succeeded", "Failed"),
+        int(spec.get("priority", 0)),
+        read_created({"metadata": metadata}) or 0,
+        metadata.get("uid", ""),
+    )
+
+
+def _is_local(volume: Json) -> bool:
+    return "hostPath" in volume or ("emptyDir" in volume and volume["emptyDir"].get("medium") != "Memory")
+
+
+def _part(spec: Json, keys: Iterable[str]) -> bytes:
+    return msgspec.json.encode({key: spec[key] for key in keys if spec.get(key)})
+
+
+_labels: Callable[[bytes], Mapping[str, str]] = _shared(msgspec.json.Decoder(dict[str, str]).decode)
+_requests = _shared(lambda written: read_requests(msgspec.json.decode(written)))
+_resources = _shared(lambda written: read_resources({"": msgspec.json.decode(written)}, ""))
+
+
+@_shared
+def _placement(written: bytes, namespace: str) -> Placement:
+    spec = msgspec.json.decode(written)
+    affinity = spec.get("affinity", {})
+    spreads = spec.get("topologySpreadConstraints", ())
+    separations = [
+        *affinity.get("podAntiAffinity", {}).get(_REQUIRED, ()),
+        *(each for each in spreads if each["whenUnsatisfiable"] == "DoNotSchedule"),
+    ]
+    keys = {each["topologyKey"] for each in separations}
+    unjudged = [
+        *(["a required pod affinity"] if affinity.get("podAffinity", {}).get(_REQUIRED) else []),
+        *(["a resource claim"] if "resourceClaims" in spec else []),
+        *(f"a hard spread over {key}" for key in sorted(keys - {HOSTNAME_LABEL, *ZONE_LABELS})),
+    ]
+    return Placement(
+        _selector({"matchLabels": spec.get("nodeSelector", {})}),
+        _node_affinity(affinity.get("nodeAffinity", {}).get(_REQUIRED)),
+        tuple(
+            Toleration(*(each.get(key, "") for key in Toleration._fields))
+            for each in spec.get("tolerations", ())
+        ),
+        frozenset(f"{each['hostPort']}/{each.get('protocol', 'TCP')}" for each in spec.get("ports", ())),
+        tuple(_apart(each, namespace) for each in separations if each["topologyKey"] == HOSTNAME_LABEL),
+        not keys.isdisjoint(ZONE_LABELS),
+        " and ".join(unjudged),
+    )
+
+
+def _apart(term: Json, namespace: str) -> Apart:
+    """Namespaces' labels are not read, so a selector of them counts as all, which asks for more room."""
+    namespaces = () if "namespaceSelector" in term else tuple(term.get("namespaces") or [namespace])
+    return Apart(_selector(term.get("labelSelector")), namespaces, term.get("maxSkew", 1))
+
+
+def _selector(written: Json | None) -> Selector:
+    if written is None:
+        return _NO_MATCH
+    equal = (Requirement(key, "In", (value,)) for key, value in written.get("matchLabels", {}).items())
+    others = (*written.get("matchExpressions", ()), *written.get("matchFields", ()))
+    return Selector((*equal, *map(read_requirement, others)))
+
+
+def _node_affinity(required: Json | None) -> tuple[Selector, ...]:
+    return tuple(_selector(term or None) for term in required["nodeSelectorTerms"]) if required else ()
+
+
+def _budget(metadata: Json, spec: Json, status: Json) -> Budget:
+    spare = status.get("expectedPods", 0) - status.get("desiredHealthy", 0)
+    selector = _selector(spec.get("selector"))
+    return Budget(
+        metadata["namespace"], metadata["name"], selector, status.get("disruptionsAllowed", 0), spare
+    )
+
+
+def _volume(metadata: Json, spec: Json, status: Json) -> Volume:
+    claim = None if status.get("phase") in ("Released", "Failed") else spec.get("claimRef")
+    labels = metadata.get("labels") or {}
+    zones = [
+        Selector((Requirement(key, "In", tuple(labels[key].split("__"))),))
+        for key in ZONE_LABELS
+        if key in labels
+    ]
+    affinity = _node_affinity(spec.get("nodeAffinity", {}).get("required")) or tuple(zones)
+    return Volume(f"{claim['namespace']}/{claim['name']}" if claim else "", affinity)
+
+
+NODES = Kind(
+    "Node",
+    "/api/v1/nodes",
+    _only("taints", "providerID", "unschedulable"),
+    _only("capacity", "allocatable", conditions=_each("type", "status")),
+    _node,
+)
+PODS = Kind("Pod", "/api/v1/pods", _POD_SPEC, _only("phase"), _pod)
+BUDGETS = Kind("PodDisruptionBudget", "/apis/policy/v1/poddisruptionbudgets", _only("selector"), Any, _budget)
+VOLUMES = Kind(
+    "PersistentVolume", "/api/v1/persistentvolumes", _only("claimRef", "nodeAffinity"), Any, _volume
+)
