@@ -12,6 +12,7 @@ import click
 from benchmarks.simulation.traces import read_traces
 from expander.core.syntax.problems import InputError
 
+from . import moving
 from .batch import run_all
 from .drills import EXPANDERS, Drill, of_trace
 from .provider import Unsafe
@@ -38,6 +39,9 @@ DRILL_LIST = "\n\n".join(
 @click.option("--provider", default="simulated", type=click.Choice(PROVIDERS), show_default=True)
 @click.option("--drill", "drills", multiple=True, metavar="NAME", help="Default: the provider's short ones.")
 @click.option(
+    "--seed", "seeds", multiple=True, default=[1], show_default=True, help="Of an ordinary cluster's pods."
+)
+@click.option(
     "--trace", type=click.Path(path_type=Path), help="A folder of traces, to run in place of drills."
 )
 @click.option(
@@ -61,6 +65,7 @@ def main(
     autoscaler,
     provider,
     drills,
+    seeds,
     trace,
     from_hour,
     expanders,
@@ -83,6 +88,7 @@ def main(
     if speed > kind.top_speed:
         sys.exit(f"{provider} has a clock that no flag shortens, so --speed can be {kind.top_speed} at most.")
     chosen = _traces(trace, from_hour, minutes or 300) if trace else _choose(provider, drills, minutes or inf)
+    chosen = _for_each_seed(chosen, seeds)
     try:
         kind.check_machine()
     except Unsafe as unsafe:
@@ -91,7 +97,11 @@ def main(
     print(f"Logs go to {logs}", file=sys.stderr)
     rig = Rig(binary, kind, speed, flags)
     results = run_all(rig, chosen, expanders or list(EXPANDERS), runs, attempts, parallel, logs)
-    print(f"{table(results)}\n\n{KEY}\n\n{details_table(results)}")
+    mixed = {names: row for names, row in results.items() if chosen[names[0]].draw}
+    if alike := {names: row for names, row in results.items() if names not in mixed}:
+        print(f"{table(alike)}\n\n{KEY}\n\n{details_table(alike)}\n")
+    if mixed:
+        print(moving.tables(mixed))
     sys.exit(any(sum(not result.spoilt for result in row) < runs for row in results.values()))
 
 
@@ -113,6 +123,15 @@ def _choose(provider: str, names: tuple[str, ...], minutes: float) -> dict[str, 
         name: replace(drills[name], minutes=min(drills[name].minutes, minutes))
         for name in names or PROVIDERS[provider].short
     }
+
+
+def _for_each_seed(drills: dict[str, Drill], seeds: tuple[int, ...]) -> dict[str, Drill]:
+    seeded = {}
+    for name, drill in drills.items():
+        seeded |= (
+            {f"{name}-{seed}": replace(drill, seed=seed) for seed in seeds} if drill.draw else {name: drill}
+        )
+    return seeded
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Many runs side by side, each in a process of its own."""
 
 import multiprocessing
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
@@ -13,6 +14,7 @@ from .run import Rig, run
 Row = tuple[str, str]
 """The names of a drill and an expander."""
 
+_THRIFTY_GO = {"GOMAXPROCS": "1", "GOGC": "200"}  # Idle threads spin, and runs side by side need the CPU.
 _starting = _stopping = None
 
 
@@ -45,6 +47,7 @@ def run_all(
 ) -> dict[Row, list[Result]]:
     """A run that fails is reported and left out."""
     results: dict[Row, list[Result]] = {(drill, expander): [] for drill in drills for expander in expanders}
+    os.environ.update(_THRIFTY_GO)
     context = multiprocessing.get_context("spawn")
     stopping = context.Event()
     pool = ProcessPoolExecutor(parallel, context, initializer=_share, initargs=(context.Lock(), stopping))

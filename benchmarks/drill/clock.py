@@ -27,9 +27,12 @@ class Clock:
         return minutes * 60 / self.speed
 
     def shorten(self, value: Any) -> Any:
-        """A copy in which every duration, such as "15m", is `speed` times shorter."""
+        """A copy in which every duration, such as "15m", is `speed` times shorter, and an hour as much dearer."""
         if isinstance(value, dict):
-            return {key: self.shorten(item) for key, item in value.items()}
+            return {
+                key: round(item * self.speed, 6) if key == "hourly" else self.shorten(item)
+                for key, item in value.items()
+            }
         if isinstance(value, list):
             return [self.shorten(item) for item in value]
         if isinstance(value, str) and _DURATION.fullmatch(value):

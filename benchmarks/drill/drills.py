@@ -1,10 +1,11 @@
 """What can be run: the drills and the expanders. Write durations as a real cluster would have them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from string import ascii_lowercase
 from typing import Any
 
+from benchmarks import ordinary
 from benchmarks.simulation.traces import Trace
 
 from .cloud import BOOT_TIME, ON_DEMAND, SPOT, SYSTEM, Failure, Group, Outage
@@ -68,6 +69,13 @@ class Drill:
     policy: Mapping[str, Any] = field(default_factory=dict)
     values: Mapping[str, Any] = field(default_factory=dict)
     """Of the chart. `extraArgs` holds flags for `serve`."""
+    draw: Callable[[int], tuple[ordinary.App, ...]] | None = None
+    """Gives mixed workloads for a seed. They all arrive at the start."""
+    seed: int = 1
+
+    @property
+    def apps(self) -> tuple[ordinary.App, ...]:
+        return self.draw(self.seed) if self.draw else ()
 
 
 @dataclass(frozen=True)
@@ -197,6 +205,49 @@ PLACEHOLDER_DRILLS = {
         builds=every(6, 39, first=6),
         minutes=240,
     ),
+}
+
+BALANCING = ("--balance-similar-node-groups", "--balancing-ignore-label=eks.amazonaws.com/nodegroup")
+IN_EVERY_ZONE = (
+    *(group for group in groups() if group.tier != ON_DEMAND),
+    *(Group(f"{ON_DEMAND}-{zone}", ON_DEMAND, zones=zone, threshold=1) for zone in ordinary.ZONES),
+)
+ORDINARY = Drill(
+    "Mixed workloads that --seed draws; all spot reports errors for 20 min, and two more hours are watched",
+    (),
+    all_spot(Failure.REPORTED, end=ordinary.OUTAGE_MINUTES),
+    flags=(*BALANCING, *AS_RECOMMENDED, "--skip-nodes-with-local-storage=false"),
+    groups=IN_EVERY_ZONE,
+    minutes=ordinary.OUTAGE_MINUTES + ordinary.WATCHED_MINUTES,
+    policy={
+        "prices": [
+            {"name": [SPOT], "hourly": ordinary.SPOT_HOURLY},
+            {"name": [_ON_DEMAND_ID], "hourly": ordinary.ON_DEMAND_HOURLY},
+        ]
+    },
+    draw=ordinary.draw,
+)
+ORDINARY_DRILLS = {
+    "ordinary": ORDINARY,
+    "immovable": replace(
+        ORDINARY, about="`ordinary` with only the pods that cannot move", draw=ordinary.draw_immovable
+    ),
+}
+
+_THREE_AT_A_TIME = tuple(minute for minute in every(4, 5) for _ in range(3))
+BALANCED_DRILLS = {
+    f"balanced-{name}": Drill(
+        f"3 pods every 4 min, five times, with balancing; {about}",
+        _THREE_AT_A_TIME,
+        outages,
+        flags=BALANCING,
+        groups=IN_EVERY_ZONE,
+    )
+    for name, about, outages in (
+        ("silent", "one zone is silent", one_zone(Failure.SILENT)),
+        ("reported", "one zone reports errors", one_zone(Failure.REPORTED)),
+        ("healthy", "nothing is out", ()),
+    )
 }
 
 

@@ -33,10 +33,11 @@ class Kubelets:
             self._end(pod)
 
     def pod_changed(self, pod: Json, gone: bool) -> None:
-        if gone:
+        if gone or pod["status"]["phase"] == "Succeeded":
             self._bound.pop(pod["metadata"]["uid"], None)
         elif "deletionTimestamp" in pod["metadata"]:
-            self._end(pod)
+            if pod["metadata"]["deletionGracePeriodSeconds"] or pod["metadata"].get("finalizers"):
+                self._end(pod)
         elif "nodeName" in pod["spec"] and pod["status"]["phase"] == "Pending":
             self._bound[pod["metadata"]["uid"]] = pod
             conditions = [{"type": kind, "status": "True"} for kind in ("PodScheduled", "Ready")]
@@ -65,12 +66,15 @@ class Kubelets:
 
 
 def change_pod(cluster: Cluster, method: str, pod: Json, body: Json, part: str = "") -> None:
-    """A pod that has gone meanwhile is no error."""
+    """A pod that has gone meanwhile is no error, and one that has taken its name is left alone."""
+    if uid := pod["metadata"].get("uid"):
+        field = "preconditions" if method == "DELETE" else "metadata"
+        body = body | {field: body.get(field, {}) | {"uid": uid}}
     path = "/api/v1/namespaces/{namespace}/pods/{name}".format_map(pod["metadata"])
     try:
         cluster.api(method, path + part, body)
     except ApiError as error:
-        if error.status != 404:
+        if error.status not in (404, 409) and "metadata.uid" not in str(error):
             raise
 
 

@@ -31,11 +31,10 @@ DEFAULT_TIMINGS = {
     "scale-down-unready-time": "20m",
     "unremovable-node-recheck-timeout": "5m",
     "node-delete-delay-after-taint": "5s",
-    "max-pod-eviction-time": "2m",
 }
 _QPS = 1000
 _DAY_SECONDS = 86400  # Events and tokens would last an hour, and a slow drill takes longer.
-_CONTROLLERS = "deployment,replicaset,job,ttl-after-finished,disruption,garbagecollector"
+_CONTROLLERS = ("deployment", "replicaset", "job", "ttl-after-finished", "disruption", "garbagecollector")
 _NOT_INSTALLED = ("Deployment", "Service", "PodDisruptionBudget")
 _FLAGS_OF_THE_POD = ("--grpc-listen", "--http-", "--health-listen", "--tls-", "--journal")
 
@@ -60,10 +59,10 @@ class Programs(ExitStack):
                     f"{name} exited with status {process.returncode}. Its log ends:\n{log[-2000:]}"
                 )
 
-    def start_control_plane(self, state: Path) -> Cluster:
+    def start_control_plane(self, state: Path, more_controllers: Sequence[str] = ()) -> Cluster:
         # No controller would take the not-ready taint off a new node.
         flags = "--disable-admission-plugins=TaintNodesByCondition", f"--event-ttl={_DAY_SECONDS}s"
-        cluster = self.enter_context(Cluster(state, *flags))
+        cluster = self.enter_context(Cluster(state, *flags, "--enable-priority-and-fairness=false"))
         scheduler = {
             "apiVersion": "kubescheduler.config.k8s.io/v1",
             "kind": "KubeSchedulerConfiguration",
@@ -78,7 +77,7 @@ class Programs(ExitStack):
         )
         controllers = {
             "kubeconfig": cluster.kubeconfig,
-            "controllers": _CONTROLLERS,
+            "controllers": ",".join((*_CONTROLLERS, *more_controllers)),
             "leader-elect": "false",
             "secure-port": 0,
             "kube-api-qps": _QPS,

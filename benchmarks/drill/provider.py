@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from math import inf
 from typing import ClassVar
 
+from benchmarks.ordinary import ALLOCATABLE_MEBIBYTES, ALLOCATABLE_MILLICPUS, NODE_MEBIBYTES, NODE_MILLICPUS
 from tests.support.cluster import Cluster, Json
 from tests.support.messages import node
 
@@ -16,6 +17,7 @@ from .cloud import SYSTEM, Cloud, Group, Habits, Instance
 
 LINUX = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
 HOSTNAME = "kubernetes.io/hostname"
+ZONE = "topology.kubernetes.io/zone"
 
 
 @dataclass(frozen=True)
@@ -84,18 +86,26 @@ class Provider(ABC):
         described["spec"]["providerID"] = self.provider_id(instance)
         return described
 
+    def zone_name(self, letter: str) -> str:
+        return self.node_labels(Instance(0, Group(SYSTEM, SYSTEM, zones=letter), letter))[ZONE]
+
     def group_with(self, group_id: str) -> Group:
         return {self.group_id(group): group for group in self.cloud.groups.values()}[group_id]
 
     def _node(self, name: str, group: Group, labels: Mapping[str, str]) -> Json:
-        return node(name, labels={HOSTNAME: name, **labels}) | {"spec": {"taints": self.taints(group)}}
+        described = node(
+            name, labels={HOSTNAME: name, **labels}, cpu=f"{NODE_MILLICPUS}m", memory=f"{NODE_MEBIBYTES}Mi"
+        )
+        allocatable = {"cpu": f"{ALLOCATABLE_MILLICPUS}m", "memory": f"{ALLOCATABLE_MEBIBYTES}Mi"}
+        described["status"]["allocatable"] |= allocatable
+        return described | {"spec": {"taints": self.taints(group)}}
 
 
 def place_labels(size: str, region: str, zone: str) -> dict[str, str]:
     return {
         "node.kubernetes.io/instance-type": size,
         "topology.kubernetes.io/region": region,
-        "topology.kubernetes.io/zone": zone,
+        ZONE: zone,
     }
 
 

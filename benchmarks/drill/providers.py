@@ -7,7 +7,19 @@ from .aws import Aws
 from .azure import Azure
 from .cloud import ON_DEMAND, SPOT, SYSTEM, Failure, Group, Outage
 from .clusterapi import ClusterApi
-from .drills import BURST, DRILLS, PLACEHOLDER_DRILLS, SPOT_GROUPS, Drill, all_spot, every, groups, one_zone
+from .drills import (
+    BALANCED_DRILLS,
+    BURST,
+    DRILLS,
+    ORDINARY_DRILLS,
+    PLACEHOLDER_DRILLS,
+    SPOT_GROUPS,
+    Drill,
+    all_spot,
+    every,
+    groups,
+    one_zone,
+)
 from .gce import Gce
 from .provider import Provider
 from .simulated import Simulated
@@ -62,6 +74,10 @@ def _azure(about: str, arrivals: tuple[float, ...], failure: Failure, over_quota
     return Drill(about, arrivals, (outage,), groups=BY_FAMILY, minutes=45)
 
 
+_BALANCING_BY_CAPACITY_TYPE = (
+    "--balance-similar-node-groups",
+    "--balancing-label=eks.amazonaws.com/capacityType",
+)
 _AWS = {
     "sold-out": SOLD_OUT,
     "trickle": Drill("5 pods, 3 min apart; all spot is out", FIVE, all_spot(Failure.REPORTED), minutes=30),
@@ -71,6 +87,11 @@ _AWS = {
         (Outage(SPOT_GROUPS, Failure.REPORTED, start=4, reclaims=True),),
         minutes=30,
     ),
+    # An empty group's template has other labels than a node, so by default the two would not look alike.
+    **{
+        name: replace(BALANCED_DRILLS[name], flags=_BALANCING_BY_CAPACITY_TYPE, minutes=30)
+        for name in ("balanced-reported", "balanced-healthy")
+    },
 }
 _AWS_RETURN = Drill(
     "4 pods at once; all spot is out for 8 min; on-demand has a minimum of 1, and may be drained",
@@ -97,7 +118,9 @@ _GCE = {
 _CLUSTER_API = {name: DRILLS[name] for name in ("burst", "trickle", "reported")}
 
 PROVIDERS = {
-    "simulated": Repertoire(Simulated, DRILLS, PLACEHOLDER_DRILLS | {"healthy": HEALTHY}),
+    "simulated": Repertoire(
+        Simulated, DRILLS | BALANCED_DRILLS, PLACEHOLDER_DRILLS | ORDINARY_DRILLS | {"healthy": HEALTHY}
+    ),
     "aws": Repertoire(Aws, _AWS, {"return": _AWS_RETURN, "healthy": HEALTHY_BY_FAMILY}),
     "clusterapi": Repertoire(ClusterApi, _CLUSTER_API, {"healthy": HEALTHY}),
     "azure": Repertoire(Azure, _AZURE, {"healthy": HEALTHY_BY_FAMILY}),

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from math import inf
 from statistics import fmean
 
+from benchmarks.ordinary import App
+
 from .cloud import ON_DEMAND, SPOT
 from .workload import Pod
 
@@ -21,6 +23,17 @@ class Node:
     booted: float
     ended: float
     group: str = ""
+    bought_by: str | None = None
+    """The purpose of the placeholder for which it was ordered."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the service's report said."""
+
+    minute: float
+    saved: float | None
+    restarted_pods: int | None
 
 
 @dataclass(frozen=True)
@@ -37,6 +50,10 @@ class Result:
     outage_ended: float = 0
     least_on_demand: int = 0
     pods_leave: bool = False
+    apps: Sequence[App] = ()
+    readings: Sequence[Reading] = ()
+    status: str = ""
+    """What `priority-expander status` printed at the end."""
 
     @property
     def spoilt(self) -> bool:
@@ -124,7 +141,7 @@ def figures(results: Sequence[Result]) -> list[str]:
 def table(results: Mapping[tuple[str, str], Sequence[Result]]) -> str:
     """Markdown, with a row for each drill and expander."""
     rows = [[*names, str(len(runs)), *figures(runs)] for names, runs in results.items() if runs]
-    return _markdown(_COLUMNS, rows)
+    return markdown(_COLUMNS, rows)
 
 
 def details_table(results: Mapping[tuple[str, str], Sequence[Result]]) -> str:
@@ -151,10 +168,10 @@ def details_table(results: Mapping[tuple[str, str], Sequence[Result]]) -> str:
         for names, runs in results.items()
         if runs
     ]
-    return _markdown(("Drill", "Expander", *measures), rows)
+    return markdown(("Drill", "Expander", *measures), rows)
 
 
-def _markdown(columns: Sequence[str], body: Sequence[Sequence[str]]) -> str:
+def markdown(columns: Sequence[str], body: Sequence[Sequence[str]]) -> str:
     rows = [columns, ["---"] * len(columns), *body]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)

@@ -12,20 +12,24 @@ from itertools import pairwise
 from pathlib import Path
 
 from tests.support.cluster import Cluster, Json
-from tests.support.server import Server
+from tests.support.server import Server, run_cli
 from tests.support.waiting import wait_until
 
+from .apps import CONTROLLERS, Apps
+from .buyers import Buyers
 from .clock import Clock
 from .cloud import ON_DEMAND, SYSTEM, Cloud, Group
 from .drills import BUILD_TIME, POLICY, Drill, Expander
 from .kubelets import Kubelets
 from .programs import NAMESPACE, SCAN_INTERVAL, Programs
 from .provider import Provider
-from .report import Node, Result
+from .report import Node, Reading, Result
 from .workload import Workload
 
 _TICK = 2 / 60
 _SCHEDULER_SECONDS = 0.1
+_REPORT_EVERY = 30
+_SCALE_DOWN_IS_OVER_AFTER = 25  # It waits 10 after a scale-up, up to 5 to look again, and 10 for the node.
 _CONFIGMAPS = f"/api/v1/namespaces/{NAMESPACE}/configmaps"
 
 
@@ -44,10 +48,12 @@ def run(
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="drill-") as state, Programs(folder) as programs:
         with starting or nullcontext():
-            attempt = _Run(programs, programs.start_control_plane(Path(state)), drill, rig)
+            cluster = programs.start_control_plane(Path(state), CONTROLLERS if drill.draw else ())
+            attempt = _Run(programs, cluster, drill, rig)
             attempt.prepare(rig, expander)
         result = attempt.play()
     (folder / "result.json").write_text(json.dumps(asdict(result), indent=1))
+    (folder / "status.txt").write_text(result.status)
     (folder / "statuses.jsonl").write_text("".join(json.dumps(status) + "\n" for status in attempt.statuses))
     return result
 
@@ -65,6 +71,11 @@ class _Run:
         self.builds = Workload(
             cluster, drill.builds, [at + BUILD_TIME for at in drill.builds], clock, "build"
         )
+        self.apps = Apps(cluster, drill.apps, self.provider, clock)
+        self.buyers = Buyers(self.provider)
+        self.has_placeholders = False
+        self.outage_ended = min([drill.minutes, *(outage.end for outage in drill.outages)])
+        self.readings: list[Reading] = []
         self.resizes = sorted(drill.resizes, key=lambda resize: resize.minute)
         self.reclaims = sorted((each.start, each.groups) for each in drill.outages if each.reclaims)
         self.pod_events: queue.SimpleQueue[tuple[float, Json]] = queue.SimpleQueue()
@@ -79,6 +90,9 @@ class _Run:
         pod_spec = {"tolerations": self.provider.tolerations, **self.drill.pod_spec}
         self.workload.create(pod_spec, has_budget=self.drill.has_budget)
         self.builds.create(pod_spec, has_budget=False)
+        self.has_placeholders = "placeholders" in expander.values
+        if self.drill.draw:
+            self.apps.lay_groundwork()
         if expander.policy is None:
             priorities = {"name": "cluster-autoscaler-priority-expander"}
             self.cluster.api(
@@ -110,6 +124,15 @@ class _Run:
             "the autoscaler's first loops",
             interval=0,
         )
+        if self.drill.draw:
+            self._deploy_apps()
+
+    def _deploy_apps(self) -> None:
+        """The autoscaler is held meanwhile, so that it finds all pods pending as the clock starts."""
+        with self.provider.between_loops():
+            self.apps.create()
+            wait_until(lambda: self._step() or self.apps.are_pending(), "the workloads' pods", interval=0)
+            time.sleep(self.provider.pod_age_seconds)
 
     def play(self) -> Result:
         self.clock.start()
@@ -119,15 +142,20 @@ class _Run:
             self._let_pods_arrive()
             self.builds.let_one_leave()
             self.builds.release(self.builds.due())
+            self.apps.finish_jobs()
             self._step()
             self.steps.append(self.clock.now())
+            if self.steps[-1] >= self.outage_ended + _REPORT_EVERY * (len(self.readings) + 1):
+                self._read_report()
+        if not self.readings or self.readings[-1].minute < self.steps[-1]:
+            self._read_report()
         loops = [*(status["minute"] for status in self.statuses), self.steps[-1]]
         if self.server and self.server.metric("decisions_total") == 1:  # That one checked the policy.
             raise RuntimeError("the autoscaler never called the expander")
         return Result(
             minutes=self.drill.minutes,
             late=max(_longest_gap(self.steps) - _TICK, _longest_gap(loops) - SCAN_INTERVAL, 0),
-            pods=[*self.workload.pods.values(), *self.builds.pods.values()],
+            pods=[*self.workload.pods.values(), *self.builds.pods.values(), *self.apps.pods.values()],
             nodes=[
                 Node(
                     self.provider.node_name(i),
@@ -135,19 +163,33 @@ class _Run:
                     i.boots,
                     min(i.deleted, self.drill.minutes),
                     i.group.name,
+                    self.buyers.purposes.get(i),
                 )
                 for i in self.cloud.history
                 if i.boots < min(i.deleted, self.steps[-1]) and i.group.tier != SYSTEM
             ],
-            least_on_demand=self.cloud.groups[ON_DEMAND].least,
+            least_on_demand=sum(group.least for group in self.drill.groups if group.tier == ON_DEMAND),
             pods_leave=bool(self.drill.departures or self.drill.builds),
             orders=self.cloud.log,
-            outage_ended=min([self.drill.minutes, *(outage.end for outage in self.drill.outages)]),
+            outage_ended=self.outage_ended,
             events=[
                 {key: event.get(key) for key in ("reason", "message", "count", "firstTimestamp")}
                 for event in self.cluster.api("GET", f"/api/v1/namespaces/{NAMESPACE}/events")["items"]
             ],
+            apps=self.drill.apps,
+            readings=self.readings,
+            status=self._status_text() if self.server else "",
         )
+
+    def _read_report(self) -> None:
+        if self.server and self.drill.draw:
+            report = self.server.get_json("/v1/report")
+            saved = (report["savedByMovingBack"] or {}).get("cost")
+            self.readings.append(Reading(self.clock.now(), saved, report.get("restartedPods")))
+
+    def _status_text(self) -> str:
+        printed = run_cli("status", "--kubeconfig", self.cluster.kubeconfig, "--namespace", NAMESPACE, env={})
+        return printed.stdout + printed.stderr
 
     def _disturb_the_cloud(self) -> None:
         while self.resizes and self.resizes[0].minute <= self.clock.now():
@@ -172,24 +214,36 @@ class _Run:
         self.programs.check()
         self.provider.step()
         self.kubelets.follow_cloud()
+        self.buyers.follow_cloud()
         try:
             minute, event = self.pod_events.get(timeout=self.clock.seconds(_TICK))
         except queue.Empty:
             return
-        gone = event["type"] == "DELETED"
-        self.workload.pod_changed(event["object"], gone, minute)
-        self.builds.pod_changed(event["object"], gone, minute)
-        self.kubelets.pod_changed(event["object"], gone)
+        pod, gone = event["object"], event["type"] == "DELETED"
+        for workload in (self.workload, self.builds, self.apps):
+            workload.pod_changed(pod, gone, minute)
+        self.buyers.pod_changed(pod, gone)
+        self.kubelets.pod_changed(pod, gone)
 
     def _is_settled(self) -> bool:
         """Whether the rest of the drill would change nothing."""
         if not self.drill.ends_early or self.resizes or self.reclaims or not self.workload.all_run():
             return False
-        if self.drill.awaits_return and self._is_above_minimum(self.cloud.groups[ON_DEMAND]):
+        on_demand = (group for group in self.drill.groups if group.tier == ON_DEMAND)
+        may_move_back = self.has_placeholders if self.drill.draw else self.drill.awaits_return
+        if may_move_back and any(map(self._is_above_minimum, on_demand)):
             return False
+        if self.drill.draw:
+            return (
+                self.apps.are_at_rest() and self.clock.now() > self._last_change() + _SCALE_DOWN_IS_OVER_AFTER
+            )
         busy = self.workload.busy_nodes()
         idle = [i for i in self.cloud.instances() if self.provider.node_name(i) not in busy]
         return not any(self._is_above_minimum(instance.group) for instance in idle)
+
+    def _last_change(self) -> float:
+        ends = (pod.ended or 0 for pod in self.apps.pods.values())
+        return max([*ends, *(minute for minute, _ in self.cloud.log[-1:])])
 
     def _is_above_minimum(self, group: Group) -> bool:
         return len(self.cloud.instances(group.name)) > group.least

@@ -2,6 +2,7 @@
 
 from .cloud import SPOT, Group, Instance
 from .externalgrpc import ExternalGrpc
+from .provider import LINUX, place_labels
 
 
 class Simulated(ExternalGrpc):
@@ -26,8 +27,8 @@ class Simulated(ExternalGrpc):
 
 def _labels(group: Group, zone: str) -> dict[str, str]:
     return {
-        "kubernetes.io/os": "linux",
-        "topology.kubernetes.io/zone": f"zone-{zone}",
+        **LINUX,
+        **place_labels("standard-4", "region", f"zone-{zone}"),
         "eks.amazonaws.com/nodegroup": group.name,
         "eks.amazonaws.com/capacityType": "SPOT" if group.tier == SPOT else "ON_DEMAND",
     }

@@ -24,6 +24,14 @@ class Pod:
     started: float | None = None
     node: str | None = None
     ended: float | None = None
+    app: str = ""
+    finished: bool = False
+    """It is a Job's, and ran to its end."""
+
+    @property
+    def was_evicted(self) -> bool:
+        """Only in an ordinary cluster, where no pod leaves by itself."""
+        return self.node is not None and self.ended is not None and not self.finished
 
 
 class Workload:
