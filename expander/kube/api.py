@@ -105,12 +105,15 @@ class KubeApi:
     def call(
         self, method: str, path: str, query: Mapping[str, str] | None = None, body: Json | None = None
     ) -> Json:
-        response = self._open(method, path, query or {}, body, _READ_TIMEOUT)
         try:
-            reply: Json = json.loads(response.read())
-        except (urllib3.exceptions.HTTPError, ValueError) as error:
+            reply: Json = json.loads(_content(self._open(method, path, query or {}, body, _READ_TIMEOUT)))
+        except ValueError as error:
             raise ApiError(f"the API server's reply broke off: {error}") from None
         return reply
+
+    def read(self, path: str, query: Mapping[str, str], timeout: float = _READ_TIMEOUT) -> bytes:
+        """For a reply of which little is to be decoded."""
+        return _content(self._open("GET", path, query, None, timeout))
 
     def watch(self, path: str, version: str, seconds: int) -> Iterator[Json]:
         query = {"watch": "true", "allowWatchBookmarks": "true", "resourceVersion": version}
@@ -211,6 +214,13 @@ def _clock_error(date: str, sent: float, received: float) -> float:
     """The header has whole seconds, so this is 0 for any clock that it does not prove wrong."""
     parsed = parsedate_tz(date)
     return max(mktime_tz(parsed) - received, min(0, mktime_tz(parsed) + 1 - sent)) if parsed else 0
+
+
+def _content(response: Any) -> bytes:
+    try:
+        return bytes(response.read())
+    except urllib3.exceptions.HTTPError as error:
+        raise ApiError(f"the API server's reply broke off: {error}") from None
 
 
 def _failure(response: Any) -> ApiError:

@@ -3,6 +3,7 @@
 MIB = 1 << 20
 
 FILE_BYTES = 8 * MIB
+DUMP_BYTES = 2048 * MIB  # 50,000 pods of 20 KB, in UTF-16
 CONFIG_VALUE_BYTES = MIB  # what a whole ConfigMap may hold
 YAML_DEPTH = 64
 YAML_VALUES = 250_000  # counted with aliases expanded

@@ -90,13 +90,15 @@ def merged_pairs(tree: Map) -> Iterator[tuple[Tree, Tree, bool]]:
                 yield merged_key, merged_value, True
 
 
-def documents(text: str, take_item: Callable[[Tree], None] | None = None) -> Iterator[Tree]:
+def documents(
+    text: str, take_item: Callable[[Tree], None] | None = None, most_values: int = limits.YAML_VALUES
+) -> Iterator[Tree]:
     """Lazily, so that a mistake in a later document does not spoil an earlier one.
 
     `take_item` gets the items of lists under top-level keys, in place of the tree, which then stays small.
     """
     content = text.removeprefix("\ufeff").encode("utf-8", "surrogatepass")
-    builder = _Builder(yaml.CSafeLoader(content), take_item)
+    builder = _Builder(yaml.CSafeLoader(content), take_item, most_values)
     try:
         yield from builder.documents()
     except yaml.MarkedYAMLError as error:
@@ -115,8 +117,8 @@ def documents(text: str, take_item: Callable[[Tree], None] | None = None) -> Ite
 
 
 class _Builder:
-    def __init__(self, parser: Any, take_item: Callable[[Tree], None] | None) -> None:
-        self._take_item = take_item
+    def __init__(self, parser: Any, take_item: Callable[[Tree], None] | None, most_values: int) -> None:
+        self._take_item, self._most_values = take_item, most_values
         self._next_event = parser.get_event
         self._anchors: dict[str, tuple[Tree, int, int]] = {}  # with its expanded size and its height
         self._size = 0
@@ -165,9 +167,9 @@ class _Builder:
 
     def _grow(self, size: int, depth: int, line: int) -> None:
         self._size += size
-        if self._size > limits.YAML_VALUES:
+        if self._size > self._most_values:
             raise InputError(
-                f"the YAML, with its aliases expanded, exceeds the limit of {limits.YAML_VALUES:,} values",
+                f"the YAML, with its aliases expanded, exceeds the limit of {self._most_values:,} values",
                 line,
             )
         if depth > self._deepest:
