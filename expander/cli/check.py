@@ -1,6 +1,5 @@
 """`check`: every problem of a configuration at once."""
 
-import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
@@ -9,16 +8,18 @@ import click
 
 from expander import plugins
 from expander.cli.cluster import Cluster
-from expander.cli.inputs import problem_line, read_bytes
+from expander.cli.inputs import read_bytes
 from expander.cli.options import format_flag, groups_flag, reader_flags
-from expander.cli.reports import Finding, annotate, finding_json
+from expander.cli.reports import Findings
 from expander.core.config.audit import audit, classes_needing_labels
 from expander.core.config.files import validate_each
 from expander.core.config.notes import notes_on
 from expander.core.config.price_list import lack_of_prices
 from expander.core.config.revision import Validation
 from expander.core.model.request import Node
-from expander.core.syntax.problems import InputError, Problem
+from expander.core.syntax import limits
+from expander.core.syntax.problems import InputError, NotChecked, Problem
+from expander.core.syntax.shapes import indented_json
 from expander.core.syntax.text import plural, some_of
 
 
@@ -30,7 +31,9 @@ from expander.core.syntax.text import plural, some_of
 )
 @click.option("--strict", is_flag=True, help="Exit 1 on warnings too.")
 @click.option("--live-prices", is_flag=True, help="The service has live prices, so the policy needs none.")
-@click.option("--skip-unrelated", is_flag=True, help="Pass over files that hold no priorities and no policy.")
+@click.option(
+    "--skip-unrelated", is_flag=True, help="Fail only on files that are ours and wrong, as in a Git hook."
+)
 @format_flag("text", "json", "github")
 @reader_flags
 def check(
@@ -56,34 +59,45 @@ def check(
         try:
             groups = list(cluster.status().groups)
         except InputError as error:
-            message = f"the patterns were not tried on real groups: {error}"
-            validations.append(
-                (f"configmap/{cluster.status_configmap}", Validation((Problem("warning", message),)))
-            )
+            warning = Problem("warning", f"the patterns were not tried on real groups: {error}")
+            validations.append((f"configmap/{cluster.status_configmap}", Validation((warning,))))
 
     nodes: Mapping[str, Node] = {}
     if from_cluster and groups:
         with suppress(InputError):  # a note below says that the labels are unknown
             nodes = cluster.nodes()
     live_prices = live_prices or (from_cluster and bool(cluster.state().prices_configmap))
-    findings: list[Finding] = []
+    findings, not_checked = Findings(output_format), set()
     for name, validation in validations:
-        problems = [*validation.problems, *validation.notes]
-        if validation.policy:
-            problems += map(validation.locate, notes_on(validation.policy, nodes))
-        if not live_prices and (warning := lack_of_prices(validation.policy)):
-            problems.append(validation.locate(warning))
-        if groups and validation.policy:
-            problems += map(validation.locate, audit(validation.policy, groups, nodes))
-            if (unknown := classes_needing_labels(validation.policy)) and not set(groups) <= nodes.keys():
-                note = f"ids say nothing of labels, so the groups in {some_of(unknown)} are unknown."
-                problems.append(Problem("note", note))
-        findings += [(name, problem) for problem in problems]
+        for problem in _problems(validation, groups or [], nodes, has_live_prices=live_prices):
+            if skip_unrelated and isinstance(problem, NotChecked):
+                not_checked.add(name)
+                findings.add(name, Problem("note", f"not checked: {problem.message}", problem.line))
+            else:
+                findings.add(name, problem)
 
-    {"text": _print_text, "json": _print_json, "github": _print_github}[output_format](findings)
-    failing = ("error", "warning") if strict else ("error",)
-    if any(problem.severity in failing for _, problem in findings):
+    errors, warnings = findings.count("error"), findings.count("warning")
+    unread = f"{plural(len(not_checked), 'file')} not checked" if not_checked else ""
+    if output_format == "json":
+        click.echo(indented_json(findings.json))
+    elif output_format == "text":
+        click.echo(", ".join(filter(None, (errors, warnings, unread))) or "OK")
+    if errors or (strict and warnings):
         raise click.exceptions.Exit(1)
+
+
+def _problems(
+    validation: Validation, groups: list[str], nodes: Mapping[str, Node], *, has_live_prices: bool
+) -> Iterator[Problem]:
+    yield from (*validation.problems, *validation.notes)
+    if policy := validation.policy:
+        lack = None if has_live_prices else lack_of_prices(policy)
+        found = [*notes_on(policy, nodes), lack, *audit(policy, groups, nodes)]
+        yield from map(validation.locate, filter(None, found))
+        if (unknown := classes_needing_labels(policy)) and not set(groups) <= nodes.keys():
+            yield Problem(
+                "note", f"ids say nothing of labels, so the groups in {some_of(unknown)} are unknown."
+            )
 
 
 def _validations(
@@ -95,29 +109,9 @@ def _validations(
     steps = plugins.installed_tie_breakers()
     for path in files:
         try:
-            found = validate_each(
-                read_bytes(path), steps, cluster.configmap, only_certain=skip_unrelated, path=path
-            )
-            yield from ((path, each) for each in found)
+            content = read_bytes(path, limits.SEARCHED_BYTES)
         except InputError as error:
             yield path, Validation((Problem("error", str(error)),))
-
-
-def _print_text(findings: list[Finding]) -> None:
-    for file, problem in findings:
-        click.echo(problem_line(file, problem))
-    severities = [problem.severity for _, problem in findings]
-    counts = [plural(severities.count(each), each) for each in ("error", "warning") if each in severities]
-    click.echo(", ".join(counts) or "OK")
-
-
-def _print_json(findings: list[Finding]) -> None:
-    written: dict[str, list[object]] = {"problems": [], "notes": []}
-    for file, problem in findings:
-        written["notes" if problem.severity == "note" else "problems"].append(finding_json(file, problem))
-    click.echo(json.dumps(written, indent=2))
-
-
-def _print_github(findings: list[Finding]) -> None:
-    for file, problem in findings:
-        annotate(file, problem)
+            continue
+        for each in validate_each(content, steps, cluster.configmap, is_any_file=skip_unrelated, path=path):
+            yield path, each

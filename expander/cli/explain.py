@@ -1,6 +1,7 @@
 """`explain`: what a configuration would answer, and why."""
 
 import time
+from dataclasses import replace
 from random import getrandbits
 from typing import Any
 
@@ -8,7 +9,7 @@ import click
 
 from expander import plugins
 from expander.cli.cluster import Cluster
-from expander.cli.inputs import in_file, read_bytes, read_config, read_prices, read_status
+from expander.cli.inputs import read_config, read_prices, read_status, text_of
 from expander.cli.live import view_of
 from expander.cli.options import format_flag, groups_flag, reader_flags
 from expander.cli.table import print_table
@@ -19,29 +20,23 @@ from expander.core.formats.request import read_request
 from expander.core.holds.view import View
 from expander.core.memory.memory import Memory
 from expander.core.model.capacity import spot_label
-from expander.core.model.decision import Decision
-from expander.core.model.request import Node, Request
+from expander.core.model.decision import Decision, Step
+from expander.core.model.request import Node, Request, group_ids
 from expander.core.policy.prices import NO_PRICES
-from expander.core.syntax import limits
-from expander.core.syntax.encodings import decode_file
 from expander.core.syntax.json_values import parse_json
 from expander.core.syntax.problems import InputError
 from expander.core.syntax.shapes import indented_json
 from expander.core.syntax.text import printable, some_of
 
+_NO_GROUPS = "it lists no groups, as while the autoscaler starts"
+
 
 @click.command()
-@click.option(
-    "--config", "config_path", metavar="FILE", help="A ConfigMap manifest, priorities map or policy."
-)
+@click.option("--config", "config_path", metavar="FILE", help="Any file that `check` reads.")
 @groups_flag
-@click.option(
-    "--request", "request_path", metavar="FILE", help="A request of the HTTP API, with pods and nodes."
-)
+@click.option("--request", "request_path", metavar="FILE", help="An HTTP API request, with pods and nodes.")
 @click.option("--status", "status_path", metavar="FILE", help="The autoscaler's status, or its ConfigMap.")
-@click.option(
-    "--prices", "prices_path", metavar="FILE", help="A list as `priority-expander prices` prints it."
-)
+@click.option("--prices", "prices_path", metavar="FILE", help="A list as the `prices` command prints it.")
 @click.option("--from-cluster", is_flag=True, help="Take whatever is not given from the live cluster.")
 @format_flag("text", "json")
 @reader_flags
@@ -72,6 +67,8 @@ def explain(
     now, status = cluster.now() if from_cluster else time.time(), None
     if status_path:
         status = read_status(status_path)
+        if not (status.groups or groups or request_path):
+            raise InputError(f"{status_path}: {_NO_GROUPS}. Give them with --groups.")
         now = status.time or now  # a saved status is explained as of its own time
         shared = Memory(templates=shared.templates)
     elif from_cluster:
@@ -85,13 +82,13 @@ def explain(
     offered = ((group, 1, ()) for group in groups or (status.groups if status else ()))
     request = _read_request(request_path) if request_path else Request.of(offered, view.ranking.nodes)
 
-    call = Call(request, now, getrandbits(48), is_what_if=True)
-    decision = answer(view, call, plugins.installed_tie_breakers()).decision
+    decision = _decision(view, Call(request, now, getrandbits(48), is_what_if=True))
+    if status and not status.groups:
+        steps = tuple(step for step in decision.steps if step.name != "status")
+        decision = replace(decision, steps=steps).with_remark("status", f"{_NO_GROUPS}, so it is not used")
     if from_cluster:
-        decision = decision.with_remark(
-            "state", _what_the_state_gave(cluster, view, has_holds=not status_path)
-        )
-        decision = _with_obstacles(decision, view)
+        remark = _what_the_state_gave(cluster, view, has_holds=not status_path)
+        decision = decision.with_remark("state", remark)
     reply = explanation_json(decision, config.revision, config.validation)
     if output_format == "json":
         click.echo(indented_json({"options": decision.options, **reply}))
@@ -106,32 +103,30 @@ def _what_the_state_gave(cluster: Cluster, view: View, *, has_holds: bool) -> st
         return f"the replicas' holds and the groups' labels are unknown, since {error}"
     if cluster.state().saved_at is None:
         return f"there are no holds and no labels in ConfigMap {name}, since no replica has written it yet"
-    holds = (
-        f"the holds are from ConfigMap {name}"
-        if has_holds
-        else "with --status, the replicas' holds are not used"
-    )
+    holds = f"the holds are from ConfigMap {name}" if has_holds else "with --status, no stored hold is used"
     if view.ranking.nodes:
         return f"{holds}; the labels are from the autoscaler's calls"
     return f"{holds}; there are no labels until the autoscaler has called"
 
 
-def _with_obstacles(decision: Decision, view: View) -> Decision:
-    """Here every group counts as offered."""
-    stuck = [f"{group}: {obstacle}" for group in decision.groups if (obstacle := view.top.obstacle(group))]
-    return (
-        decision.with_remark("status", f"the autoscaler would not offer {some_of(stuck)}")
-        if stuck
-        else decision
-    )
+def _decision(view: View, call: Call) -> Decision:
+    """Decides with every group offered, unless that chooses one that the status rules out."""
+    tie_breakers, options = plugins.installed_tie_breakers(), call.request.options
+    first = answer(view, call, tie_breakers).decision
+    if not any(map(view.top.obstacle, first.groups)):
+        return first
+    stuck = {it.node_group_id: why for it in options if (why := view.top.obstacle(it.node_group_id))}
+    rest = ((it.node_group_id, it.node_count, it.pods) for it in options if it.node_group_id not in stuck)
+    request = Request.of(rest, call.request.nodes)
+    second = answer(view, call._replace(request=request), tie_breakers).decision
+    reasons = {group: f"it would not be offered: {why}" for group, why in stuck.items()}
+    offer = Step("offer", group_ids(request.options), reasons)
+    return replace(second, steps=(offer, *second.steps), placements={**first.placements, **second.placements})
 
 
 def _read_request(path: str) -> Request:
-    content = read_bytes(path, limits.HTTP_BODY_BYTES)
-    try:
-        return read_request(parse_json(decode_file(content, limits.HTTP_BODY_BYTES).encode(), "the request"))
-    except InputError as error:
-        raise in_file(path, error) from None
+    with text_of(path) as text:
+        return read_request(parse_json(text.encode(), "the request"))
 
 
 def _print_table(reply: ExplanationJson, decision: Decision, request: Request) -> None:
@@ -144,9 +139,8 @@ def _print_table(reply: ExplanationJson, decision: Decision, request: Request) -
     for group, placement in reply["groups"].items():
         line = f"{placement.key} {placement.line or '-'}".strip()
         capacity = [_capacity(request.nodes.get(group))] if request.nodes else []
-        rows.append(
-            [group, placement.tier or "-", placement.rule, line, *capacity, dropped.get(group, "chosen")]
-        )
+        result = dropped.get(group, "chosen")
+        rows.append([group, placement.tier or "-", placement.rule, line, *capacity, result])
     print_table(rows, stands_out=lambda row: row[-1] == "chosen")
 
     click.echo()

@@ -2,12 +2,15 @@
 
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import click
 
 from expander import plugins
+from expander.cli.reports import problem_line
 from expander.core.cluster.status import Status, parse_status
 from expander.core.config.files import validate_file
 from expander.core.config.price_list import PRICES_KEY, read_price_list
@@ -16,18 +19,13 @@ from expander.core.policy.policy import Policy
 from expander.core.policy.prices import PriceList
 from expander.core.syntax import limits
 from expander.core.syntax.encodings import decode_file
-from expander.core.syntax.problems import InputError, Problem
-from expander.core.syntax.text import printable
-from expander.core.syntax.yaml_tree import documents, text_at
+from expander.core.syntax.problems import InputError
+from expander.core.syntax.yaml_tree import documents, items_at, text_at
 from expander.sources.file import file_revision
 
-_DESCRIBED_STATUS = re.compile(
-    r"^status:\n----\n(.*?)(?=^BinaryData\n====|^Events:|\Z)", re.MULTILINE | re.DOTALL
-)
-_PASTED_WITH_IT = re.compile(
-    r"^(?:```|~~~|(?:\S{0,100} ?[$%>#] |\u276f )?(?:kubectl|k|oc) ).*", re.MULTILINE
-)  # a prompt, or a fence
-_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
+_DESCRIBED_STATUS = re.compile(r"(?ms)^status:\n----\n(.*?)(?=^BinaryData\n====|^Events:|\Z)")
+# A line at the margin that no status has, such as a prompt or a code fence.
+_PASTED_WITH_IT = re.compile(r"(?m)^(?![\s{}-]|[-\w]++:(?:\s|$)|Cluster-autoscaler status at ).+")
 
 
 class Config(NamedTuple):
@@ -57,41 +55,35 @@ def read_bytes(path: str, most: int = limits.FILE_BYTES) -> bytes:
 
 def read_config(path: str, configmap: str) -> Config:
     content = read_bytes(path)
-    return Config(
-        path,
-        file_revision(content),
-        validate_file(content, plugins.installed_tie_breakers(), configmap, path),
-    )
+    validation = validate_file(content, plugins.installed_tie_breakers(), configmap, path)
+    return Config(path, file_revision(content), validation)
 
 
 def read_status(path: str) -> Status:
     """The status text, or the ConfigMap that holds it, as `kubectl get` or `kubectl describe` prints it."""
-    content = read_bytes(path)
-    try:
-        text = _PASTED_WITH_IT.sub("", decode_file(content))
-        if described := _DESCRIBED_STATUS.search(text):
-            return parse_status(described[1])
-        try:
-            return parse_status(text)
-        except InputError:
-            return parse_status(text_at(next(documents(text), None), "data", "status"))
-    except InputError as error:
-        raise in_file(path, error) from None
+    with text_of(path) as text:
+        described = _DESCRIBED_STATUS.search(text)
+        status = described[1] if described else _PASTED_WITH_IT.sub("", text)
+        with suppress(InputError):
+            return parse_status(status)
+        objects = (each for tree in documents(status) for each in items_at(tree, "items") or [tree])
+        return parse_status(next(filter(None, (text_at(each, "data", "status") for each in objects)), ""))
 
 
 def read_prices(path: str) -> PriceList:
+    with text_of(path) as text:
+        return read_price_list({PRICES_KEY: text})
+
+
+@contextmanager
+def text_of(path: str) -> Iterator[str]:
+    """The text of a file. An InputError in the block gets the file's name."""
     content = read_bytes(path)
     try:
-        return read_price_list({PRICES_KEY: decode_file(content)})
+        yield decode_file(content)
     except InputError as error:
         raise in_file(path, error) from None
 
 
 def in_file(path: str, error: InputError) -> InputError:
     return InputError(f"{path}:{error.line}: {error}" if error.line else f"{path}: {error}")
-
-
-def problem_line(file: str, problem: Problem) -> str:
-    place = ":".join(str(part) for part in (file, problem.key, problem.line) if part)
-    severity = click.style(problem.severity, fg=_COLOURS[problem.severity], bold=True)
-    return f"{printable(place)}: {severity}: {printable(problem.message)}"

@@ -1,58 +1,21 @@
 """`test`: cases that say which groups should grow for which pods."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
 from expander import plugins
-from expander.cli.inputs import problem_line, read_bytes, read_config
+from expander.cli.inputs import read_bytes, read_config
 from expander.cli.options import format_flag
-from expander.cli.reports import Finding, annotate, finding_json
+from expander.cli.reports import Findings, annotate
 from expander.core.cases.reader import read_cases
 from expander.core.cases.run import CaseResult, run_case
 from expander.core.config.files import DEFAULT_CONFIGMAP
+from expander.core.syntax.json_values import Json
 from expander.core.syntax.problems import InputError, Problem, Problems
 from expander.core.syntax.shapes import indented_json
 from expander.core.syntax.text import plural, printable
-
-
-@dataclass
-class _Report:
-    """Text is printed as it comes, since many cases over many groups take minutes."""
-
-    output_format: str
-    errors: list[Finding] = field(default_factory=list)
-    results: list[tuple[str, CaseResult]] = field(default_factory=list)
-
-    def add_errors(self, file: str, problems: Iterable[Problem]) -> None:
-        for problem in problems:
-            self.errors.append((file, problem))
-            if self.output_format == "text":
-                click.echo(problem_line(file, problem))
-            elif self.output_format == "github":
-                annotate(file, problem)
-
-    def add_result(self, file: str, result: CaseResult) -> None:
-        self.results.append((file, result))
-        if result.passed or self.output_format == "json":
-            return
-        if self.output_format == "github":
-            annotate(file, Problem("error", result.case.name, result.case.line), *_account(result))
-            return
-        failed = click.style("failed", fg="red", bold=True)
-        heading = f"{printable(file)}:{result.case.line}: {failed}: {printable(result.case.name)}"
-        click.echo("\n    ".join([heading, *map(printable, _account(result))]))
-
-    @property
-    def failures(self) -> list[tuple[str, CaseResult]]:
-        return [(file, result) for file, result in self.results if not result.passed]
-
-    @property
-    def summary(self) -> str:
-        passed = f"{len(self.results) - len(self.failures)} of {plural(len(self.results), 'case')} passed"
-        return f"{passed}; {plural(len(self.errors), 'error')}" if self.errors else passed
 
 
 @click.command("test")
@@ -63,34 +26,53 @@ def run_cases(files: tuple[str, ...], output_format: str) -> None:
 
     FILE names a configuration, describes the node groups and lists the cases; - is standard input.
     """
-    report = _Report(output_format)
+    findings = Findings(output_format)
+    results = []
     for file in files:
-        _run_file(file, report)
-    click.echo(_json_of(report) if output_format == "json" else report.summary)
-    if report.errors or report.failures:
+        for result in _results(file, findings):
+            results.append(_json_of(file, result))
+            if not result.passed:
+                _print_failure(file, result, output_format)  # at once, since many cases take minutes
+    passed, errors = sum(each["passed"] for each in results), findings.count("error")
+    if output_format == "json":
+        click.echo(indented_json({"cases": results, **findings.json}))
+    else:
+        click.echo(f"{passed} of {plural(len(results), 'case')} passed{errors and '; '}{errors}")
+    if errors or passed < len(results):
         raise click.exceptions.Exit(1)
 
 
-def _run_file(file: str, report: _Report) -> None:
-    def beside(name: str) -> str:
-        return str(Path(file).parent / name)
-
-    problems = Problems()
-    cases = None
-    try:
-        cases = read_cases(read_bytes(file), lambda name: read_bytes(beside(name)), problems)
-        config = read_config(beside(cases.config), DEFAULT_CONFIGMAP) if cases else None
-    except InputError as error:
-        problems.stopped_by(InputError(str(error), cases.config_line if cases else None))
-        config = None
-    report.add_errors(file, problems.in_order())
-    if not (cases and config):
+def _results(file: str, findings: Findings) -> Iterator[CaseResult]:
+    folder, problems, cases = Path(file).parent, Problems(), None
+    with problems.catching():
+        cases = read_cases(read_bytes(file), lambda name: read_bytes(str(folder / name)), problems)
+    for problem in problems.in_order():
+        findings.add(file, problem)
+    if cases is None:
         return
-    report.add_errors(config.name, config.validation.errors)
+    try:
+        config = read_config(str(folder / cases.config), DEFAULT_CONFIGMAP)
+    except InputError as error:
+        findings.add(file, Problem("error", str(error), cases.config_line))
+        return
+    for problem in config.validation.errors:
+        findings.add(config.name, problem)
     if policy := config.validation.policy:
         steps = plugins.installed_tie_breakers()
         for case in cases.cases:
-            report.add_result(file, run_case(case, cases.nodes, policy, steps))
+            if left_out := ", ".join(sorted({what for pod in case.pods for what in pod.not_considered})):
+                message = f"not considered, though the autoscaler may offer fewer groups for it: {left_out}."
+                findings.add(file, Problem("note", message, case.line))
+            yield run_case(case, cases.nodes, policy, steps)
+
+
+def _print_failure(file: str, result: CaseResult, output_format: str) -> None:
+    if output_format == "github":
+        annotate(file, Problem("error", result.case.name, result.case.line), *_account(result))
+    elif output_format == "text":
+        failed = click.style("failed", fg="red", bold=True)
+        heading = f"{printable(file)}:{result.case.line}: {failed}: {printable(result.case.name)}"
+        click.echo("\n    ".join([heading, *map(printable, _account(result))]))
 
 
 def _account(result: CaseResult) -> Iterator[str]:
@@ -104,18 +86,13 @@ def _account(result: CaseResult) -> Iterator[str]:
             yield f"{step.name} dropped {group}: {reason}"
 
 
-def _json_of(report: _Report) -> str:
-    cases = [
-        {
-            "file": file,
-            "line": result.case.line,
-            "name": result.case.name,
-            "passed": result.passed,
-            "expected": result.case.expect,
-            "got": result.decision.groups,
-            "steps": result.steps,
-        }
-        for file, result in report.results
-    ]
-    problems = [finding_json(file, problem) for file, problem in report.errors]
-    return indented_json({"cases": cases, "problems": problems})
+def _json_of(file: str, result: CaseResult) -> Json:
+    return {
+        "file": file,
+        "line": result.case.line,
+        "name": result.case.name,
+        "passed": result.passed,
+        "expected": result.case.expect,
+        "got": result.decision.groups,
+        "steps": result.steps,
+    }

@@ -89,6 +89,9 @@ def test_an_idle_pattern_is_told_what_would_match(run, pattern, group, advice):
     [
         ("1: [pool-spot]\n2: [pool-on-demand]", [1]),
         ("9: [-non-preemptible]\n3: [-preemptible]", [2]),
+        ("1: [pool-spot]\n2: [workers]", [1]),
+        ("3: [regular]\n2: [spot]\n1: [.*]", [2]),
+        ("3: [gpu]\n2: [spot]\n1: [.*]", []),
         ("2: [pool-spot]\n1: [pool-on-demand]", []),
         ("3: [spot-arm]\n2: [od-arm]\n1: [spot-x86]", []),
         ("2: [prod-reserved]\n1: [spot]", []),

@@ -2,6 +2,7 @@ import json
 import re
 from datetime import UTC, datetime
 from pathlib import Path
+from textwrap import indent
 
 import pytest
 
@@ -45,6 +46,10 @@ def described(status):
         yaml_status,
         text_status,
         lambda *a: manifest("s", status=yaml_status(*a)),
+        lambda *a: (
+            "kind: List\nitems:\n- data: {a: b}\n-\n" + indent(manifest("s", status=yaml_status(*a)), "  ")
+        ),
+        lambda *a: "[me@box ~]# kubectl get cm s -o jsonpath={.data.status}\n" + text_status(*a),
         lambda *a: described(yaml_status(*a)),
         lambda *a: described(text_status(*a)),
     ],
@@ -55,6 +60,26 @@ def test_a_saved_status_counts_as_of_its_own_time(run, form):
     config = manifest(priorities=SPOT_FIRST, policy="version: 1\nfailover: {}")
     result = run("explain", "--config", "-", "--status", "status", "--format", "json", input=config)
     assert json.loads(result.stdout)["options"] == [{"nodeGroupId": "od", "nodeCount": 1}]
+
+
+def test_a_status_without_groups_says_so(run):
+    write(Path("status"), "autoscalerStatus: Initializing\n")
+    command, policy = ("explain", "--config=-", "--status=status"), "version: 1\nfailover: {}"
+    assert "it lists no groups" in run(*command, input=policy).stderr
+    output = run(*command, "--groups=a", input=policy).stdout
+    assert ("it lists no groups" in output, "stale" in output) == (True, False)
+
+
+def test_a_group_at_its_maximum_is_not_chosen(run):
+    groups = "[{name: spot, health: {cloudProviderTarget: 4, maxSize: 4}}, {name: od}]"
+    write(Path("status"), f"nodeGroups: {groups}")
+    result = run("explain", "--config=-", "--status=status", input=SPOT_FIRST)
+    assert [(row[0], row[-1]) for row in rows(result)[1:]] == [
+        ("spot", "dropped by offer: it would not be offered: at its maximum of 4"),
+        ("od", "chosen"),
+    ]
+    write(Path("status"), f"nodeGroups: {groups.replace(', {name: od}', '')}")
+    assert "no group grows" in run("explain", "--config=-", "--status=status", input=SPOT_FIRST).stdout
 
 
 @pytest.mark.parametrize(

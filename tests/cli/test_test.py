@@ -92,6 +92,32 @@ def test_a_manifest_gives_its_namespace_and_pods_are_packed_onto_nodes(run_cases
     assert run_cases(HEAD + cases, config=manifest(policy=policy)).stdout == "3 of 3 cases passed\n"
 
 
+@pytest.mark.parametrize(
+    ("spec", "note"),
+    [
+        ("topologySpreadConstraints: [{whenUnsatisfiable: DoNotSchedule}]", "topology spread"),
+        ("volumes: [{persistentVolumeClaim: {claimName: a}}]", "volumes"),
+        (
+            "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{}]}}",
+            "pod affinity",
+        ),
+        ("topologySpreadConstraints: [{whenUnsatisfiable: ScheduleAnyway}], volumes: [{emptyDir: {}}]", None),
+    ],
+)
+def test_what_is_not_considered_is_a_note_that_fails_nothing(run_cases, spec, note):
+    write(Path("ci/db.yaml"), f"spec: {{template: {{spec: {{containers: [{{}}], {spec}}}}}}}")
+    result = run_cases(HEAD + "  - {name: n, pods: [db.yaml], expect: [spot-arm, spot-x86]}")
+    notes = [line for line in result.stdout.splitlines() if line.startswith("ci/cases.yaml:9: note: ")]
+    assert (result.exit_code, [note in each for each in notes]) == (0, [True] if note else [])
+
+
+def test_a_statefulsets_claims_are_volumes(run_cases):
+    write(Path("ci/db.yaml"), "spec: {volumeClaimTemplates: [{}], template: {spec: {containers: [{}]}}}")
+    assert (
+        "volumes" in run_cases(HEAD + "  - {name: n, pods: [db.yaml], expect: [spot-arm, spot-x86]}").stdout
+    )
+
+
 def test_a_failure_shows_expected_got_and_the_steps_between(run_cases):
     text = HEAD + "  - {name: fine, expect: [spot-arm, spot-x86]}\n"
     text += '  - {name: "100%\\n::x", pods: {requests: {cpu: 3}}, expect: [od]}'

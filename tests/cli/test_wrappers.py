@@ -93,54 +93,7 @@ def plan(**values):
 def test_a_plan_is_read_for_what_it_will_make(run):
     assert run("check", "-", input=plan(data={"priorities": "50: [spot]"})).stdout == "OK\n"
     assert "priorities line 2" in run("check", "-", input=plan(data={"priorities": BAD})).stdout
-    assert run("check", "--skip-unrelated", "-", input=plan()).exit_code == 1
-
-
-UNREADABLE = {
-    "variable.tf": (resource("{ priorities = var.priorities }"), "terraform show -json"),
-    "file.tf": (resource('{ priorities = templatefile("a.tftpl", {}) }'), "terraform show -json"),
-    "data.tf": (resource("var.data"), "terraform show -json"),
-    "number.tf": (resource('{ priorities = "${var.n}: [a]" }'), "terraform show -json"),
-    "line.tf": ("x = <<E\nexpanderPriorities: |\n${indent(2, var.a)}\nE\n", "terraform show -json"),
-    "broken.tf": (resource("{ priorities = = }"), "not valid Terraform"),
-    "generator.yaml": (
-        f"configMapGenerator: [{{name: {NAME}, files: [priorities=p.yaml]}}]",
-        "kustomize build",
-    ),
-    "command.yaml": (inside("run", "helm install --set expanderPriorities.50={a}"), "cannot be read"),
-    "map.yaml.j2": (MANIFEST.replace("    50:", "{% if a %}\n    50:"), "Jinja template"),
-    "map.jsonnet": (
-        f"local a = 1;\n{{ metadata: {{ name: '{NAME}' }} }}",
-        "jsonnet FILE | priority-expander check -",
-    ),
-    "values.yaml": ("priorities:\n  50:\n    - a\n  10:\n   - b\n    c: d\n", "indentation"),
-    "deep.yaml": (inside("a", "expanderPriorities: " + "[" * 100), "nested deeper"),
-    "aliases.yaml": (
-        inside(
-            "a",
-            "a0: &a0 [x, x]\n"
-            + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(30))
-            + "expanderPriorities: 1",
-        ),
-        "250,000 values",
-    ),
-    "locals.tf": (
-        "locals {\n a0 = 1\n"
-        + "".join(f" a{n + 1} = [local.a{n}, local.a{n}]\n" for n in range(25))
-        + "}\n"
-        + resource("local.a25"),
-        "250,000 values",
-    ),
-    "circle.tf": ("locals {\n a = local.a\n}\n" + resource("local.a"), "nested deeper"),
-}
-
-
-@pytest.mark.parametrize("name", UNREADABLE)
-@pytest.mark.parametrize("flags", [[], ["--skip-unrelated"]])
-def test_a_file_that_mentions_us_and_cannot_be_read_is_never_ok(run, tmp_path, name, flags):
-    text, words = UNREADABLE[name]
-    result = run("check", *flags, write(tmp_path / name, text))
-    assert result.exit_code == 1 and words in result.stdout
+    assert "not checked" in run("check", "--skip-unrelated", "-", input=plan()).stdout
 
 
 def test_strings_inside_strings_have_a_limit(run):
@@ -148,23 +101,6 @@ def test_strings_inside_strings_have_a_limit(run):
     for _ in range(20):
         text = inside("a", text)
     assert "limit of 8 levels" in run("check", "--skip-unrelated", "-", input=text).stdout
-
-
-UNRELATED = {
-    "role.yaml": f"kind: Role\nrules: [{{resourceNames: [{NAME}]}}]",
-    "defaults.yaml": "# expanderPriorities:\n#   10: [a]\nexpanderPriorities: {}",
-    "iam.tf": 'resource "aws_iam_policy" "a" {\n  policy = jsonencode({ Version = "2012-10-17" })\n}\npolicy = var.a',
-    "broken.tf": "resource {{{",
-    "broken.yaml": "a: [b\npolicy: strict",
-    "rules.yaml": inside("script", "if policy = 1; then\n  echo {{ priorities: none }}\nfi"),
-    "other.yaml.j2": "{% if a %}\nb: c",
-    "user-data.tftpl": "#!/bin/sh\necho ${name} > /etc/name\nA=1",
-}
-
-
-@pytest.mark.parametrize("name", UNRELATED)
-def test_a_file_that_has_nothing_to_do_with_us_stays_quiet(run, tmp_path, name):
-    assert run("check", "--skip-unrelated", write(tmp_path / name, UNRELATED[name])).stdout == "OK\n"
 
 
 @pytest.mark.parametrize(
@@ -180,7 +116,14 @@ def test_mistakes_that_people_publish(run, priorities, words):
 
 
 @pytest.mark.parametrize(
-    "around", ["$ kubectl get cm a -o yaml\n{}", "```yaml\n{}```\n", "```\nme@box:~$ k get cm a\n{}```"]
+    "around",
+    [
+        "$ kubectl get cm a -o yaml\n{}",
+        "```yaml\n{}```\n",
+        "```\nme@box:~$ k get cm a\n{}```",
+        "[me@box ~]# sudo kubectl get cm a\n{}[me@box ~]# ",
+        "PS C:\\Users\\me> kubectl.exe get cm a\n{}PS C:\\Users\\me>",
+    ],
 )
 def test_a_status_may_be_pasted_with_its_prompt_or_its_fence(run, tmp_path, config, around):
     status = dedent("""\

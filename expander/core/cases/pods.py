@@ -6,15 +6,19 @@ from typing import NamedTuple
 
 from expander.core.config.yaml_mistakes import read_documents
 from expander.core.formats.kube_json import read_preferences, read_requests, read_requirement
-from expander.core.model.request import Node, PlainPod, Resources, Taint
+from expander.core.model.request import Node, PlainPod, Resources
+from expander.core.survey.objects import Toleration
 from expander.core.syntax import go_scalars
 from expander.core.syntax.encodings import decode_file
 from expander.core.syntax.json_values import Json, objects, optional, strings
 from expander.core.syntax.problems import InputError, Problems
 from expander.core.syntax.selectors import Selector
-from expander.core.syntax.yaml_tree import List, Map, Scalar, Tree, descend, merged_pairs, text_at
+from expander.core.syntax.yaml_tree import List, Scalar, Tree, descend, entries, items_at, text_at
 
 _ON_EVERY_NODE = ("cpu", "memory", "ephemeral-storage")
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+_BETWEEN_PODS = ("podAffinity", "podAntiAffinity")
+_ZONAL_VOLUMES = {"persistentVolumeClaim", "ephemeral"}
 
 
 class CasePod(NamedTuple):
@@ -23,7 +27,8 @@ class CasePod(NamedTuple):
     pod: PlainPod
     node_selector: dict[str, str]
     required_terms: list[Selector] | None = None
-    tolerations: tuple[Json, ...] = ()
+    tolerations: tuple[Toleration, ...] = ()
+    not_considered: tuple[str, ...] = ()
 
     def misfit(self, node: Node) -> str | None:
         """Why a new node like this one would not help the pod."""
@@ -35,7 +40,7 @@ class CasePod(NamedTuple):
         ):
             return "it does not meet the pod's required node affinity"
         for taint in node.taints:
-            if taint.effect != "PreferNoSchedule" and not any(_tolerates(t, taint) for t in self.tolerations):
+            if taint.effect != "PreferNoSchedule" and not any(t.tolerates(taint) for t in self.tolerations):
                 return f"the pod does not tolerate the taint {taint.key}"
         if resource := _lacking(self.pod.requests, node, {}):
             return f"its nodes have too little {resource} for the pod"
@@ -60,27 +65,24 @@ def pods_of_manifest(content: bytes, created: float) -> list[CasePod]:
     trees = read_documents(decode_file(content), problems)
     for problem in problems.in_order():
         raise InputError(problem.message, problem.line)
-    pods = []
-    for template, namespace in (found for tree in trees for found in _templates(tree, "default")):
-        try:
-            pods.append(_pod(template, namespace, created))
-        except InputError as error:
-            raise InputError(str(error), error.line or template.line) from None
+    pods = [pod for tree in trees for pod in _pods_in(tree, tree, "default", created)]
     if not pods:
         raise InputError("the file has no Pod and no pod template.")
     return pods
 
 
-def _templates(tree: Tree, namespace: str) -> Iterator[tuple[Tree, str]]:
+def _pods_in(tree: Tree, parent: Tree, namespace: str, created: float) -> Iterator[CasePod]:
     namespace = text_at(tree, "metadata", "namespace") or namespace
     if isinstance(descend(tree, "spec", "containers"), List):
-        yield tree, namespace
-    elif not isinstance(tree, Scalar):
-        for child in tree.items if isinstance(tree, List) else [value for _, value in tree.pairs]:
-            yield from _templates(child, namespace)
+        try:
+            yield _pod(tree, namespace, created, has_claims=bool(items_at(parent, "volumeClaimTemplates")))
+        except InputError as error:
+            raise InputError(str(error), error.line or tree.line) from None
+    for child in items_at(tree) or [value for _, value in entries(tree).values()]:
+        yield from _pods_in(child, tree, namespace, created)
 
 
-def _pod(template: Tree, namespace: str, created: float) -> CasePod:
+def _pod(template: Tree, namespace: str, created: float, *, has_claims: bool) -> CasePod:
     written = _map_json(template)
     metadata, spec = optional(written, "metadata", dict), optional(written, "spec", dict)
     pod = PlainPod(
@@ -91,14 +93,24 @@ def _pod(template: Tree, namespace: str, created: float) -> CasePod:
         priority_class=optional(spec, "priorityClassName", str),
         created=created,
     )
-    return CasePod(
-        pod, strings(spec, "nodeSelector"), _required_terms(spec), tuple(objects(spec, "tolerations"))
+    affinity = optional(spec, "affinity", dict)
+    spreads = [each.get("whenUnsatisfiable") for each in objects(spec, "topologySpreadConstraints")]
+    has = {
+        "pod affinity": any(_REQUIRED in optional(affinity, key, dict) for key in _BETWEEN_PODS),
+        "hard topology spread": "DoNotSchedule" in spreads,
+        "volumes": has_claims or any(each.keys() & _ZONAL_VOLUMES for each in objects(spec, "volumes")),
+    }
+    written_tolerations = objects(spec, "tolerations")
+    tolerations = tuple(
+        Toleration(*(str(it.get(key) or "") for key in Toleration._fields)) for it in written_tolerations
     )
+    not_considered = tuple(filter(has.get, has))
+    return CasePod(pod, strings(spec, "nodeSelector"), _required_terms(spec), tolerations, not_considered)
 
 
 def _required_terms(spec: Json) -> list[Selector] | None:
     node_affinity = optional(optional(spec, "affinity", dict), "nodeAffinity", dict)
-    required = optional(node_affinity, "requiredDuringSchedulingIgnoredDuringExecution", dict)
+    required = optional(node_affinity, _REQUIRED, dict)
     if not required:
         return None
     # An empty term matches no node, and matchFields names one that exists already.
@@ -114,18 +126,7 @@ def _json(tree: Tree) -> object:
 
 
 def _map_json(tree: Tree) -> Json:
-    return {
-        text_at(key): _json(value) for key, value, _ in (merged_pairs(tree) if isinstance(tree, Map) else ())
-    }
-
-
-def _tolerates(toleration: Json, taint: Taint) -> bool:
-    key, effect = toleration.get("key"), toleration.get("effect")
-    if effect and effect != taint.effect:
-        return False
-    if toleration.get("operator") == "Exists":
-        return not key or key == taint.key
-    return key == taint.key and (toleration.get("value") or "") == taint.value
+    return {name: _json(value) for name, (_, value) in entries(tree).items()}
 
 
 def _lacking(requests: Resources, node: Node, used: Resources) -> str | None:

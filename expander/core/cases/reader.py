@@ -9,9 +9,9 @@ from expander.core.cases.pods import CasePod, pods_of_manifest
 from expander.core.config.fields import Fields
 from expander.core.config.yaml_mistakes import read_documents
 from expander.core.model.request import Node, PlainPod, Resources, Taint
+from expander.core.survey.objects import Toleration
 from expander.core.syntax.durations import parse_duration
 from expander.core.syntax.encodings import decode_file
-from expander.core.syntax.json_values import Json
 from expander.core.syntax.problems import InputError, Problems
 from expander.core.syntax.quantities import parse_quantity
 from expander.core.syntax.text import quote
@@ -46,17 +46,13 @@ class Cases(NamedTuple):
 
 
 def read_cases(content: bytes, read_file: Callable[[str], bytes], problems: Problems) -> Cases | None:
-    """None if there are errors. `read_file` gets the name of a pod's manifest, and may raise InputError."""
-    try:
-        trees = [tree for tree in read_documents(decode_file(content), problems) if not is_null(tree)]
-        if not trees:
-            raise InputError("the file has no case.", 1)
-        if len(trees) > 1:
-            problems.error(trees[1].line, 'a file of cases is one YAML document. Remove the "---" above.')
-        cases = _Reader(problems, read_file).file(trees[0])
-    except InputError as error:
-        problems.stopped_by(error)
-        return None
+    """The cases, or None if there are errors. It raises InputError at some, and so may `read_file`."""
+    trees = [tree for tree in read_documents(decode_file(content), problems) if not is_null(tree)]
+    if not trees:
+        raise InputError("the file has no case.", 1)
+    if len(trees) > 1:
+        problems.error(trees[1].line, 'a file of cases is one YAML document. Remove the "---" above.')
+    cases = _Reader(problems, read_file).file(trees[0])
     return None if problems.has_errors else cases
 
 
@@ -148,12 +144,12 @@ class _Reader:
             )
             return []
 
-    def _toleration(self, tree: Tree) -> Json:
+    def _toleration(self, tree: Tree) -> Toleration:
         written = self._fields.record(tree, "a toleration", TOLERATION_KEYS)
         for key, known in (("operator", ("Equal", "Exists")), ("effect", EFFECTS)):
             if key in written:
                 self._fields.one_of(written[key], f"toleration {key}", known)
-        return {key: text_at(value) for key, value in written.items()}
+        return Toleration(**{key: text_at(value) for key, value in written.items()})
 
     def _groups(self, tree: Tree | None) -> list[str]:
         names = [self._fields.one_of(item, "group", self._nodes) for item in self._fields.items(tree)]

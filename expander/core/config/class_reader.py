@@ -11,7 +11,7 @@ from expander.core.syntax import limits
 from expander.core.syntax.patterns import Pattern, PatternCompiler
 from expander.core.syntax.problems import InputError
 from expander.core.syntax.text import quote
-from expander.core.syntax.yaml_tree import Scalar, Tree, is_null
+from expander.core.syntax.yaml_tree import Map, Scalar, Tree, is_null
 
 CONDITION_KEYS = ("name", "labels", "capacityType", "except")
 
@@ -25,6 +25,7 @@ class ClassReader:
         self._written = (
             {} if tree is None or is_null(tree) else fields.entries(tree, "classes", "a map of names")
         )
+        self._are_known = is_null(tree) or isinstance(tree, Map)  # if not, each use would be another error
         self._read = {each.name: each for each in priorities if each.name not in self._written}
         self._names = dict.fromkeys([*self._written, *self._read])
         self._reading: list[str] = []
@@ -33,7 +34,7 @@ class ClassReader:
 
     def referred_to(self, trees: Iterable[Tree]) -> tuple[GroupClass, ...]:
         classes = []
-        for tree in trees:
+        for tree in trees if self._are_known else ():
             name = self._fields.one_of(tree, "class", self._names)
             if name in self._reading:
                 circle = " -> ".join(quote(n) for n in [*self._reading[self._reading.index(name) :], name])

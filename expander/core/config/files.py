@@ -2,39 +2,39 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 
-from expander.core.config.homes.configmaps import MANIFEST_KEYS, refuse_wrong_kind
-from expander.core.config.homes.helm_values import AUTOSCALER_KEY
-from expander.core.config.homes.home import DEFAULT_CONFIGMAP, PRIORITY, Home, Text, looks_like, top_keys
-from expander.core.config.homes.kops import KOPS_KEY
-from expander.core.config.homes.search import MOST_HOMES, Search, mention_in
-from expander.core.config.homes.terraform import RUN_TERRAFORM, filled_in, looks_like_hcl, read_hcl
+from expander.core.config.homes.home import GAP, Home, Text
+from expander.core.config.homes.languages import SCRIPT, TERRAFORM, filled_in, language_of, template_language
+from expander.core.config.homes.likeness import (
+    AUTOSCALER_KEY,
+    KOPS_KEY,
+    PRIORITY,
+    looks_like,
+    mention_in,
+    top_keys,
+)
+from expander.core.config.homes.search import Search
 from expander.core.config.policy_reader import POLICY_KEYS
-from expander.core.config.revision import KEYS, Origin, Validation, validate_data
-from expander.core.config.yaml_mistakes import Parsed, read_documents
+from expander.core.config.revision import DEFAULT_CONFIGMAP, KEYS, Origin, Validation, validate_data
 from expander.core.decide.tie_breakers import BUILT_IN_TIE_BREAKERS
 from expander.core.syntax import limits
 from expander.core.syntax.encodings import decode_file
 from expander.core.syntax.patterns import ANY_TEXT
-from expander.core.syntax.problems import InputError, Problem, Problems
+from expander.core.syntax.problems import InputError, NotChecked, Problem
 from expander.core.syntax.text import quote, some_of
-from expander.core.syntax.yaml_tree import List, Map, Scalar, Tree, descend, is_null, text_at
+from expander.core.syntax.yaml_tree import List, Scalar, Tree, entries, is_null
 
 __all__ = ["DEFAULT_CONFIGMAP", "validate_each", "validate_file"]
 
-_HCL_FILES, _TERRAFORM_TEMPLATES = (".tf", ".tfvars", ".hcl", ".tofu"), (".tftpl", ".tpl", ".tmpl")
-_OTHER_TEMPLATES = {
-    "Jsonnet": (
-        re.compile(r"^\s*+local \w++[ (=]|\bstd\.\w++\(|\|\|\|$", re.MULTILINE),
-        (".jsonnet", ".libsonnet"),
-        "jsonnet FILE",
-    ),
-    "Jinja": (re.compile(r"\{%[-+ ]"), (".j2", ".jinja", ".jinja2"), "the command that renders it"),
-    "Helm or Jinja": (re.compile(r"\{\{"), (), "helm template CHART, or the command that renders it"),
-}
 _SURROGATE_PAIR = re.compile(r"(?<!\\)\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
+# Flux, Argo CD, Cluster API and Ansible.
+_TOOL_WITH_VARIABLES = re.compile(
+    r"apiVersion: \S*fluxcd\.io/|kind: ApplicationSet|valuesTemplate:|ansible\.builtin\.|kubernetes\.core\."
+    r"|\n *(?:- )?(?:tasks|k8s):|(?:\A|\n)- hosts:"
+)
+_NOT_A_VALUE = {"apiVersion", "kind", "data", AUTOSCALER_KEY}
 
 
 def validate_file(
@@ -44,7 +44,7 @@ def validate_file(
     path: str = "",
 ) -> Validation:
     """The one configuration in a file. Problems carry the file's own line numbers."""
-    homes = _homes(content, name, path)
+    homes = _homes(content, name, path.lower(), may_be_a_template=False)
     first, *others = [home for home in homes if home.configmap == name] or homes
     if not others:
         return _validate(first, tie_breakers)
@@ -61,132 +61,85 @@ def validate_each(
     tie_breakers: Collection[str] = BUILT_IN_TIE_BREAKERS,
     name: str = DEFAULT_CONFIGMAP,
     *,
-    only_certain: bool = False,
+    is_any_file: bool = False,
     path: str = "",
 ) -> list[Validation]:
-    """One result for each configuration in a file: at least one, unless `only_certain`."""
-    homes = [home for home in _homes(content, name, path) if home.certain or not only_certain]
-    return [_validate(home, tie_breakers) for home in homes[:MOST_HOMES]]
+    """One result for each configuration in a file, and at least one.
+
+    With `is_any_file`, it is some file of a repository: it may have none, and a tool may fill in its variables.
+    """
+    homes = _homes(content, name, path.lower(), may_be_a_template=is_any_file)
+    for home in homes if all(home.configmap != name for home in homes) else ():
+        if _is_misnamed(home, content):
+            message = (
+                f"the ConfigMap is named {quote(home.configmap)}, but the one that is read is {quote(name)}. Rename"
+                " it. If the service has another name, or a tool adds to this one, tell check with --configmap."
+            )
+            home.problems.append(Problem("warning", message, home.text.file_line(home.line)))
+    return [_validate(home, tie_breakers) for home in homes if home.certain or not is_any_file]
 
 
-def _homes(content: bytes, name: str, path: str) -> list[Home]:
-    """At least one. Where there is nothing to read, it holds only the reason."""
-    problems, source, text = Problems(), "", Text("")
+def _is_misnamed(home: Home, content: bytes) -> bool:
+    """Whether it surely has its name, and nothing in the file tells the service to read that."""
+    is_known = home.configmap and ANY_TEXT not in home.configmap
+    is_read = f"--configmap={home.configmap}".encode(errors="replace") in content
+    has_values = not all(isinstance(home.data[key], NotChecked) for key in home.data.keys() & KEYS)
+    return bool(home.is_a_manifest and is_known and has_values and not is_read)
+
+
+def _homes(content: bytes, name: str, path: str, *, may_be_a_template: bool) -> list[Home]:
+    """The file's homes. Where it has none, there is one that holds only the reason."""
+    search = Search(name)
     try:
         source = decode_file(content)
-        text, trees = _read(source, path.lower(), problems)
+        language, text = language_of(source, path), Text(source, language=template_language(source, path))
+        if not language and (
+            text.language is TERRAFORM or may_be_a_template or _TOOL_WITH_VARIABLES.search(source)
+        ):
+            text = text._replace(source=filled_in(source, text.language))
+        if source.lstrip().startswith("{"):  # JSON spells an emoji in a way that libyaml refuses
+            text = text._replace(source=_SURROGATE_PAIR.sub(lambda it: json.loads(f'"{it[0]}"'), text.source))
+        trees, problems = search.in_text(text, language)
     except InputError as error:
-        problems.stopped_by(error)
-        may_be_a_value = source and not path.lower().endswith(_HCL_FILES) and not looks_like_hcl(source)
-        whole = _whole_file(Text(source), None) if may_be_a_value and not _template_in(source, path) else None
-        return [whole or _unreadable(source, problems, name, path)]
-
-    try:
-        homes = Search(name).homes(trees, text)
-        homes = [home for home in homes if home.certain] or homes
-        if not homes and text.source and (whole := _whole_file(text, None if problems.has_errors else trees)):
-            return [whole]
-    except InputError as error:
-        problems.stopped_by(error)
-        return [_unreadable(source, problems, name, path, is_ours=True)]
-    if not homes:
-        return [_nothing_found(source, trees, problems, name, path)]
-    for home in homes:
-        home.problems += [each for each in problems.in_order() if ANY_TEXT not in each.message]
-    return homes
+        return [_refused(content, name, path, error)]
+    if homes := [home for home in search.homes if home.certain] or search.homes:
+        return homes
+    if not language and source and (whole := _whole_file(text, None if problems else trees)):
+        return [whole]
+    problems = problems or [Problem("error", _where_we_looked(name), 1)]
+    return [Home(text, 1, name, certain=False, problems=problems)]
 
 
-def _read(source: str, path: str, problems: Problems) -> tuple[Text, list[Tree]]:
-    """Terraform's own files have no YAML text."""
-    if path.endswith(_HCL_FILES) or (
-        not path.endswith((".yaml", ".yml", ".json")) and looks_like_hcl(source)
-    ):
-        return Text("", how_to_render=RUN_TERRAFORM), [read_hcl(source)]
-    if path.endswith(_OTHER_TEMPLATES["Jsonnet"][1]):
-        raise InputError("this is Jsonnet", 1)
-    text = Text(source)
-    if path.endswith(_TERRAFORM_TEMPLATES) and re.search(r"[$%]\{", source):
-        text = Text(filled_in(source), how_to_render=RUN_TERRAFORM)
-    elif source.lstrip().startswith("{"):  # JSON spells an emoji in a way that libyaml refuses
-        text = Text(_SURROGATE_PAIR.sub(lambda pair: json.loads(f'"{pair[0]}"'), source))
-    return text, read_documents(text.source, problems)
-
-
-def _nothing_found(source: str, trees: list[Tree], problems: Problems, name: str, path: str) -> Home:
-    """If the file has mistakes, they may be why."""
-    is_ours = None if problems.has_errors else False
-    try:
-        refuse_wrong_kind(list(_objects(trees)))
-        raise InputError(_where_we_looked(name), 1)
-    except InputError as error:
-        problems.stopped_by(error)
-    is_misnamed = any(text_at(tree, "metadata", "name") == name and descend(tree, "data") for tree in trees)
-    return _unreadable(source, problems, name, path, is_ours=is_misnamed or is_ours)
-
-
-def _objects(trees: Iterable[Tree]) -> Iterator[Tree]:
-    for tree in trees:
-        inner = descend(tree, "items") if text_at(tree, "kind").endswith("List") else tree
-        if isinstance(inner, List):
-            yield from _objects(inner.items)
-        elif not is_null(tree):
-            yield tree
+def _refused(content: bytes, name: str, path: str, error: InputError) -> Home:
+    """A file that is past a limit or cannot be parsed is ours if its text says so, whatever its encoding."""
+    text = Text(content.decode(json.detect_encoding(content), "replace").replace("\r\n", "\n"))
+    language = language_of(text.source[: limits.MIB], path)
+    whole = None if language else _whole_file(Text(text.source[: limits.MIB]), None)
+    is_ours = bool(mention_in(text.source, name) or (whole and whole.certain))
+    can_be_mended = is_ours and language in (None, TERRAFORM, SCRIPT) and "\0" not in text.source
+    problem = (Problem if can_be_mended else NotChecked)("error", str(error), error.line)
+    return Home(text, 1, name, is_ours or len(content) > limits.FILE_BYTES, problems=[problem])
 
 
 def _whole_file(text: Text, trees: list[Tree] | None) -> Home | None:
     """The file as the value of one key, if it could be that. `trees` is None if it is not valid YAML."""
-    source = text.source
-    objects = [Scalar(1, source, "|")] if trees is None else list(_objects(trees))
+    objects = [Scalar(1, text.source, "|")] if trees is None else [it for it in trees if not is_null(it)]
+    objects = [it for tree in objects for it in (tree.items if isinstance(tree, List) else [tree])]
     keys = {key for tree in objects for key in top_keys(tree)}
-    if keys.intersection((*MANIFEST_KEYS, AUTOSCALER_KEY)) or (trees is None and keys.intersection(KEYS)):
+    if keys & _NOT_A_VALUE or (trees is None and keys.intersection(KEYS)):
         return None
-    values = [value for tree in objects if isinstance(tree, Map) for _, value in tree.pairs]
     numbers = sum(bool(PRIORITY.fullmatch(key)) for key in keys)
-    if keys.intersection(POLICY_KEYS[1:]) or ("version" in keys and len(keys) < 3):
-        key, certain = "policy", any(looks_like("policy", tree) for tree in objects)
-    elif numbers or not keys or (trees is not None and all(isinstance(value, List) for value in values)):
+    has_only_lists = all(isinstance(value, List) for tree in objects for _, value in entries(tree).values())
+    is_a_policy = any(looks_like("policy", tree, is_a_file=True) for tree in objects)
+    if is_a_policy or keys.intersection(POLICY_KEYS[1:]) or ("version" in keys and len(keys) < 3):
+        key, certain = "policy", is_a_policy
+    elif numbers or not keys or (trees is not None and has_only_lists):
         key = "priorities"
         certain = 2 * numbers > len(keys) and any(looks_like(key, tree) for tree in objects)
-    elif any(looks_like("policy", tree) for tree in objects):
-        key, certain = "policy", True
     else:
         return None
-    read_again = (
-        trees is None or len(source.encode()) > limits.CONFIG_VALUE_BYTES
-    )  # for the sake of its error
-    value = source if read_again else Parsed(source, tuple(trees or ()))
+    value = text.unknown("a part of the file", 1) if GAP.search(text.source) else text.source
     return Home(text, 1, certain=certain, data={key: value}, origins={key: Origin(1, 1)})
-
-
-def _unreadable(source: str, problems: Problems, name: str, path: str, is_ours: bool | None = None) -> Home:
-    """Unless `is_ours` says, it is if it mentions our ConfigMap or its keys."""
-    line, found = mention_in(source, name), [*problems.in_order()]
-    if is_ours is None and (template := _template_in(source, path)):
-        advice = f"Pipe in the result: {_OTHER_TEMPLATES[template][2]} | priority-expander check -"
-        found = [
-            Problem(
-                "error", f"this is a {template} template that was never filled in. {advice}", found[0].line
-            )
-        ]
-    return Home(
-        Text(source),
-        1,
-        name,
-        line is not None if is_ours is None else is_ours,
-        problems=found,
-        unreadable={""},
-    )
-
-
-def _template_in(source: str, path: str) -> str | None:
-    if path.lower().endswith(_HCL_FILES):
-        return None
-    kinds = (
-        kind
-        for kind, (sign, ends, _) in _OTHER_TEMPLATES.items()
-        if path.endswith(ends) or sign.search(source)
-    )
-    return next(kinds, None)
 
 
 def _where_we_looked(name: str) -> str:
@@ -199,26 +152,30 @@ def _where_we_looked(name: str) -> str:
 
 
 def _validate(home: Home, tie_breakers: Collection[str]) -> Validation:
-    validation = validate_data(home.data, tie_breakers)
-    start = Origin(home.text.file_line(home.line), None)
-    validation = replace(validation, origins={"": start, **home.origins})
-    found = [validation.locate(each) for each in validation.problems if each.key not in home.unreadable]
-    if unknown := [
-        each
-        for each in found
-        if ANY_TEXT in each.message and each.severity == "error" and "is a glob" not in each.message
-    ]:
-        message = home.cannot_be_known("what is filled in here")
-        found = [replace(each, message=message) if each in unknown else each for each in found]
-    found = sorted(dict.fromkeys([*home.problems, *found]), key=lambda problem: problem.line or 0)
+    has_errors = any(each.severity == "error" for each in home.problems)
+    validation = (
+        Validation(())
+        if has_errors and not home.data.keys() & KEYS
+        else validate_data(home.data, tie_breakers)
+    )
+    validation = replace(
+        validation, origins={"": Origin(home.text.file_line(home.line), None), **home.origins}
+    )
+    found = [
+        *home.problems,
+        *(_unless_filled_in(validation.locate(it), home.text) for it in validation.problems),
+    ]
+    found = sorted(dict.fromkeys(found), key=lambda problem: problem.line or 0)
     validation = replace(
         validation,
         problems=tuple(each for each in found if each.severity != "note"),
         notes=tuple(each for each in found if each.severity == "note"),
     )
-    errors = sum(each.severity == "error" for each in home.problems)
-    if not errors:
-        return validation
-    # With only the policy unreadable, what is left is the priorities alone.
-    alone = validation.policy if errors == 1 and home.unreadable == {"policy"} else None
-    return replace(validation, policy=None, priorities_alone=alone if alone and alone.priorities else None)
+    return replace(validation, policy=None, priorities_alone=None) if has_errors else validation
+
+
+def _unless_filled_in(problem: Problem, text: Text) -> Problem:
+    """An error that quotes a variable may be none once that is filled in. A glob stays one."""
+    if problem.severity == "error" and ANY_TEXT in problem.message and "is a glob" not in problem.message:
+        return text.unknown("what is filled in here", problem.line or 1)
+    return problem

@@ -6,10 +6,13 @@ from collections.abc import Iterator, Mapping
 from expander.core.model.request import Node
 from expander.core.policy.affinity import affinity_advice
 from expander.core.policy.policy import Policy
+from expander.core.syntax.patterns import Pattern
 from expander.core.syntax.problems import Problem
 from expander.core.syntax.text import quote
 
 _ON_DEMAND = re.compile(r"on.?demand|(?<![a-z])(?:od(?![a-z])|no[nt]?.?(?:spot|preempt))", re.IGNORECASE)
+_ORDINARY = re.compile(rf"{_ON_DEMAND.pattern}|standard|regular|normal|fallback", re.IGNORECASE)
+_PAID_FOR = re.compile(r"reserv|commit|saving|prepaid|(?<![a-z])(?:ri|cud|odcr)(?![a-z])", re.IGNORECASE)
 _SPOT = re.compile(r"spot|preempt", re.IGNORECASE)
 
 
@@ -48,16 +51,19 @@ def _splits_count_all_nodes(policy: Policy) -> Iterator[Problem]:
 
 def _spot_below_on_demand(policy: Policy) -> Iterator[Problem]:
     """Many people expect the lowest number to win."""
-    on_demand = None
+    above: list[Pattern] = []
     for tier in policy.priorities:
         patterns = list(tier.classes[0].patterns())
-        spot = next((p for p in patterns if _SPOT.search(p.text) and not _ON_DEMAND.search(p.text)), None)
-        if spot and on_demand:
-            message = (
-                f"spot ranks below on-demand: the highest number wins, so {quote(on_demand.text)} is tried before"
-                f" {quote(spot.text)}. If spot should come first, swap the numbers."
-            )
-            yield Problem("note", message, spot.line, "priorities")
-        if spot:
+        if spot := next(
+            (p for p in patterns if _SPOT.search(p.text) and not _ON_DEMAND.search(p.text)), None
+        ):
+            # With nothing below it, spot is the last resort, whatever the others are called.
+            rivals = (p for p in above if _ORDINARY.search(p.text) or tier is policy.priorities[-1])
+            if rival := next((p for p in rivals if not _PAID_FOR.search(p.text)), None):
+                message = (
+                    f"spot ranks below on-demand: the highest number wins, so {quote(rival.text)} is tried before"
+                    f" {quote(spot.text)}. If spot should come first, swap the numbers."
+                )
+                yield Problem("note", message, spot.line, "priorities")
             return
-        on_demand = on_demand or next((p for p in patterns if _ON_DEMAND.search(p.text)), None)
+        above += patterns

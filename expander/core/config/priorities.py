@@ -89,10 +89,13 @@ def _priority(key: Tree, problems: Problems) -> int | None:
         else:
             problems.error(key.line, f"the priority {quote(key.text)} is not a whole number. {SHAPE}")
     elif old is None:
+        cure = (
+            "Remove the quotes" if len(key.style) < 2 else f"`{key.style}` adds the quotes, so use a heredoc"
+        )
         problems.warn(
             key.line,
             f"the priority {quote(key.text)} is quoted. We accept that, and so does the built-in expander from"
-            " 1.35, but up to 1.34 it rejects the whole value. Remove the quotes.",
+            f" 1.35, but up to 1.34 it rejects the whole value. {cure}.",
         )
     elif new != old:
         verdict = "rejects the whole value" if new is None else f"reads {new}"

@@ -4,7 +4,7 @@ import re
 
 from expander.core.config.pattern_advice import read_pattern
 from expander.core.syntax import go_scalars
-from expander.core.syntax.patterns import Pattern, PatternCompiler
+from expander.core.syntax.patterns import ANY_TEXT, Pattern, PatternCompiler
 from expander.core.syntax.problems import Problems
 from expander.core.syntax.text import printable, quote, shorten
 from expander.core.syntax.yaml_tree import List, Map, Scalar, Tree, text_at
@@ -40,6 +40,8 @@ def _items(value: Tree, problems: Problems) -> list[Tree]:
         )
     elif go_scalars.resolve(value) is None:
         pass
+    elif value.text == ANY_TEXT:  # a variable may be a whole list
+        return [value]
     elif value.text.startswith("-") and not value.style:
         problems.error(value.line, f'{quote(value.text)} needs a space after its "-" to be a list item.')
     elif len(value.text.split()) != 1:

@@ -17,7 +17,11 @@ from expander.core.syntax.patterns import PatternCompiler
 from expander.core.syntax.problems import InputError, Problem, Problems
 from expander.core.syntax.text import quote, some_of
 
+DEFAULT_CONFIGMAP = "cluster-autoscaler-priority-expander"
 KEYS = ("priorities", "policy")
+
+Value = str | Parsed | Problem
+"""What a key holds, or why its file does not tell."""
 
 _OTHER_LINE = re.compile(r'(?<=at line )[0-9]+(?=[^"]*$)')  # after the last of the user's own text
 
@@ -48,7 +52,7 @@ class Validation:
     def locate(self, problem: Problem) -> Problem:
         """The problem with its line counted in the user's file, if the revision came from one."""
         origin = self.origins.get(problem.key)
-        if origin is None:
+        if origin is None or (problem.line and not problem.key):
             return problem
         if problem.line is None:
             return replace(problem, line=origin.key_line, key="")
@@ -60,22 +64,18 @@ class Validation:
 
 
 def validate_data(
-    data: Mapping[str, str | Parsed], tie_breakers: Collection[str] = BUILT_IN_TIE_BREAKERS
+    data: Mapping[str, Value], tie_breakers: Collection[str] = BUILT_IN_TIE_BREAKERS
 ) -> Validation:
     compiler = PatternCompiler()
     in_priorities, in_policy = Problems("priorities"), Problems("policy")
     priorities: tuple[Tier, ...] = ()
-    if "priorities" in data:
-        try:
-            priorities = read_priorities(_within_limit(data["priorities"]), compiler, in_priorities)
-        except InputError as error:
-            in_priorities.stopped_by(error)
+    with in_priorities.catching():
+        if (value := _readable(data.get("priorities"), in_priorities)) is not None:
+            priorities = read_priorities(value, compiler, in_priorities)
     policy = Policy(priorities=priorities)
-    if "policy" in data:
-        try:
-            policy = read_policy(_within_limit(data["policy"]), priorities, tie_breakers, compiler, in_policy)
-        except InputError as error:
-            in_policy.stopped_by(error)
+    with in_policy.catching():
+        if (value := _readable(data.get("policy"), in_policy)) is not None:
+            policy = read_policy(value, priorities, tie_breakers, compiler, in_policy)
 
     problems = (*_key_problems(data), *in_priorities.in_order(), *in_policy.in_order())
     if all(problem.severity == "warning" for problem in problems):
@@ -91,11 +91,12 @@ def key_meant_by(name: str) -> str | None:
     return nearest[0] if nearest else None
 
 
-def _within_limit(value: str | Parsed) -> str | Parsed:
+def _readable(value: Value | None, problems: Problems) -> str | Parsed | None:
+    if isinstance(value, Problem):
+        problems.add(value)
+        return None
     if isinstance(value, str) and len(value.encode("utf-8", "surrogatepass")) > limits.CONFIG_VALUE_BYTES:
-        raise InputError(
-            f"the value is larger than the limit of {limits.CONFIG_VALUE_BYTES // limits.MIB} MiB"
-        )
+        raise InputError(f"the value exceeds the limit of {limits.CONFIG_VALUE_BYTES // limits.MIB} MiB")
     return value
 
 

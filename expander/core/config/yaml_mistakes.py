@@ -22,7 +22,7 @@ class Parsed(NamedTuple):
     """A value that was read with its file, and need not be read again."""
 
     source: str
-    documents: tuple[Tree, ...]
+    tree: Tree
 
 
 def read_documents(text: str, problems: Problems, most: int | None = None) -> list[Tree]:
@@ -43,7 +43,9 @@ def read_documents(text: str, problems: Problems, most: int | None = None) -> li
 
 def read_document(value: str | Parsed, problems: Problems) -> Tree | None:
     """The first document alone, as the autoscaler reads a value."""
-    trees = list(value.documents) if isinstance(value, Parsed) else read_documents(value, problems, most=1)
+    if isinstance(value, Parsed):
+        return value.tree
+    trees = read_documents(value, problems, most=1)
     if trees and not problems.has_errors and (line := _second_document_line(value)):
         problems.warn(
             line, 'only the first YAML document is read, so this is ignored. Remove the "---" above.'
@@ -51,14 +53,12 @@ def read_document(value: str | Parsed, problems: Problems) -> Tree | None:
     return trees[0] if trees else None
 
 
-def _second_document_line(value: str | Parsed) -> int | None:
-    if isinstance(value, str) and "---" not in value:
-        return None
+def _second_document_line(text: str) -> int | None:
     try:
-        later = list(islice(value.documents if isinstance(value, Parsed) else documents(value), 1, 2))
+        later = next(islice(documents(text), 1, 2), None) if "---" in text else None
     except InputError as error:
         return error.line
-    return later[0].line if later and getattr(later[0], "text", None) != "" else None
+    return later.line if later and getattr(later, "text", None) != "" else None
 
 
 def _diagnose(error: YamlSyntaxError, lines: list[str]) -> tuple[int, str, str | None]:

@@ -2,11 +2,15 @@
 
 MIB = 1 << 20
 
-FILE_BYTES = 8 * MIB
+FILE_BYTES = 32 * MIB
+SEARCHED_BYTES = 128 * MIB  # of a file that is too large, to tell whether it is ours
+TERRAFORM_BYTES = 2 * MIB
 DUMP_BYTES = 2048 * MIB  # 50,000 pods of 20 KB, in UTF-16
 CONFIG_VALUE_BYTES = MIB  # what a whole ConfigMap may hold
 YAML_DEPTH = 64
-YAML_VALUES = 250_000  # counted with aliases expanded
+STRING_DEPTH = 8  # YAML inside a string of YAML
+YAML_VALUES = 3_000_000
+EXPANDED_VALUES = 250_000  # what aliases add to YAML, and all of a Terraform file with its locals
 PRIORITIES = 10_000
 PATTERNS = 10_000
 PATTERN_INSTRUCTIONS = 20_000

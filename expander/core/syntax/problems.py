@@ -1,5 +1,7 @@
 """What is wrong with a user's input, and where."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
@@ -29,6 +31,10 @@ class Problem:
         return f"{place}: {self.message}" if place else self.message
 
 
+class NotChecked(Problem):
+    """An error that says only that we cannot tell: what it is about may well be right."""
+
+
 class Problems:
     """Collects the problems of one text, so that all are reported together."""
 
@@ -43,20 +49,25 @@ class Problems:
 
     def error(self, line: int | None, message: str) -> None:
         """Raises InputError when there are so many that reading on helps nobody."""
-        self._add(Problem("error", message, line, self._key))
+        self.add(Problem("error", message, line, self._key))
         if self._counts["error"] >= limits.PROBLEMS:
             raise InputError(f"stopped reading after {limits.PROBLEMS} errors", line)
 
     def warn(self, line: int | None, message: str) -> None:
         if self._counts["warning"] < limits.PROBLEMS:
-            self._add(Problem("warning", message, line, self._key))
+            self.add(Problem("warning", message, line, self._key))
 
-    def stopped_by(self, error: InputError) -> None:
-        self._add(Problem("error", str(error), error.line, self._key))
+    @contextmanager
+    def catching(self) -> Iterator[None]:
+        """Makes an InputError that ends the block one of the problems."""
+        try:
+            yield
+        except InputError as error:
+            self.add(Problem("error", str(error), error.line, self._key))
 
     def in_order(self) -> tuple[Problem, ...]:
         return tuple(sorted(self._found, key=lambda problem: problem.line or 0))
 
-    def _add(self, problem: Problem) -> None:
+    def add(self, problem: Problem) -> None:
         self._counts[problem.severity] += 1
         self._found[problem] = None

@@ -52,6 +52,7 @@ class Map:
 
 
 Tree = Scalar | List | Map
+Entries = dict[str, tuple[Tree, Tree]]
 
 
 class YamlSyntaxError(InputError):
@@ -75,6 +76,24 @@ def descend(tree: Tree | None, *path: str) -> Tree | None:
 def text_at(tree: Tree | None, *path: str) -> str:
     found = descend(tree, *path)
     return found.text if isinstance(found, Scalar) and not found.is_null else ""
+
+
+def items_at(tree: Tree | None, *path: str) -> list[Tree]:
+    return found.items if isinstance(found := descend(tree, *path), List) else []
+
+
+def is_empty(tree: Tree) -> bool:
+    """Whether it is null, "", [] or {}."""
+    return not (text_at(tree) or entries(tree) or items_at(tree)) and type(tree) in (Scalar, List, Map)
+
+
+def entries(tree: Tree | None) -> Entries:
+    """Each key and value of a map that counts, by name."""
+    found: Entries = {}
+    for key, value, merged in merged_pairs(tree) if isinstance(tree, Map) else ():
+        if not (merged and text_at(key) in found):
+            found[text_at(key)] = key, value
+    return found
 
 
 def merged_pairs(tree: Map) -> Iterator[tuple[Tree, Tree, bool]]:
@@ -121,7 +140,7 @@ class _Builder:
         self._take_item, self._most_values = take_item, most_values
         self._next_event = parser.get_event
         self._anchors: dict[str, tuple[Tree, int, int]] = {}  # with its expanded size and its height
-        self._size = 0
+        self._size = self._from_aliases = 0
         self._deepest = 0
 
     def documents(self) -> Iterator[Tree]:
@@ -137,6 +156,11 @@ class _Builder:
             if event.anchor not in self._anchors:
                 raise YamlSyntaxError(f"there is no anchor for the alias *{event.anchor}", line)
             tree, size, height = self._anchors[event.anchor]
+            self._from_aliases += size
+            if self._from_aliases > limits.EXPANDED_VALUES:
+                raise InputError(
+                    f"the aliases add more than the limit of {limits.EXPANDED_VALUES:,} values", line
+                )
             self._grow(size, depth + height, line)
             return tree
         if event.anchor is None:
@@ -168,10 +192,7 @@ class _Builder:
     def _grow(self, size: int, depth: int, line: int) -> None:
         self._size += size
         if self._size > self._most_values:
-            raise InputError(
-                f"the YAML, with its aliases expanded, exceeds the limit of {self._most_values:,} values",
-                line,
-            )
+            raise InputError(f"the text exceeds the limit of {self._most_values:,} values", line)
         if depth > self._deepest:
             self._deepest = depth
             if depth > limits.YAML_DEPTH:

@@ -146,6 +146,10 @@ class Api:
                 'the body needs either "config" (a whole file), or "priorities", "policy" or both'
             )
         file = None if data else required(written, "config", str).encode(errors="replace")
+        if file and len(file) > limits.CONFIG_VALUE_BYTES:  # a larger one could take the service's memory
+            raise InputError(
+                "config is larger than the limit of 1 MiB. Try it with `priority-expander replay`."
+            )
         latest, view = self.expander.config_state().latest, self.expander.view()
         validation = self.expander.validate(
             Snapshot(latest.name if latest else DEFAULT_CONFIGMAP, "", "", data, file)

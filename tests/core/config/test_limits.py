@@ -16,7 +16,7 @@ def chain(numbers):
 
 
 PAST_A_LIMIT = {
-    "file": ("#" * (limits.FILE_BYTES + 1), "limit of 8 MiB"),
+    "file": ("#" * (limits.FILE_BYTES + 1), "limit of 32 MiB"),
     "value": ("1: [a]\n" + "#" * limits.CONFIG_VALUE_BYTES, "limit of 1 MiB"),
     "nesting": ("1: " + "[" * 500_000, "limit of 64 levels"),
     "nesting by alias": (DEEP_BY_ALIAS, "limit of 64 levels"),

@@ -1,193 +1,163 @@
 """The one search for priorities and policies: at any depth, and inside any string."""
 
 import re
-from collections.abc import Iterator
+from dataclasses import replace
 from textwrap import dedent
 
-from expander.core.config.homes.configmaps import in_configmaps, is_configmap, is_generator
-from expander.core.config.homes.helm_values import AUTOSCALER_KEY, Values
-from expander.core.config.homes.home import Home, Text, entries
-from expander.core.config.homes.kops import KOPS_KEY, in_kops
-from expander.core.config.revision import KEYS, Origin
+from expander.core.config.homes.configmaps import in_configmap
+from expander.core.config.homes.helm_values import as_values, in_values
+from expander.core.config.homes.home import Home, Text
+from expander.core.config.homes.kops import in_kops
+from expander.core.config.homes.languages import SCRIPT, TERRAFORM, Language, filled_in, language_of
+from expander.core.config.homes.likeness import MAY_BE_OURS, mention_in
+from expander.core.config.homes.terraform import read_terraform
+from expander.core.config.revision import Origin
 from expander.core.config.yaml_mistakes import read_documents
 from expander.core.syntax import limits
 from expander.core.syntax.patterns import ANY_TEXT
-from expander.core.syntax.problems import InputError, Problem, Problems
-from expander.core.syntax.yaml_tree import List, Map, Scalar, Tree, descend, is_null, text_at
-
-MOST_HOMES = 20
-_STRINGS_DEEP = 8
-_CHARACTERS_TO_READ = 3 * limits.FILE_BYTES
-_COMMENT = re.compile(r"^[ \t]*+(?:#|//).*", re.MULTILINE)
-_OUR_KEY = re.compile(
-    rf"""(?:{AUTOSCALER_KEY}|{KOPS_KEY})["'\\]*+ *+[:=.\[]|/data/priorities\b"""
-    r"""|\bpriorities["'\\]*+ *+[:=](?s:.{0,200}?)(?<![\w.])-?[0-9]++["'\\]*+ *+[:=]"""
-    r"""|\bpolicy["'\\]*+ *+[:=](?s:.{0,600}?)\bversion["'\\]*+ *+[:=] *+["']?1\b(?![.])"""
-)
-_MAY_BE_OURS = re.compile(
-    r"""(?i:expander[-_]?priorit)|/data/(?:priorities|policy)\b|\b(?:priorities|policy)["'\\]*+ *+[:=]"""
-)
-_GO_TEMPLATE_LINE = re.compile(r"^[ \t]*+\{\{[^\n]{0,500}\}\}[ \t]*+$", re.MULTILINE)
-_GO_TEMPLATE = re.compile(r"\{\{[^\n]{0,500}?\}\}")
-_HEREDOC = re.compile(r"""<<-? *+["']?(\w++)["']?[^\n]*+\n""")
-# These hold copies, or what was there before.
-_NOT_THE_SOURCE = (
-    "metadata",
-    "status",
-    "prior_state",
-    "resource_changes",
-    "resource_drift",
-    "configuration",
-    "yaml_body_parsed",
+from expander.core.syntax.problems import InputError, NotChecked, Problem, Problems
+from expander.core.syntax.yaml_tree import (
+    Entries,
+    List,
+    Map,
+    Scalar,
+    Tree,
+    descend,
+    entries,
+    is_null,
+    text_at,
 )
 
-
-def mention_in(source: str, name: str = "") -> int | None:
-    """The first line that surely speaks of our keys, or of the ConfigMap with that name."""
-    text = _COMMENT.sub("", source)
-    starts = [found.start()] if (found := _OUR_KEY.search(text)) else []
-    starts += [text.index(name)] if name and name in text else []
-    return text.count("\n", 0, min(starts)) + 1 if starts else None
+_HEREDOC = re.compile(r"""<<(-?) *+(["'\\]?)([A-Za-z_][-\w]*+).*+\n""")
+_UNFILLED = re.compile(r"\{\{|\{%[-+ ]|<%")
+_DIRECTIVE = re.compile(r"^[ \t]*+(?:\{\{|\{%|<%)", re.MULTILINE)
+# These hold copies, or what was there before. The second kind are at the top of a Terraform plan.
+_COPIES = ("metadata", "status", "yaml_body_parsed")
+_COPIES_AT_THE_TOP = ("prior_state", "resource_changes", "resource_drift", "configuration")
 
 
 class Search:
+    """Collects the homes of one file. Its methods raise InputError at a limit."""
+
     def __init__(self, name: str) -> None:
+        self.homes: list[Home] = []
         self._name = name
-        self._characters_left = _CHARACTERS_TO_READ
-        self._found = 0
-
-    def homes(self, trees: list[Tree], text: Text, depth: int = 0) -> list[Home]:
-        """Raises InputError."""
-        walk = _Walk(text)
-        for tree in trees:
-            walk.below(tree, "", ())
-        objects = [each for tree in trees for each in (tree.items if isinstance(tree, List) else [tree])]
-        alone = objects[0] if len(objects) == 1 and not depth else None
-        homes = [
-            *in_configmaps(walk.configmaps, text, self._name, alone),
-            *in_kops(walk.maps, text),
-            *walk.values.homes,
-        ]
-        self._found += len(homes)
-        read = {value for home in homes for value in home.values} | walk.values.names
-        for key, value, around in walk.strings:
-            if value not in read and self._found < MOST_HOMES:
-                homes += self._in_string(key, value, around, text, depth + 1)
-        return homes
-
-    def _in_string(self, key: Tree, value: Scalar, around: Tree, outer: Text, depth: int) -> list[Home]:
-        source, is_template = value.text, "template" in text_at(key).lower()
-        if is_template:  # such as Cluster API's valuesTemplate, which Go fills in
-            source = _GO_TEMPLATE.sub(ANY_TEXT, _GO_TEMPLATE_LINE.sub("", source))
-        text = Text(source, outer.origin_of(key, value), "" if is_template else outer.how_to_render)
-        homes = self._in_text(text, depth)
-        if text_at(key) == "values" and not is_null(descend(around, "valuesObject")):
-            for home in homes:
-                message = 'Argo CD ignores "values" beside "valuesObject". Move these values there.'
-                home.problems.append(Problem("warning", message, outer.file_line(key.line)))
-        return homes
-
-    def _in_text(self, text: Text, depth: int) -> list[Home]:
-        self._characters_left -= len(text.source)
-        if depth > _STRINGS_DEEP or self._characters_left < 0:
-            limit = (
-                f"{_STRINGS_DEEP} levels"
-                if depth > _STRINGS_DEEP
-                else f"{_CHARACTERS_TO_READ // limits.MIB} MiB"
-            )
-            raise InputError(f"the text inside strings exceeds the limit of {limit}", text.file_line(1))
-        if homes := [home for each in _heredocs(text) for home in self._in_text(each, depth + 1)]:
-            return homes
-        problems = Problems()
-        try:
-            trees = read_documents(text.source, problems)
-        except InputError as error:
-            problems.stopped_by(error)
-            trees = []
-        found = [
-            Problem(each.severity, each.message, text.file_line(each.line or 1))
-            for each in problems.in_order()
-        ]
-        self._characters_left -= len(found) * len(text.source)  # each repair has read it again
-        structured = [tree for tree in trees if isinstance(tree, Map | List) or tree.style]
-        if homes := self.homes(structured, text, depth):
-            # A line that is only an interpolation is no YAML, but may well become some.
-            homes[0].problems += [each for each in found if ANY_TEXT not in each.message]
-            return homes
-        line = mention_in(text.source)
-        if line is None or (structured and not found and ANY_TEXT not in text.source):
-            return []
-        if (
-            structured
-            and not found
-            and not re.search(rf"(?:riorities|policy): *+[|>]?-?\s*+{re.escape(ANY_TEXT)}", text.source)
-        ):
-            return []
-        self._found += 1
-        if all(ANY_TEXT in each.message for each in found):
-            advice = text.how_to_render or "Render it, and pipe the result to: priority-expander check -"
-            found = [
-                Problem(
-                    "error",
-                    f"this text has priorities or a policy, but cannot be read. {advice}",
-                    text.file_line(line),
-                )
-            ]
-        return [Home(text, 1, problems=found, unreadable={""})]
-
-
-class _Walk:
-    """Of one text. It notes what each kind of home could be, and the strings that may hold more."""
-
-    def __init__(self, text: Text) -> None:
-        self.values = Values(text)
-        self.maps: list[Tree] = []
-        self.configmaps: list[Tree] = []
-        self.strings: list[tuple[Tree, Scalar, Tree]] = []
         self._seen: set[Tree] = set()  # an alias repeats a tree
+        self._characters_left = limits.FILE_BYTES
+        self._depth = 0
 
-    def below(self, tree: Tree, under: str, parents: tuple[Tree, ...], key: Tree | None = None) -> None:
-        if tree in self._seen:
+    def in_text(self, text: Text, language: Language | None) -> tuple[list[Tree], list[Problem]]:
+        """Searches a text, and returns its trees and what kept it from being read.
+
+        A text that sets our keys and cannot be read becomes a home that has only the reason.
+        """
+        before, trees = len(self.homes), list[Tree]()
+        if language is TERRAFORM:
+            text, trees, problems = Text("", text.origin, TERRAFORM), [read_terraform(text.source)], []
+        elif language:
+            text = self._without_heredocs(text) if language is SCRIPT else text
+            line = text.file_line(mention_in(text.source, self._name) or 1)
+            before, problems = len(self.homes), list[Problem]([NotChecked("error", str(language), line)])
+        else:
+            text = text.without_gaps()
+            trees, problems = _read_yaml(text)
+        of_kops: list[Tree] = []
+        for tree in trees:
+            self._below(tree, Scalar(1, ""), (), text, of_kops)
+        self.homes += in_kops(of_kops, text)
+        if found := [home for home in self.homes[before:] if home.certain]:
+            found[0].problems += problems
+        elif problems and mention_in(text.source, self._name):
+            self.homes.append(Home(text, 1, self._name, problems=problems))
+        return trees, problems
+
+    def _below(
+        self, tree: Tree, key: Tree, around: tuple[Tree, ...], text: Text, of_kops: list[Tree]
+    ) -> None:
+        if tree in self._seen or (
+            isinstance(tree, Scalar) and not (around and MAY_BE_OURS.search(tree.text))
+        ):
             return
         self._seen.add(tree)
-        around = (*parents, tree)
+        around = (*around, tree)
         if isinstance(tree, Scalar):
-            if parents and _MAY_BE_OURS.search(tree.text):
-                self.strings.append((key or tree, tree, parents[-1]))
+            self._in_string(key, tree, around[-2], text)
         elif isinstance(tree, List):
-            self.values.look_at_settings(tree, around)
+            written, settings = as_values(tree)
+            if self._take(in_values(written, "settings", (), text)):
+                self._seen.update(settings)
             for item in tree.items:
-                self.below(item, under, around, Scalar(item.line, text_at(key)))
+                self._below(item, Scalar(item.line, text_at(key)), around, text, of_kops)
         else:
-            self._look_at(tree, under, around)
+            self._take(in_configmap(tree, text, self._name))
+            self._take(in_values(self._unread(tree), text_at(key), around, text))
+            of_kops += [tree] if text_at(tree, "apiVersion").startswith("kops") else []
+            for name, (its_key, value) in self._unread(tree).items():
+                if name not in _COPIES and not (len(around) == 1 and name in _COPIES_AT_THE_TOP):
+                    self._below(value, its_key, around, text, of_kops)
 
-    def _look_at(self, tree: Map, under: str, around: tuple[Tree, ...]) -> None:
-        written, is_data = entries(tree), under in ("data", "stringData", "binary_data")
-        self.maps.append(tree)
-        if is_configmap(tree, is_at_the_top=len(around) == 1) or is_generator(tree):
-            self.configmaps.append(tree)
-        taken = KEYS if is_data else self.values.look_at(written, under, around)
-        for name, (key, value) in written.items():
-            is_a_copy = name in _NOT_THE_SOURCE and (
-                name in _NOT_THE_SOURCE[:2] or len(around) == 1 or "yaml_body" in written
+    def _unread(self, tree: Map) -> Entries:
+        return {name: pair for name, pair in entries(tree).items() if pair[1] not in self._seen}
+
+    def _take(self, home: Home | None) -> bool:
+        """Keeps a home, and returns whether it is surely ours."""
+        if home:
+            self.homes.append(home)
+            self._seen.update(home.values if home.certain else ())
+        return bool(home and home.certain)
+
+    def _in_string(self, key: Tree, value: Scalar, parent: Tree, outer: Text) -> None:
+        before = len(self.homes)
+        self._inside(outer._replace(source=value.text, origin=outer.origin_of(key, value)))
+        if text_at(key) == "values" and not is_null(descend(parent, "valuesObject")):
+            for home in self.homes[before:]:
+                message = 'Argo CD ignores "values" beside "valuesObject". Move these values there.'
+                home.problems.append(Problem("warning", message, outer.file_line(key.line)))
+
+    def _inside(self, text: Text) -> None:
+        self._depth += 1
+        if self._depth > limits.STRING_DEPTH or self._characters_left < len(text.source):
+            limit = f"{limits.STRING_DEPTH} levels or {limits.FILE_BYTES // limits.MIB} MiB"
+            raise InputError(f"the text inside strings exceeds the limit of {limit}", text.file_line(1))
+        _, problems = self.in_text(text, language_of(text.source) and SCRIPT)
+        self._characters_left -= (1 + len(problems)) * len(text.source)  # each repair has read it again
+        self._depth -= 1
+
+    def _without_heredocs(self, script: Text) -> Text:
+        """Searches the heredocs of a shell script, and returns the rest of it."""
+        source, rest, position, line = script.source, "", 0, 1
+        while opening := _HEREDOC.search(source, position):
+            closing = re.compile(rf"^[ \t]*{opening[3]}\b", re.MULTILINE).search(source, opening.end())
+            if not closing:
+                break
+            body, line = (
+                source[opening.end() : closing.start()],
+                line + source.count("\n", position, opening.end()),
             )
-            if name not in taken and not is_a_copy:
-                self.below(value, name, around, key)
+            rest += source[position : opening.end()] + "\n" * body.count("\n")
+            if MAY_BE_OURS.search(body):
+                text = re.sub(r"(?m)^\t+", "", body) if opening[1] else body
+                if not opening[2]:  # the shell fills it in
+                    text = re.sub(r"\\([$`\\])", r"\1", filled_in(text, SCRIPT))
+                origin = Origin(
+                    script.file_line(line - 1), script.origin.first_line and script.file_line(line)
+                )
+                self._inside(Text(dedent(text), origin, SCRIPT, script.gaps))
+            position, line = closing.start(), line + body.count("\n")
+        return script._replace(source=rest + source[position:])
 
 
-def _heredocs(text: Text) -> Iterator[Text]:
-    """Those of a shell script."""
-    position = 0
-    while opening := _HEREDOC.search(text.source, position):
-        closing = re.compile(rf"^[ \t]*{opening[1]}$", re.MULTILINE).search(text.source, opening.end())
-        if not closing:
-            return
-        body, line = (
-            text.source[opening.end() : closing.start()],
-            text.source.count("\n", 0, opening.end()) + 1,
-        )
-        if _MAY_BE_OURS.search(body):
-            first = None if text.origin.first_line is None else text.file_line(line)
-            filled = re.sub(r"\$\{?[A-Za-z_]\w*\}?", ANY_TEXT, dedent(body))
-            yield Text(filled, Origin(text.file_line(line - 1), first), text.how_to_render)
-        position = closing.end()
+def _read_yaml(text: Text) -> tuple[list[Tree], list[Problem]]:
+    """The documents and their mistakes, unless a template may be why they cannot be read."""
+    problems, trees = Problems(), []
+    with problems.catching():
+        trees = read_documents(text.source, problems)
+    found, lines = problems.in_order(), text.source.split("\n") if problems.has_errors else []
+    at_fault = "\n".join(lines[each.line - 1] for each in found if each.line and each.line <= len(lines))
+    has_directives = found and (text.gaps or _DIRECTIVE.search(text.source))
+    is_unfilled = _UNFILLED.search(at_fault) or (
+        ANY_TEXT in at_fault and "*" not in at_fault.replace(ANY_TEXT, "")
+    )
+    if is_unfilled or (has_directives and not trees):
+        return [], [NotChecked("error", str(text.language), text.file_line(found[0].line or 1))]
+    return trees, [replace(each, line=text.file_line(each.line or 1)) for each in found]
