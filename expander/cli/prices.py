@@ -102,7 +102,8 @@ def _wanted(cluster: Cluster, cloud: str, regions: list[str], types: list[str]) 
     regions = regions or sorted(
         filter(_NAME.fullmatch, labelled or {found[0] for found in of_zones if found})
     )
-    types = types or sorted(filter(_NAME.fullmatch, {node.instance_type or "" for node in nodes}))
+    shown = {each.instance_type or "" for node in nodes for each in node.variants or (node,)}
+    types = types or sorted(filter(_NAME.fullmatch, shown))
     if not (regions and types):
         what, flag = ("instance types", "--instance-types") if regions else ("region", "--region")
         raise InputError(

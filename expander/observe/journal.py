@@ -9,7 +9,7 @@ from expander.core.formats.inputs import stored_inputs
 from expander.core.formats.replay import JOURNAL_VERSION
 from expander.core.formats.reply import BriefRecordJson, Source
 from expander.core.model.carried import pod_names
-from expander.core.model.digest import Digest
+from expander.core.model.digest import MOST_STRAYS, Digest
 from expander.core.model.request import PodsUnavailable
 from expander.core.syntax import limits
 from expander.core.syntax.shapes import compact_json, large_json
@@ -102,8 +102,18 @@ class Journal(Observer):
         self._on_record(record)
         self._records.appendleft(record)
         self._bytes += record.bytes_kept
-        while len(self._records) > MOST_RECORDS or (self._bytes > _MOST_BYTES and len(self._records) > 1):
-            self._bytes -= self._records.pop().bytes_kept
+        while surplus := self._surplus():
+            self._records.remove(surplus)
+            self._bytes -= surplus.bytes_kept
+
+    def _surplus(self) -> Record | None:
+        """The next to go. Stray calls have a limit of their own, and are the first to make room."""
+        strays = [each for each in self._records if each.digest.is_stray]
+        usual = [each for each in self._records if not each.digest.is_stray]
+        is_too_large = self._bytes > _MOST_BYTES and len(self._records) > 1
+        if len(strays) > (0 if is_too_large else MOST_STRAYS):
+            return strays[-1]
+        return usual[-1] if is_too_large or len(usual) > MOST_RECORDS else None
 
 
 def _inputs(answer: Answer) -> bytes:

@@ -52,6 +52,7 @@ class Metrics(Observer):
         self._registry = CollectorRegistry()
         ProcessCollector(registry=self._registry)
         self._labelled_groups: set[str] = set()
+        self._labelled_unlisted: set[str] = set()
         self._labelled_workloads: set[str] = set()
 
         counter = self._counter
@@ -130,7 +131,9 @@ class Metrics(Observer):
             return
         self._decisions.labels(decision.outcome).inc()
         for group in decision.groups:
-            self._selected.labels(_bounded(group, self._labelled_groups)).inc()
+            is_listed = group in (answer.listed or ()) or label_value(group) in self._labelled_groups
+            labelled = self._labelled_groups if is_listed else self._labelled_unlisted
+            self._selected.labels(_bounded(group, labelled)).inc()
         for step in decision.steps:
             if step.failed:
                 self._step_failures.labels(label_value(step.name)).inc()

@@ -1,5 +1,6 @@
 """The one record of a call, which goes to the caller and to every observer."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -24,7 +25,17 @@ class Answer:
     duration: float
     shadow: bool = False
     hurried: bool = False
+    listed: Container[str] | None = None
+    """The groups of the autoscaler's status, if that is current."""
     is_lost: bool = False
+
+    def is_unlisted(self, group: str) -> bool:
+        """Any pod can call us with any id. So what is kept of such a group must crowd out nothing."""
+        return self.listed is not None and group not in self.listed
+
+    @property
+    def is_stray(self) -> bool:
+        return self.listed is not None and all(self.is_unlisted(each.node_group_id) for each in self.offered)
 
     def lost(self, why: str) -> "Answer":
         """The reply came too late, so the autoscaler chose without it."""

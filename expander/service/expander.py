@@ -175,7 +175,10 @@ class Expander:
             decision = pass_through(request, "error", f"internal error: {type(error).__name__}")
         offered, hurried = Shortlist(request.options).choices(), inputs is not None and inputs.call.is_hurried
         duration = time.perf_counter() - started
-        return Answer(decision, offered, inputs, in_force, source, now, duration, self.shadow, hurried)
+        listed = inputs.memory.groups_at(now) if inputs else None
+        return Answer(
+            decision, offered, inputs, in_force, source, now, duration, self.shadow, hurried, listed
+        )
 
     def _call(self, request: Request, source: Source, now: float) -> Call:
         call = Call(request, now, random.getrandbits(48), is_what_if=source == "http", is_shadow=self.shadow)

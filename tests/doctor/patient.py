@@ -79,8 +79,10 @@ class Patient:
     def put_status(self, age=0, name=STATUS):
         self.put_data(name, status=yaml_status(GROUPS, datetime.fromtimestamp(time.time() - age, UTC)))
 
-    def put_labels(self, labels):
-        templates = {group: Template(1, Node(labels=each)) for group, each in labels.items()}
+    def put_labels(self, labels, variants=()):
+        templates = {
+            group: Template(1, Node(labels=each, variants=variants)) for group, each in labels.items()
+        }
         self.put_data(STATE, **{STATE_KEY: state_text(State(Memory(templates=templates)))})
 
     def put_ours(self, *flags, ready=2):

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from expander.core.model.request import Variant
 from expander.core.syntax.durations import time_text
 
 PRICES = "- {labels: pool=a, hourly: 1}"
@@ -30,3 +31,9 @@ def test_live_prices(patient, prices, days_old, pool, expected):
 def test_cheapest_without_any(patient):
     patient.configure("tieBreakers: [cheapest]")
     patient.expect("prices warning ... cheapest does nothing")
+
+
+def test_a_group_with_both_spot_and_on_demand_nodes(patient):
+    variants = (Variant("m5.large", 2, "lifecycle=spot"), Variant("m5.large", 2, "", 1))
+    patient.put_labels({"spot-a": {"lifecycle": "spot"}}, variants)
+    patient.expect("mixed-groups warning ... both spot and on-demand nodes: spot-a")

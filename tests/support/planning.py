@@ -18,7 +18,8 @@ ZONE = "topology.kubernetes.io/zone"
 
 
 def template(name, taints=(), cpu="4", **labels):
-    return messages.node(labels={"pool": name, ZONE: name[-1], **labels}, taints=taints, cpu=cpu)
+    node = messages.node(labels={"pool": name, ZONE: name[-1], **labels}, taints=taints, cpu=cpu)
+    return messages.real_node(name, node)
 
 
 class Planner(Replica):

@@ -99,7 +99,8 @@ def _answer(view: View, call: Call, tie_breakers: Mapping[str, StepFunction]) ->
     taught = taught.remembering(with_claim(taught.memory, could_grow, now), now)
     if taught.status is not None:  # without one, no pod that comes back can show a failure
         replied = set(decision.groups)
-        chosen = [option for option in real.options if call.is_shadow or option.node_group_id in replied]
+        listed = (option for option in real.options if option.node_group_id in taught.groups)
+        chosen = [option for option in listed if call.is_shadow or option.node_group_id in replied]
         with suppress(PodsUnavailable):
             every_pod = policy is not None and policy.failover is not None
             taught = taught.remembering(with_reply(taught.memory, chosen, every_pod=every_pod), now)

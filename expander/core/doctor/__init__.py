@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from expander.core.doctor import (
     callers,
     certificate,
+    mixed_groups,
     move_back,
     placeholders,
     policy_fit,
@@ -33,6 +34,7 @@ CHECKS: Mapping[str, Callable[[Facts], Iterable[Finding]]] = {
     "version": policy_fit.version,
     "balancing": policy_fit.balancing,
     "timeout": policy_fit.timeout,
+    "mixed-groups": mixed_groups.are_absent,
     "prices": prices.are_usable,
     "placeholders": placeholders.can_run,
     "move-back": move_back.can_move,

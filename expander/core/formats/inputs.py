@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from typing import Annotated, Literal, NamedTuple, NoReturn
 
-from msgspec import UNSET, Meta, UnsetType
-from msgspec.structs import replace
+from msgspec import UNSET, Meta, UnsetType, structs
 
 from expander.core.cluster.nodes import Pool
 from expander.core.cluster.status import GroupStatus, Status
@@ -16,6 +16,7 @@ from expander.core.formats.kube_json import read_node, read_requirement, read_we
 from expander.core.memory.history import NO_HISTORY
 from expander.core.memory.memory import Memory
 from expander.core.memory.templates import Template, with_sample
+from expander.core.model.capacity import spot_label
 from expander.core.model.request import (
     Node,
     PlainPod,
@@ -24,6 +25,7 @@ from expander.core.model.request import (
     Preference,
     Request,
     Resources,
+    Variant,
     distinct_pods,
 )
 from expander.core.policy.prices import PriceList
@@ -68,6 +70,7 @@ class _GroupStatus(Shape, frozen=True):
 class _Samples(Shape, frozen=True):
     samples: tuple[str, ...] = ()
     varying: tuple[str, ...] = ()
+    variants: tuple[Variant, ...] = ()
 
 
 class StoredInputs(Shape, frozen=True):
@@ -124,10 +127,13 @@ def stored_inputs(inputs: Inputs, *, needs_pods: bool = True) -> StoredInputs:
         pod_kinds=tuple(map(_kind_of, kinds)),
         nodes={group: node_json(node) for group, node in request.nodes.items()},
         known_nodes={
-            g: node_json(each.node) for g, each in memory.templates.items() if g not in request.nodes
+            group: node_json(each.node)
+            for group, each in memory.templates.items()
+            if group not in request.nodes
+            or spot_label(request.nodes[group].labels) != spot_label(each.node.labels)
         },
         samples={
-            group: _Samples(each.samples, each.varying)
+            group: _Samples(each.samples, each.varying, each.node.variants)
             for group, each in memory.templates.items()
             if each.real_nodes or each.varying
         },
@@ -137,7 +143,9 @@ def stored_inputs(inputs: Inputs, *, needs_pods: bool = True) -> StoredInputs:
         stale_groups=tuple(memory.status.groups) if memory.status and status is None else (),
         status_written_at=memory.written_at,
         history={
-            group: replace(StoredHistory.of(past), as_of=None, seen=None)  # no decision reads these two
+            group: structs.replace(
+                StoredHistory.of(past), as_of=None, seen=None
+            )  # no decision reads these two
             for group, past in memory.histories.items()
             if past.could_hold or past.boots or past.last_delivery is not None or past.released_at is not None
         },
@@ -167,13 +175,14 @@ def inputs_of(stored: StoredInputs) -> Inputs:
         group: GroupStatus(each.target, each.max_size, scale_up=each.scale_up)
         for group, each in (stored.status or {}).items()
     } or dict.fromkeys(stored.stale_groups, GroupStatus())
-    templates = {group: Template(stored.now, read_node(node)) for group, node in stored.known_nodes.items()}
-    templates |= {
+    templates = {
         g: with_sample(None, node, stored.now) for g, node in request.nodes.items() if g in stored.samples
     }
+    templates |= {group: Template(stored.now, read_node(node)) for group, node in stored.known_nodes.items()}
     for group in templates.keys() & stored.samples.keys():
         seen = stored.samples[group]
-        templates[group] = templates[group]._replace(samples=seen.samples, varying=seen.varying)
+        node = replace(templates[group].node, variants=seen.variants)
+        templates[group] = Template(stored.now, node, seen.samples, seen.varying)
     suspects = dict(stored.suspects)
     memory = Memory(
         Status(groups) if groups else None,

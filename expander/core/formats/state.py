@@ -14,7 +14,7 @@ from expander.core.memory.placeholders import Loss, PastCall, Placeholder
 from expander.core.memory.state import State
 from expander.core.memory.templates import Template
 from expander.core.model.digest import Digest
-from expander.core.model.request import Node, Taint
+from expander.core.model.request import Node, Taint, Variant
 from expander.core.syntax.json_values import expect, parse_json, required
 from expander.core.syntax.problems import InputError
 from expander.core.syntax.shapes import (
@@ -51,6 +51,7 @@ class _Group(Shape, frozen=True, omit_defaults=True):
     samples: tuple[str, ...] = ()
     varying: tuple[str, ...] = ()
     capacity: Mapping[str, Annotated[float, Meta(gt=0, lt=1e30)]] = {}
+    variants: tuple[Variant, ...] = ()
 
 
 class _Call(Shape, frozen=True):
@@ -94,7 +95,8 @@ def state_text(state: State, give_way: Callable[[], object] = lambda: None) -> s
         as_of, node, samples, varying = memory.templates[name]
         numbers = [labels.setdefault(each, len(labels)) for each in sorted(node.labels.items())]
         capacity = {resource: float(amount) for resource, amount in sorted(node.capacity.items())}
-        return _Group(history, _Node(as_of, tuple(numbers), node.taints), samples, varying, capacity)
+        stored = _Node(as_of, tuple(numbers), node.taints)
+        return _Group(history, stored, samples, varying, capacity, node.variants)
 
     def call_of(call: PastCall) -> _Call:
         nodes = ((asked.setdefault(group, len(asked)), n, group in call.chosen) for group, n in call.nodes)
@@ -151,6 +153,7 @@ def read_state(data: Mapping[str, str]) -> State:
                     labels=dict(labels[n] for n in node.labels),
                     taints=node.taints,
                     capacity={resource: Decimal(repr(amount)) for resource, amount in each.capacity.items()},
+                    variants=each.variants,
                 ),
                 each.samples,
                 each.varying,

@@ -73,7 +73,12 @@ def _was_tried(group: str, before: Memory, after: Memory) -> bool:
 
 
 def _is_alike(one: Template, other: Template) -> bool:
-    return (one.samples, one.varying, one.node) == (other.samples, other.varying, other.node)
+    """Equal, but for their times."""
+    first, second = (
+        (each.samples, each.varying, replace(each.node, variants=()), [v[:3] for v in each.node.variants])
+        for each in (one, other)
+    )
+    return first == second
 
 
 def _still_of_use(memory: Memory, unsent: list[str]) -> list[str]:

@@ -78,7 +78,9 @@ def _test_for(selection: Selection) -> Callable[[str, Ranking], bool]:
         return lambda group, ranking: ranking.is_in_class(group, text)
     if kind == "labels":
         selector = parse_selector(text)
-        return lambda group, ranking: group in ranking.nodes and selector.matches(ranking.nodes[group].labels)
+        return lambda group, ranking: (
+            group in ranking.nodes and any(map(selector.matches, ranking.nodes[group].label_sets))
+        )
     compiler = PatternCompiler()
     compiler.compile(text, 1)
     patterns = compiler.finish()

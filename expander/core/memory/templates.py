@@ -2,25 +2,36 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from math import inf, isclose
 from typing import NamedTuple
 
+from expander.core.memory.timing import DAY
+from expander.core.model.capacity import CAPACITY_LABELS, spot_label, with_spot_label
 from expander.core.model.marks import fingerprint
-from expander.core.model.request import HOSTNAME_LABEL, INSTANCE_TYPE_LABELS, ZONE_LABELS, Node, Resources
+from expander.core.model.request import (
+    HOSTNAME_LABEL,
+    INSTANCE_TYPE_LABELS,
+    ZONE_LABELS,
+    Node,
+    Resources,
+    Variant,
+)
 
 _NODES_THAT_PROVE_A_ZONE = 3
 _NOT_A_NODE = ""
+_MOST_VARIANTS = 40
 
 
 class Template(NamedTuple):
     as_of: float
     """When it last changed."""
     node: Node
-    """The latest sample."""
+    """The latest sample, with the group's variants. It has a spot label if any of them has."""
     samples: tuple[str, ...] = ()
     """Marks of a few different samples."""
     varying: tuple[str, ...] = ()
-    """The keys of labels that one sample had, and a later one lacked or had with another value."""
+    """The keys of labels that not every real node has with this value."""
 
     @property
     def real_nodes(self) -> int:
@@ -30,6 +41,10 @@ class Template(NamedTuple):
     def instance_type(self) -> str | None:
         """None for a group of several."""
         return self.node.instance_type if self._agree_on(INSTANCE_TYPE_LABELS) else None
+
+    def is_proven(self, key: str) -> bool:
+        """Whether real nodes have shown this label, and all with the same value."""
+        return bool(self.real_nodes) and key in self.node.labels and key not in self.varying
 
     def only_zone(self, group: str) -> str | None:
         """AWS shows a group of several zones in its first, and Azure in any. So one sample proves nothing."""
@@ -66,19 +81,48 @@ def with_sample(known: Template | None, sample: Node, now: float) -> Template:
     if known is None:
         return Template(now, node, (mark,))
     samples = known.samples if mark in known.samples else _a_few((*known.samples, mark))
-    if node == known.node:
-        return known if samples == known.samples else known._replace(as_of=now, samples=samples)
-    # A label that is new may have been added to the group. If only some nodes have it, it will be missed later.
-    differing = {key for key, _ in known.node.labels.items() - labels.items()} if known.samples else set()
+    is_real = mark != _NOT_A_NODE
+    if known.real_nodes and not is_real and CAPACITY_LABELS.isdisjoint(labels):  # as on Azure and GCE
+        node = with_spot_label(node, spot_label(known.node.labels) or "")
+    # A label that is new on a node may have been added to the group. If only some have it, it will be missed later.
+    differing = (
+        {key for key, _ in known.node.labels.items() - node.labels.items()} if known.samples else set()
+    )
     if samples == (_NOT_A_NODE,):  # a template that changes was edited, unless it is Azure's and draws a zone
         differing &= set(ZONE_LABELS)
-    return Template(now, node, samples, tuple(sorted(differing.union(known.varying))))
+    else:
+        differing |= set() if is_real else node.labels.keys() - known.node.labels.keys()
+        node = _with_variants(node, known, now)
+    template = Template(now, node, samples, tuple(sorted(differing.union(known.varying))))
+    return known if template[1:] == known[1:] else template
+
+
+def _with_variants(node: Node, known: Template, now: float) -> Node:
+    """Adds the kinds of node that the group has shown before. One that is missed for a day is forgotten."""
+    latest, earlier = _variant_of(node), known.node.variants or (_variant_of(known.node),)
+    if not known.real_nodes:  # a template may only have lacked the label
+        earlier = tuple(each._replace(spot_label=latest.spot_label) for each in earlier)
+    missed = ((each.missed_since or now, each) for each in earlier if each[:3] != latest[:3])
+    others = [each._replace(missed_since=since) for since, each in missed if now - since < DAY]
+    if not others:
+        return node
+    variants = (latest, *others[: _MOST_VARIANTS - 1])
+    return replace(with_spot_label(node, max(each.spot_label for each in variants)), variants=variants)
+
+
+def _variant_of(node: Node) -> Variant:
+    return Variant(
+        node.instance_type or "", float(node.capacity.get("cpu", 0)), spot_label(node.labels) or ""
+    )
 
 
 def joined(one: Template, other: Template) -> Template:
+    """Of two replicas' versions, the later one. But one that has seen a real node comes first."""
+
     def how_late(each: Template) -> tuple[object, ...]:
         labels, capacity = each.node.labels, each.node.capacity
-        return each.as_of, len(labels), sorted(labels.items()), len(capacity), sorted(capacity.items())
+        content = len(labels), sorted(labels.items()), len(capacity), sorted(capacity.items())
+        return bool(each.real_nodes), each.as_of, content, repr(each.node.variants)
 
     later = max(one, other, key=how_late)
     varying = tuple(sorted({*one.varying, *other.varying}))

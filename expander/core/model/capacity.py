@@ -1,7 +1,10 @@
 """Telling spot from on-demand by the labels that each provider uses."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Literal
+
+from expander.core.model.request import Node
 
 CapacityType = Literal["spot", "on-demand"]
 
@@ -36,3 +39,17 @@ def spot_label(labels: Mapping[str, str]) -> str | None:
         if key in labels and (spot_values is _ANY_VALUE or labels[key].lower() in spot_values):
             return f"{key}={labels[key]}"
     return None
+
+
+def mixes_capacity_types(node: Node) -> bool:
+    """Whether its group has lately shown both spot and on-demand nodes."""
+    return len({bool(each.spot_label) for each in node.variants}) > 1
+
+
+def with_spot_label(node: Node, label: str) -> Node:
+    """With this `key=value`, or as on-demand if that is empty."""
+    key, _, value = label.partition("=")
+    if label == (spot_label(node.labels) or ""):
+        return node
+    others = {k: v for k, v in node.labels.items() if not spot_label({k: v})}
+    return replace(node, labels=others | ({key: value} if label else {}))

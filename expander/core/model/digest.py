@@ -9,6 +9,8 @@ from expander.core.model.decision import Choice
 from expander.core.syntax.shapes import Count, Shape, Time
 
 MOST_DIGESTS = 100
+MOST_STRAYS = 10
+"""Kept beside the others, since the status lists a new group one loop after its first call."""
 
 _Texts = tuple[str, ...] | UnsetType
 """Unset if an earlier release decided."""
@@ -36,8 +38,13 @@ class Digest(Shape, frozen=True):
     """Sentences that say what put the chosen groups in their tier."""
     not_offered: _Texts = UNSET
     """The first few groups of better tiers that were missing, with no cause in the status."""
+    is_stray: bool | UnsetType = UNSET
+    """Set if the status listed none of the offered groups."""
 
 
 def newest_first(digests: Iterable[Digest]) -> tuple[Digest, ...]:
     by_call = {(each.time, each.replica): each for each in digests}
-    return tuple(by_call[key] for key in sorted(by_call, reverse=True)[:MOST_DIGESTS])
+    keys = sorted(by_call, reverse=True)
+    usual = [key for key in keys if not by_call[key].is_stray][:MOST_DIGESTS]
+    strays = [key for key in keys if by_call[key].is_stray][:MOST_STRAYS]
+    return tuple(by_call[key] for key in sorted(usual + strays, reverse=True))

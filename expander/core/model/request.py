@@ -79,6 +79,17 @@ class Taint(NamedTuple):
     effect: str = ""
 
 
+class Variant(NamedTuple):
+    """One kind of node that a group has shown."""
+
+    instance_type: str
+    cpus: float
+    spot_label: str
+    """As `key=value`, or empty for on-demand."""
+    missed_since: float | None = None
+    """None for that of the latest sample."""
+
+
 @dataclass(frozen=True, slots=True)
 class Node:
     name: str = ""
@@ -87,6 +98,8 @@ class Node:
     capacity: Resources = field(default_factory=dict)
     provider_id: str = ""
     """Empty for a template, which is no real node."""
+    variants: tuple[Variant, ...] = field(default=(), kw_only=True)
+    """Set if it stands for a group whose nodes are of several kinds."""
 
     @property
     def zone(self) -> str | None:
@@ -95,6 +108,16 @@ class Node:
     @property
     def instance_type(self) -> str | None:
         return self._label(*INSTANCE_TYPE_LABELS)
+
+    @property
+    def label_sets(self) -> list[Mapping[str, str]]:
+        """Its labels, as each of its group's instance types has them."""
+        return [self.as_type(each.instance_type).labels for each in self.variants] or [self.labels]
+
+    def as_type(self, instance_type: str) -> "Node":
+        """With the labels of another of its group's types."""
+        labels = {key: instance_type for key in INSTANCE_TYPE_LABELS if key in self.labels}
+        return replace(self, labels={**self.labels, **labels}, variants=())
 
     def _label(self, key: str, deprecated_key: str) -> str | None:
         return self.labels.get(key) or self.labels.get(deprecated_key)

@@ -42,7 +42,7 @@ KINDS: Mapping[Kind, KindRules] = {
         make_room.plan,
         make_room.end,
         ("delivered", "failed"),
-        make_room.with_findings,
+        with_its_order,
         has_own_nodes=True,
     ),
     "keep": KindRules(

@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from expander.core.holds.view import View
-from expander.core.memory.timing import DAY
-from expander.core.model.capacity import spot_label
+from expander.core.model.capacity import CAPACITY_LABELS, mixes_capacity_types, spot_label
 from expander.core.model.request import Node, Taint
 from expander.core.syntax.selectors import is_a_label
 from expander.core.syntax.text import quote
 
-_NAMES_A_GROUP = (
+NAMES_A_GROUP = (
     "eks.amazonaws.com/nodegroup",
     "alpha.eksctl.io/nodegroup-name",
     "kops.k8s.io/instancegroup",
@@ -30,13 +29,8 @@ _PROVIDERS = (
 )
 # Cluster API copies only these from a Machine to its node.
 _LEFT_TO_USERS = ("node-role.kubernetes.io", "node-restriction.kubernetes.io", "node.cluster.x-k8s.io")
-# Providers put these on one node, or on the template alone: OKE's, EKS's, and the tags of Azure's scale sets.
-_NOT_ON_EVERY_NODE = re.compile(
-    r"displayName|hostname|internal_addr|last-migration-failure|node\.info.*"
-    r"|cluster-name|nodegroup-name|amiType|capacityType|k8sVersion"
-    r"|aks-managed-.*|poolName|orchestrator|resourceNameSuffix|creationSource|aksEngineVersion|k8s\.io_.*"
-    r"|cluster-autoscaler-(?:enabled|name)|min|max"
-)
+# OKE gives each node its own.
+_OF_ONE_NODE = re.compile(r"displayName|hostname|internal_addr|last-migration-failure|node\.info.*")
 
 
 class NodeSelector(NamedTuple):
@@ -55,14 +49,21 @@ def telling_labels(group: str, view: View) -> dict[str, str]:
     """Those that every new node will have, the most telling first. The zone comes last."""
     template = view.memory.templates[group]
     labels = template.node.labels
-    known = [*_NAMES_A_GROUP, (spot_label(labels) or "").partition("=")[0]]
+    known = [*NAMES_A_GROUP, (spot_label(labels) or "").partition("=")[0]]
     own = sorted(key for key in labels if _is_the_users(key) and key not in template.varying)
     keys = [*known, *own, *_STEADY, *([_ZONE] if template.only_zone(group) else [])]
-    if _had_a_misfit(group, view):
-        proven = set(keys if template.real_nodes > 1 else (*known, *_STEADY) if template.real_nodes else ())
-        keys = [key for key in keys if key in proven and key not in template.varying]
-    usable = (key for key in keys if key in labels and not _NOT_ON_EVERY_NODE.fullmatch(key))
-    return {key: labels[key] for key in usable if is_a_label(key, labels[key])}
+
+    def will_have(key: str) -> bool:
+        if _OF_ONE_NODE.fullmatch(key) or (key in CAPACITY_LABELS and mixes_capacity_types(template.node)):
+            return False
+        # Azure and EKS add bare keys, such as tags, to a template alone. No tag of Azure can have a slash.
+        is_declared = "/" in key or key in NAMES_A_GROUP
+        witnesses = [template] if template.real_nodes else view.memory.templates.values()
+        return is_declared or any(each.is_proven(key) for each in witnesses)
+
+    return {
+        key: labels[key] for key in keys if key in labels and is_a_label(key, labels[key]) and will_have(key)
+    }
 
 
 def selector_for(group: str, view: View) -> NodeSelector | NoSelector:
@@ -78,17 +79,12 @@ def selector_for(group: str, view: View) -> NodeSelector | NoSelector:
         if key == _ZONE and _must_not_grow(group, others, view):
             break
         alike = [each for each in others if nodes[each].labels.get(key) == value]
-        if len(alike) < len(others) or key in _NAMES_A_GROUP:
+        if len(alike) < len(others) or key in NAMES_A_GROUP:
             chosen[key], others = value, alike
     # A group whose labels we lack could have any of these, but hardly this group's name.
     unknown = (
-        None if chosen.keys() & _NAMES_A_GROUP else next((g for g in view.groups if g not in nodes), None)
+        None if chosen.keys() & NAMES_A_GROUP else next((g for g in view.groups if g not in nodes), None)
     )
-    if not chosen and _had_a_misfit(group, view):
-        return NoSelector(
-            f"No placeholder is made for {quote(group)}: the last one did not fit the node that came for it."
-            " Compare the labels and taints of its nodes with those that are declared to the autoscaler."
-        )
     if (other := _must_not_grow(group, others, view) or unknown) or not chosen:
         return NoSelector(
             f"No placeholder is made for {quote(group)}: no label tells its nodes from those of"
@@ -118,14 +114,6 @@ def could_move(view: View, source: str, target: str) -> bool:
     tolerated = settings.tolerate if (settings := view.ranking.policy.move_back) else ()
     return same_platform and all(
         each in old.taints or each.key in tolerated for each in repelling_taints(new)
-    )
-
-
-def _had_a_misfit(group: str, view: View) -> bool:
-    """Whether a node came for a placeholder, and its pod did not get it. Then only real nodes are believed."""
-    return any(
-        each.group == group and each.move and each.move.did_not_fit and view.now < each.ended + DAY
-        for each in view.memory.placeholders
     )
 
 

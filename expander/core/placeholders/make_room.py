@@ -17,9 +17,9 @@ from expander.core.placeholders.move_causes import likely_cause
 from expander.core.placeholders.move_pauses import pause_after_last_try, why_paused
 from expander.core.placeholders.move_sources import listed, sources_of
 from expander.core.placeholders.move_spread import spread
-from expander.core.placeholders.move_steps import last_step, move_of, next_move, open_keeps, stuck_at
+from expander.core.placeholders.move_steps import last_step, next_move, open_keeps, stuck_at
 from expander.core.placeholders.move_target import Targets, choose_targets
-from expander.core.placeholders.own_order import failure_of, nodes_ordered_for, with_its_order
+from expander.core.placeholders.own_order import failure_of, nodes_ordered_for
 from expander.core.placeholders.planning import End, Job, Plan
 from expander.core.policy.affinity import affinity_advice
 from expander.core.policy.policy import MoveBack
@@ -78,11 +78,6 @@ def end(view: View, order: Placeholder, job: Job, now: float) -> End:
             )
         return "failed", "Its nodes came, and were taken away again."
     return ("failed", failure) if failure else None
-
-
-def with_findings(view: View, ended: Placeholder, job: Job) -> Placeholder:
-    did_not_fit = ended.result == "failed" and _has_its_nodes(view, ended)
-    return replace(with_its_order(view, ended, job), move=replace(move_of(ended), did_not_fit=did_not_fit))
 
 
 def _has_its_nodes(view: View, order: Placeholder) -> bool:

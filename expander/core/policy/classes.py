@@ -91,7 +91,7 @@ class Classifier:
             if node is None:
                 return _UNKNOWN
             if rule.labels:
-                if not rule.labels.matches(node.labels):
+                if not any(map(rule.labels.matches, node.label_sets)):
                     return _NO
                 reasons.append(f"labels {quote(rule.labels.text)}")
             if rule.capacity_type:

@@ -99,6 +99,7 @@ class Ladder:
         for text in classifier.matching_patterns(group):
             indexes.update(self._by_pattern.get(text, ()))
         for key, by_value in self._by_label.items():
-            if (node := classifier.nodes.get(group)) is None or key in node.labels:
-                indexes.update(by_value.get(node.labels[key] if node else None, ()))
+            node = classifier.nodes.get(group)
+            for value in [each[key] for each in node.label_sets if key in each] if node else [None]:
+                indexes.update(by_value.get(value, ()))
         return [self._classes[index] for index in sorted(indexes)]

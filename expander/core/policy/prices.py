@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
+from itertools import islice
+from statistics import mean
 from typing import NamedTuple
 
+from expander.core.model.capacity import with_spot_label
 from expander.core.model.request import INSTANCE_TYPE_LABELS, Node
 from expander.core.policy.classes import Classifier, GroupClass
 from expander.core.syntax.patterns import PatternSet
@@ -12,6 +15,22 @@ from expander.core.syntax.patterns import PatternSet
 class Price(NamedTuple):
     applies_to: GroupClass
     hourly: Decimal
+
+
+def hourly_price(
+    prices: Sequence[Price], patterns: PatternSet, group: str, node: Node | None
+) -> Decimal | None:
+    """From the first entry that matches. For a mixed group, the mean over its priced variants of this size."""
+    found: list[Decimal] = []
+    for nodes in [{group: each} for each in _variants(node)] if node else [{}]:
+        verdict = Classifier(patterns, nodes).verdict
+        found += islice((each.hourly for each in prices if verdict(each.applies_to, group).member), 1)
+    return mean(found) if found else None
+
+
+def _variants(node: Node) -> Sequence[Node]:
+    alike = [each for each in node.variants if each.cpus == node.variants[0].cpus]
+    return [with_spot_label(node.as_type(each.instance_type), each.spot_label) for each in alike] or [node]
 
 
 class PriceList:
@@ -33,13 +52,12 @@ class PriceList:
                 self._by_type.setdefault(name, []).append(position)
 
     def hourly(self, group: str, node: Node | None) -> Decimal | None:
-        of_its_type = self._by_type.get(node.labels.get(INSTANCE_TYPE_LABELS[0], ""), ()) if node else ()
-        classifier = Classifier(self._patterns, {group: node} if node else {})
-        positions: list[int] = sorted((*of_its_type, *self._by_type.get(None, ())))
-        for position in positions:
-            if classifier.verdict(self.prices[position].applies_to, group).member:
-                return self.prices[position].hourly
-        return self._by_group.get(group)
+        types = (
+            {None, node.instance_type, *(each.instance_type for each in node.variants)} if node else {None}
+        )
+        positions = sorted(position for name in types for position in self._by_type.get(name, ()))
+        hourly = hourly_price([self.prices[n] for n in positions], self._patterns, group, node)
+        return self._by_group.get(group) if hourly is None else hourly
 
     def kinds(self) -> set[tuple[str | None, str | None]]:
         """The instance types that it names, each with spot or on-demand."""

@@ -10,7 +10,7 @@ from expander.core.model.request import Node
 from expander.core.policy.classes import Classifier, GroupClass
 from expander.core.policy.ladder import Ladder, Position
 from expander.core.policy.policy import DEFAULT_BOOT_TIME, Policy
-from expander.core.policy.prices import NO_PRICES, PriceList
+from expander.core.policy.prices import NO_PRICES, PriceList, hourly_price
 from expander.core.policy.roster import Roster
 
 _MOST_GROUPS_CACHED = 4_096
@@ -89,7 +89,6 @@ class Ranking:
 
 def _price(policy: Policy, live: PriceList, classifier: Classifier, group: str) -> Decimal | None:
     """From the first entry that matches. The policy's own come first."""
-    for price in policy.prices:
-        if classifier.verdict(price.applies_to, group).member:
-            return price.hourly
-    return live.hourly(group, classifier.nodes.get(group))
+    node = classifier.nodes.get(group)
+    own = hourly_price(policy.prices, policy.patterns, group, node)
+    return live.hourly(group, node) if own is None else own

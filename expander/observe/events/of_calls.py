@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from itertools import filterfalse
 
 from expander.core.config.audit import outranked_rules
 from expander.core.syntax.problems import Problem
@@ -40,7 +41,7 @@ class CallEvents(Observer):
         if answer.in_force.state == "invalid" and answer.in_force != self._just_validated:
             self._post(_invalid(answer.in_force))
         self._just_validated = None
-        for event in _of_decision(answer):
+        for event in () if answer.is_stray else _of_decision(answer):
             self._post(event if answer.source == "grpc" else event.of_a_what_if())
         self._audit(answer)
 
@@ -85,17 +86,17 @@ def _suspicious(in_force: InForce, warnings: Sequence[Problem]) -> Event:
 
 def _of_decision(answer: Answer) -> Iterator[Event]:
     decision = answer.decision
-    named, others = (
-        decision.unmatched[:_MOST_GROUPS_NAMED_APART],
-        decision.unmatched[_MOST_GROUPS_NAMED_APART:],
-    )
+    unmatched = list(filterfalse(answer.is_unlisted, decision.unmatched))
+    named, others = unmatched[:_MOST_GROUPS_NAMED_APART], unmatched[_MOST_GROUPS_NAMED_APART:]
     for subject in [*map(quote, named), *([listed_ids(others)] if others else [])]:
         message = (
             f"Nothing in the configuration matches node group {subject}; it grows only when no other can."
         )
         yield Event("PriorityConfigMapNotMatchedGroup", message, is_minor=True)
 
-    offered = [choice.node_group_id for choice in answer.offered]
+    offered = [
+        choice.node_group_id for choice in answer.offered if not answer.is_unlisted(choice.node_group_id)
+    ]
     if decision.nothing_matched:
         message = (
             f"No offered node group is in a tier, so none is preferred. The ids were: {listed_ids(offered)}."

@@ -31,6 +31,8 @@ class EmptyReplyEvents(Observer):
         self._is_ignored = False
 
     def answered(self, answer: Answer, request_bytes: int) -> None:
+        if answer.is_stray:
+            return
         if answer.source != "grpc":
             for event in _withheld(answer):
                 self._post(event.of_a_what_if())

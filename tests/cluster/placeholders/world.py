@@ -124,7 +124,7 @@ class World:
 
     def templates(self):
         return {
-            g: messages.node(labels=labels, taints=self.taints.get(g, ()))
+            g: messages.real_node(g, messages.node(labels=labels, taints=self.taints.get(g, ())))
             for g, labels in self.labels.items()
         }
 

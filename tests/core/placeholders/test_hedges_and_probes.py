@@ -212,7 +212,10 @@ def test_without_a_status_nothing_is_made_or_withdrawn():
     ],
 )
 def test_a_selector_uses_only_labels_that_every_node_of_the_group_will_have(on_demand, spot, selector):
-    nodes = {"on-demand": messages.node(labels=on_demand), "spot-a": messages.node(labels=spot)}
+    nodes = {
+        "on-demand": messages.real_node("1", messages.node(labels=on_demand)),
+        "spot-a": messages.node(labels=spot),
+    }
     planner = Planner(groups=tuple(nodes), nodes=nodes)
     planner.orders("spot-a")
     planner.acts_for(5)

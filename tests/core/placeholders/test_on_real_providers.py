@@ -41,13 +41,26 @@ def moving_back(*samples):
         [("", {"hcloud/node-group": "spot"})],
         [("1", {"machine": "1"}), ("2", {"machine": "2"}), ("2", {"machine": "2"})],
         [("", {"cost-centre": "7"}), ("1", {}), ("", {"cost-centre": "7"})],
+        [("1", {}), ("", {"Name": "spot"})],
+        [("1", {"lifecycle": "normal"}), ("2", {"lifecycle": "spot"})],
     ],
-    ids=["DigitalOcean", "OKE", "Rancher", "Azure", "EKS", "Hetzner", "of one node", "of the template"],
+    ids=[
+        "DigitalOcean",
+        "OKE",
+        "Rancher",
+        "Azure",
+        "EKS",
+        "Hetzner",
+        "of one node",
+        "of the template",
+        "emptied",
+        "mixed",
+    ],
 )
 def test_it_asks_only_for_labels_that_every_new_node_has(samples):
-    planner = moving_back(*((name, labels | {"team": "spot"}) for name, labels in samples))
+    planner = moving_back(*((name, labels | {"pool": "spot"}) for name, labels in samples))
     planner.minutes_until_it_makes("move-back")
-    assert planner.selectors["move-back-1"].labels == {"team": "spot"}
+    assert planner.selectors["move-back-1"].labels == {"pool": "spot"}
 
 
 def test_a_label_that_cluster_api_copies_to_its_nodes_will_do():
@@ -56,22 +69,30 @@ def test_a_label_that_cluster_api_copies_to_its_nodes_will_do():
     assert planner.selectors["move-back-1"].labels == {"node.cluster.x-k8s.io/pool": "spot"}
 
 
-def test_one_whose_node_came_and_did_not_fit_buys_no_second_and_is_not_made_again():
-    planner = moving_back(("", {"a-tag": "1", "team": "spot"}))
+@pytest.mark.parametrize(
+    "own", [{"node-group": "od"}, {"kubernetes.azure.com/agentpool": "od"}, {"example.com/pool": "od"}, {}]
+)
+def test_a_hedge_for_an_empty_scale_set_selects_none_of_its_tags(own):
+    tags = {"Name": "od", "Environment": "prod", "aks-managed-poolName": "od", "lifecycle": "normal"}
+    planner = Planner(groups=TWO, nodes={"on-demand": messages.node(labels=tags | own)})
+    planner.orders("spot-a")
+    planner.acts_for(5)
+    assert [each.labels for each in planner.selectors.values()] == ([own] if own else [])
+    assert any("node-group" in warning for warning in planner.plans().warnings) == (not own)
+
+
+def test_one_whose_node_came_and_did_not_fit_buys_no_second_and_the_next_follows_that_node():
+    planner = moving_back(("", {"example.com/wrongly-declared": "1", "team": "spot"}))
     planner.minutes_until_it_makes("move-back")
     pod = messages.pod("ours", labels=dict(marks("move-back", "order", "spot-a")))
     call = {"options": [{"nodeGroupId": "spot-a", "pods": [pod]}]}
     assert planner.is_called(call).groups == ("spot-a",)
     planner.boots("spot-a", 2)
     assert planner.is_called(call).groups == ()
-    assert planner.acts_for(300) == []
-    assert planner.result("move-back-1") == "failed"
-    assert "did not fit the node that came" in planner.plans().warnings[0]
-
-    for name in "12":
-        planner.nodes["spot-a"] = messages.real_node(name, messages.node(labels={"team": "spot"}))
-        planner.is_shown(planner.nodes)
+    planner.nodes["spot-a"] = messages.real_node("1", messages.node(labels={"team": "spot"}))
+    planner.is_shown(planner.nodes)
     planner.minutes_until_it_makes("move-back")
+    assert planner.result("move-back-1") == "failed"
     assert planner.selectors["move-back-2"].labels == {"team": "spot"}
 
 
