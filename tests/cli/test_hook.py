@@ -66,6 +66,7 @@ READ = {
     "large.yaml": "---\nkind: Service\nports: [1, 2, 3, 4, 5, 6, 7, 8, 9]\n" * 19_000 + "---\n" + OURS,
 }
 READ_BY_THE_HOOK = {
+    "envsubst.sh": "envsubst <<'EOF' | kubectl apply -f -\n" + with_variable("${CLUSTER}") + "EOF\n",
     "envsubst.yaml": with_variable("${CLUSTER}"),
     "kustomize-var.yaml": with_variable("$(CLUSTER)"),
     "group_vars/all.yml": ENABLED + 'expanderPriorities:\n  70: ["cheap-PATTERN", "{{ pool }}"]\n',
@@ -114,17 +115,20 @@ WRONG = {
         "Move it left",
     ),
     "no-data.yaml": (OURS.replace("\ndata:", ""), 'Put its keys under "data:"'),
-    "other-name.yaml": (manifest("ca-priorities", priorities=RANKS), f'the one that is read is "{NAME}"'),
+    "other-name.yaml": (
+        manifest("ranks", priorities=RANKS),
+        f':4: warning: the ConfigMap is named "ranks", but the one that is read is "{NAME}"',
+    ),
     "other-name.tf": (resource('{ priorities = "1: [a]" }').replace(NAME, "ranks"), f'is read is "{NAME}"'),
     "second.yaml": (OURS + "---\n" + manifest("staging", priorities="1: ['(']"), "not valid RE2"),
     "many.yaml": ((OURS + "---\n") * 30 + BROKEN, "not valid RE2"),
     "encoded.tf": (
         resource('{ priorities = jsonencode({ 5 = ["a"] }) }'),
-        "`jsonencode` adds the quotes, so use a heredoc",
+        "`jsonencode` adds them, so use a heredoc",
     ),
     "values.tf": (
         'inputs = {\n  expanderPriorities = yamlencode({ 5 = ["a"] })\n}',
-        "`yamlencode` adds the quotes",
+        "`yamlencode` adds them",
     ),
     "broken.tf": (resource("{ priorities = = }"), "not valid Terraform"),
     "values.yaml": ("priorities:\n  50:\n    - a\n  10:\n   - b\n    c: d\n", "indentation"),
@@ -158,7 +162,7 @@ def test_a_wrong_file_fails_with_its_cause(hook, name):
     content, words = WRONG[name]
     result = hook(name, content)
     assert (result.exit_code, words in result.stdout) == (1, True), result.stdout
-    assert result.stdout.endswith(("\n1 error\n", "\n1 warning\n"))
+    assert result.stdout.endswith(("\n1 error\n", " 1 warning\n", "\n1 warning\n"))
 
 
 TERRAFORM, LIVE = "terraform show -json plan |", f"kubectl get configmap {NAME}"

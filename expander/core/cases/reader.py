@@ -15,7 +15,7 @@ from expander.core.syntax.encodings import decode_file
 from expander.core.syntax.problems import InputError, Problems
 from expander.core.syntax.quantities import parse_quantity
 from expander.core.syntax.text import quote
-from expander.core.syntax.yaml_tree import List, Scalar, Tree, is_null, text_at
+from expander.core.syntax.yaml_tree import Entries, List, Scalar, Tree, is_null, text_at
 
 NOW = 2_000_000_000.0  # every case runs at this time
 
@@ -65,19 +65,18 @@ class _Reader:
     def file(self, tree: Tree) -> Cases:
         fields = self._fields
         top = fields.record(tree, "a file of cases", FILE_KEYS, required=FILE_KEYS)
-        if "version" in top and text_at(top["version"]) != "1":
-            fields.wrong(top["version"], "version", "1, the only one that this release reads")
+        fields.version(top.get("version"))
         if "groups" not in top:
             return Cases("", 1, {}, [])
         for name, (_, group) in fields.entries(top["groups"], "groups", "a map from id to group").items():
             self._group(name, group)
-        config = fields.name(top["config"], "config") if "config" in top else None
-        cases = fields.some_items(top["cases"], "cases") if "cases" in top else []
+        config = fields.name(top.get("config"), "config")
+        cases = fields.some_items(top.get("cases"), "cases")
         return Cases(config or "", top.get("config", tree).line, self._nodes, list(map(self._case, cases)))
 
     def _group(self, name: str, tree: Tree) -> None:
         written = {} if is_null(tree) else self._fields.record(tree, f"group {quote(name)}", GROUP_KEYS)
-        self._sizes[name] = self._size(written["nodes"]) if "nodes" in written else 0
+        self._sizes[name] = self._size(written.get("nodes"))
         taints = [
             self._fields.parsed(item, "a taint", 'text such as "key=value:NoSchedule"', _parse_taint)
             for item in self._fields.items(written.get("taints"))
@@ -91,17 +90,16 @@ class _Reader:
     def _case(self, tree: Tree) -> Case:
         fields = self._fields
         written = fields.record(tree, "a case", CASE_KEYS, required=("name", "expect"))
-        pods = [CasePod(PlainPod(created=NOW), {})]
-        if "pods" in written:
-            pods = [pod for item in fields.some_items(written["pods"], "pods") for pod in self._pods(item)]
-        if "expect" in written and is_null(written["expect"]):
-            fields.wrong(written["expect"], "expect", "a list of groups, or [] for no scale-up")
+        pods = [pod for item in fields.some_items(written.get("pods"), "pods") for pod in self._pods(item)]
+        pods = pods or [CasePod(PlainPod(created=NOW), {})]
+        if is_null(written.get("expect")):
+            fields.wrong(written.get("expect"), "expect", "a list of groups, or [] for no scale-up")
         sizes = {
             fields.one_of(key, "group", self._nodes) or "": self._size(value)
             for key, value in self._entries(written, "nodes").values()
         }
         return Case(
-            (fields.name(written["name"], "a case's name") if "name" in written else None) or "",
+            fields.name(written.get("name"), "a case's name") or "",
             tree.line,
             [each._replace(pod=replace(each.pod, name=f"pod-{n}")) for n, each in enumerate(pods, 1)],
             self._groups(written.get("failing")),
@@ -114,21 +112,12 @@ class _Reader:
             return self._manifest(tree)
         fields = self._fields
         written = fields.record(tree, "a pod", POD_KEYS)
-        names = {
-            key: fields.name(written[key], key)
-            for key in ("namespace", "priorityClassName")
-            if key in written
-        }
-        age = (
-            fields.parsed(written["age"], "age", "a duration such as 5m", parse_duration)
-            if "age" in written
-            else 0
-        )
+        age = fields.parsed(written.get("age"), "age", "a duration such as 5m", parse_duration)
         pod = PlainPod(
-            names.get("namespace") or "default",
+            fields.name(written.get("namespace"), "namespace") or "default",
             labels=self._texts(written, "labels"),
             requests=self._amounts(written, "requests"),
-            priority_class=names.get("priorityClassName") or "",
+            priority_class=fields.name(written.get("priorityClassName"), "priorityClassName") or "",
             created=NOW - (age or 0),
         )
         tolerations = tuple(map(self._toleration, fields.items(written.get("tolerations"))))
@@ -139,26 +128,24 @@ class _Reader:
         try:
             return pods_of_manifest(self._read_file(name), NOW) if name else []
         except InputError as error:
-            self._problems.error(
-                tree.line, f"{name}:{error.line}: {error}" if error.line else f"{name}: {error}"
-            )
+            place = f"{name}:{error.line}" if error.line else name
+            self._problems.error(tree.line, f"{place}: {error}")
             return []
 
     def _toleration(self, tree: Tree) -> Toleration:
         written = self._fields.record(tree, "a toleration", TOLERATION_KEYS)
-        for key, known in (("operator", ("Equal", "Exists")), ("effect", EFFECTS)):
-            if key in written:
-                self._fields.one_of(written[key], f"toleration {key}", known)
+        self._fields.one_of(written.get("operator"), "toleration operator", ("Equal", "Exists"))
+        self._fields.one_of(written.get("effect"), "toleration effect", EFFECTS)
         return Toleration(**{key: text_at(value) for key, value in written.items()})
 
     def _groups(self, tree: Tree | None) -> list[str]:
         names = [self._fields.one_of(item, "group", self._nodes) for item in self._fields.items(tree)]
         return list(dict.fromkeys(filter(None, names)))
 
-    def _size(self, tree: Tree) -> int:
+    def _size(self, tree: Tree | None) -> int:
         return self._fields.whole_number(tree, "nodes", least=0) or 0
 
-    def _entries(self, written: Mapping[str, Tree], key: str) -> dict[str, tuple[Scalar, Tree]]:
+    def _entries(self, written: Mapping[str, Tree], key: str) -> Entries:
         return {} if is_null(written.get(key)) else self._fields.entries(written[key], key)
 
     def _texts(self, written: Mapping[str, Tree], key: str) -> dict[str, str]:

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping
 from typing import cast, get_args
 
 from expander.core.config.fields import Fields
-from expander.core.config.pattern_advice import read_pattern
+from expander.core.config.pattern_advice import read_patterns
 from expander.core.model.capacity import CapacityType
 from expander.core.policy.classes import GroupClass, Rule
 from expander.core.syntax import limits
 from expander.core.syntax.patterns import Pattern, PatternCompiler
 from expander.core.syntax.problems import InputError
 from expander.core.syntax.text import quote
-from expander.core.syntax.yaml_tree import Map, Scalar, Tree, is_null
+from expander.core.syntax.yaml_tree import Map, Scalar, Tree, is_null, text_at
 
 CONDITION_KEYS = ("name", "labels", "capacityType", "except")
 
@@ -22,9 +22,7 @@ class ClassReader:
     ) -> None:
         self._fields = fields
         self._compiler = compiler
-        self._written = (
-            {} if tree is None or is_null(tree) else fields.entries(tree, "classes", "a map of names")
-        )
+        self._written = {} if is_null(tree) else fields.entries(tree, "classes", "a map of names")
         self._are_known = is_null(tree) or isinstance(tree, Map)  # if not, each use would be another error
         self._read = {each.name: each for each in priorities if each.name not in self._written}
         self._names = dict.fromkeys([*self._written, *self._read])
@@ -37,7 +35,7 @@ class ClassReader:
         for tree in trees if self._are_known else ():
             name = self._fields.one_of(tree, "class", self._names)
             if name in self._reading:
-                circle = " -> ".join(quote(n) for n in [*self._reading[self._reading.index(name) :], name])
+                circle = " -> ".join(map(quote, [*self._reading[self._reading.index(name) :], name]))
                 self._fields.problems.error(
                     tree.line, f"except goes round in a circle: {circle}. Remove one link."
                 )
@@ -47,13 +45,11 @@ class ClassReader:
 
     def rule(self, conditions: Mapping[str, Tree], line: int) -> Rule:
         fields = self._fields
-        capacity_type = None
-        if "capacityType" in conditions:
-            capacity_type = fields.one_of(conditions["capacityType"], "capacityType", get_args(CapacityType))
+        capacity_type = fields.one_of(conditions.get("capacityType"), "capacityType", get_args(CapacityType))
         return Rule(
             line,
             patterns=self._patterns(conditions["name"]) if "name" in conditions else None,
-            labels=fields.selector(conditions["labels"]) if "labels" in conditions else None,
+            labels=fields.selector(conditions.get("labels")),
             capacity_type=cast("CapacityType | None", capacity_type),
             excepted=self.referred_to(fields.items(conditions.get("except"))),
         )
@@ -83,12 +79,10 @@ class ClassReader:
             )
 
     def _patterns(self, tree: Tree) -> dict[str, Pattern]:
-        patterns: dict[str, Pattern] = {}
+        written = []
         for item in self._fields.some_items(tree, "name"):
-            if not isinstance(item, Scalar):
+            if isinstance(item, Scalar):
+                written.append((text_at(item), item.line))
+            else:
                 self._fields.wrong(item, "a pattern", "text, in single quotes if it starts with [ or {")
-                continue
-            text = "" if item.is_null else item.text
-            if pattern := read_pattern(text, item.line, self._compiler, self._fields.problems):
-                patterns.setdefault(text, pattern)
-        return patterns
+        return read_patterns(written, self._compiler, self._fields.problems)

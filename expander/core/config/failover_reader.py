@@ -21,11 +21,11 @@ def with_failover(policy: Policy, tree: Tree, fields: Fields, classes: ClassRead
         fields.wrong(tree, "failover", '"auto" or a map (leave it out for off)')
         return replace(policy, failover=Failover())
     written = fields.record(tree, "failover", FAILOVER_KEYS)
-    if "auto" in written and fields.true_or_false(written["auto"], "auto"):
+    if fields.true_or_false(written.get("auto"), "auto"):
         return _with_auto(policy, written, fields, classes)
     for key in filter(written.__contains__, _ONLY_WITH_AUTO):
         fields.problems.error(written[key].line, f'{key} needs "auto: true" beside it.')
-    groups = fields.whole_number(written["groups"], "groups", least=1) if "groups" in written else None
+    groups = fields.whole_number(written.get("groups"), "groups", least=1)
     default = Failover()
     hold = fields.duration(written.get("for"), "for") or default.hold
     after = fields.duration(written.get("after"), "after")
@@ -53,11 +53,7 @@ def _with_auto(policy: Policy, written: dict[str, Tree], fields: Fields, classes
             )
         return seconds
 
-    by_class = (
-        fields.entries(written["bootTimes"], "bootTimes", "a map from class to duration")
-        if "bootTimes" in written
-        else {}
-    )
+    by_class = fields.entries(written.get("bootTimes"), "bootTimes", "a map from class to duration")
     boot_times = tuple(
         (group_class, boot_time(value, f"the boot time of {quote(name)}"))
         for name, (key, value) in by_class.items()

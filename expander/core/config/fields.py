@@ -1,4 +1,7 @@
-"""Typed reads from the policy's YAML. A wrong value is reported and read as absent, so that reading goes on."""
+"""Typed reads from the policy's YAML. A wrong value is reported and read as absent, so that reading goes on.
+
+None stands for a key that is left out, and gives None or nothing.
+"""
 
 import re
 from collections.abc import Callable, Collection
@@ -9,7 +12,7 @@ from expander.core.syntax.durations import parse_duration
 from expander.core.syntax.problems import InputError, Problems
 from expander.core.syntax.selectors import Selector, parse_selector
 from expander.core.syntax.text import quote, suggest
-from expander.core.syntax.yaml_tree import List, Map, Scalar, Tree, is_null, merged_pairs, text_at
+from expander.core.syntax.yaml_tree import Entries, List, Map, Scalar, Tree, is_null, merged_pairs, text_at
 
 T = TypeVar("T")
 
@@ -20,33 +23,30 @@ class Fields:
     def __init__(self, problems: Problems) -> None:
         self.problems = problems
 
-    def wrong(self, tree: Tree, what: str, expected: str) -> None:
+    def wrong(self, tree: Tree | None, what: str, expected: str) -> None:
+        if tree is None:
+            return
         if isinstance(tree, Scalar):
             found = "empty" if tree.is_null and not tree.text else quote(tree.text)
         else:
             found = "a map" if isinstance(tree, Map) else "a list" if tree.items else "an empty list"
         self.problems.error(tree.line, f"{what} must be {expected}, but it is {found}.")
 
-    def entries(self, tree: Tree, what: str, expected: str = "a map") -> dict[str, tuple[Scalar, Tree]]:
+    def entries(self, tree: Tree | None, what: str, expected: str = "a map") -> Entries:
         if not isinstance(tree, Map):
             self.wrong(tree, what, expected)
             return {}
-        entries: dict[str, tuple[Scalar, Tree]] = {}
+        entries: Entries = {}
         written: dict[str, int] = {}
         for key, value, merged in merged_pairs(tree):
             if not isinstance(key, Scalar):
                 self.wrong(key, f"a key of {what}", "a name")
-            elif merged:
-                if key.text not in written:
-                    entries[key.text] = key, value
-            elif key.text in written:
-                self.problems.error(
-                    key.line,
-                    f"{quote(key.text)} is written twice in {what}, first at line {written[key.text]}. Keep one.",
-                )
-            else:
-                written[key.text] = key.line
+            elif key.text not in written:
                 entries[key.text] = key, value
+                written |= {} if merged else {key.text: key.line}
+            elif not merged:
+                twice = f"{quote(key.text)} is written twice in {what}, first at line {written[key.text]}"
+                self.problems.error(key.line, f"{twice}. Keep one.")
         return entries
 
     def record(
@@ -73,56 +73,52 @@ class Fields:
             return []
         return tree.items if isinstance(tree, List) else [tree]
 
-    def some_items(self, tree: Tree, what: str) -> list[Tree]:
+    def some_items(self, tree: Tree | None, what: str) -> list[Tree]:
         items = self.items(tree)
         if not items:
             self.wrong(tree, what, "a list of at least one item")
         return items
 
-    def name(self, tree: Tree, what: str) -> str | None:
+    def name(self, tree: Tree | None, what: str) -> str | None:
         if isinstance(tree, Scalar) and tree.text and not tree.is_null:
             return tree.text
         self.wrong(tree, what, "a name")
         return None
 
-    def one_of(self, tree: Tree, what: str, known: Collection[str]) -> str | None:
+    def one_of(self, tree: Tree | None, what: str, known: Collection[str]) -> str | None:
         name = self.name(tree, f"a {what}")
-        if name is not None and name not in known:
+        if tree and name is not None and name not in known:
             self.problems.error(tree.line, f"unknown {what} {quote(name)}. {suggest(name, known)}")
             return None
         return name
 
-    def true_or_false(self, tree: Tree, what: str) -> bool:
+    def true_or_false(self, tree: Tree | None, what: str) -> bool:
         word = text_at(tree).lower()
         if word not in ("true", "yes", "on", "false", "no", "off"):
             self.wrong(tree, what, "true or false")
-        return word not in ("false", "no", "off")
+        return tree is not None and word not in ("false", "no", "off")
 
     def duration(self, tree: Tree | None, what: str, *, may_be_zero: bool = False) -> float | None:
-        if tree is None:
-            return None
         seconds = self.parsed(tree, what, "a duration such as 30m", parse_duration)
         if seconds is not None and (seconds < 0 if may_be_zero else seconds <= 0):
             self.wrong(tree, what, "0s or longer" if may_be_zero else "longer than 0s")
         return seconds
 
-    def whole_number(self, tree: Tree, what: str, least: int, or_else: str = "") -> int | None:
+    def whole_number(self, tree: Tree | None, what: str, least: int, or_else: str = "") -> int | None:
         if isinstance(tree, Scalar) and re.fullmatch(r"[0-9]{1,9}", tree.text) and int(tree.text) >= least:
             return int(tree.text)
         self.wrong(tree, what, f"a whole number from {least} up{or_else and ', or '}{or_else}")
         return None
 
-    def number(self, tree: Tree, what: str) -> Decimal | None:
+    def number(self, tree: Tree | None, what: str) -> Decimal | None:
         if isinstance(tree, Scalar) and _NUMBER.fullmatch(tree.text):
             return Decimal(tree.text)
         self.wrong(tree, what, "a plain number, 0 or more, such as 70 or 0.035")
         return None
 
-    def parsed(self, tree: Tree, what: str, expected: str, parse: Callable[[str], T]) -> T | None:
+    def parsed(self, tree: Tree | None, what: str, expected: str, parse: Callable[[str], T]) -> T | None:
         if isinstance(tree, Scalar) and tree.tag and tree.tag.startswith("!"):
-            self.problems.error(
-                tree.line, f"YAML takes {quote(tree.tag)} for a tag. Put the value in quotes."
-            )
+            self.problems.error(tree.line, f"YAML takes {quote(tree.tag)} for a tag. Put it in quotes.")
         elif not isinstance(tree, Scalar) or tree.is_null or not tree.text.strip():
             self.wrong(tree, what, expected)
         else:
@@ -132,10 +128,13 @@ class Fields:
                 self.problems.error(tree.line, f"{what}: {error}")
         return None
 
-    def selector(self, tree: Tree) -> Selector | None:
+    def selector(self, tree: Tree | None) -> Selector | None:
         example = "key=value"
         if isinstance(tree, Map) and tree.pairs and all(isinstance(value, Scalar) for _, value in tree.pairs):
             example = ",".join(f"{text_at(key)}={text_at(value)}" for key, value in tree.pairs)
-        return self.parsed(
-            tree, "labels", f"a selector in kubectl's syntax, such as {quote(example)}", parse_selector
-        )
+        expected = f"a selector in kubectl's syntax, such as {quote(example)}"
+        return self.parsed(tree, "labels", expected, parse_selector)
+
+    def version(self, tree: Tree | None) -> None:
+        if text_at(tree) != "1":
+            self.wrong(tree, "version", "1, the only one that this release reads")

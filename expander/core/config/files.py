@@ -5,16 +5,10 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
+from expander.core.config.homes import likeness
 from expander.core.config.homes.home import GAP, Home, Text
 from expander.core.config.homes.languages import SCRIPT, TERRAFORM, filled_in, language_of, template_language
-from expander.core.config.homes.likeness import (
-    AUTOSCALER_KEY,
-    KOPS_KEY,
-    PRIORITY,
-    looks_like,
-    mention_in,
-    top_keys,
-)
+from expander.core.config.homes.likeness import AUTOSCALER_KEY, KOPS_KEY, looks_like, mention_in
 from expander.core.config.homes.search import Search
 from expander.core.config.policy_reader import POLICY_KEYS
 from expander.core.config.revision import DEFAULT_CONFIGMAP, KEYS, Origin, Validation, validate_data
@@ -70,21 +64,19 @@ def validate_each(
     """
     homes = _homes(content, name, path.lower(), may_be_a_template=is_any_file)
     for home in homes if all(home.configmap != name for home in homes) else ():
-        if _is_misnamed(home, content):
-            message = (
-                f"the ConfigMap is named {quote(home.configmap)}, but the one that is read is {quote(name)}. Rename"
-                " it. If the service has another name, or a tool adds to this one, tell check with --configmap."
-            )
-            home.problems.append(Problem("warning", message, home.text.file_line(home.line)))
+        _warn_of_another_name(home, name, content)
     return [_validate(home, tie_breakers) for home in homes if home.certain or not is_any_file]
 
 
-def _is_misnamed(home: Home, content: bytes) -> bool:
-    """Whether it surely has its name, and nothing in the file tells the service to read that."""
-    is_known = home.configmap and ANY_TEXT not in home.configmap
-    is_read = f"--configmap={home.configmap}".encode(errors="replace") in content
-    has_values = not all(isinstance(home.data[key], NotChecked) for key in home.data.keys() & KEYS)
-    return bool(home.is_a_manifest and is_known and has_values and not is_read)
+def _warn_of_another_name(home: Home, name: str, content: bytes) -> None:
+    """Warns unless the name or the data is not known yet, or the file tells the service to read it."""
+    is_known = ANY_TEXT not in home.configmap and not isinstance(home.data.get("priorities"), NotChecked)
+    if home.name and is_known and f"--configmap={home.configmap}".encode(errors="replace") not in content:
+        message = (
+            f"the ConfigMap is named {quote(home.configmap)}, but the one that is read is {quote(name)}. Rename it."
+            " If the service reads this one, or a tool changes the name, say so with --configmap."
+        )
+        home.report("warning", home.name, message)
 
 
 def _homes(content: bytes, name: str, path: str, *, may_be_a_template: bool) -> list[Home]:
@@ -93,9 +85,8 @@ def _homes(content: bytes, name: str, path: str, *, may_be_a_template: bool) -> 
     try:
         source = decode_file(content)
         language, text = language_of(source, path), Text(source, language=template_language(source, path))
-        if not language and (
-            text.language is TERRAFORM or may_be_a_template or _TOOL_WITH_VARIABLES.search(source)
-        ):
+        has_variables = may_be_a_template or text.language is TERRAFORM or _TOOL_WITH_VARIABLES.search(source)
+        if has_variables and language in (None, SCRIPT):
             text = text._replace(source=filled_in(source, text.language))
         if source.lstrip().startswith("{"):  # JSON spells an emoji in a way that libyaml refuses
             text = text._replace(source=_SURROGATE_PAIR.sub(lambda it: json.loads(f'"{it[0]}"'), text.source))
@@ -125,10 +116,10 @@ def _whole_file(text: Text, trees: list[Tree] | None) -> Home | None:
     """The file as the value of one key, if it could be that. `trees` is None if it is not valid YAML."""
     objects = [Scalar(1, text.source, "|")] if trees is None else [it for it in trees if not is_null(it)]
     objects = [it for tree in objects for it in (tree.items if isinstance(tree, List) else [tree])]
-    keys = {key for tree in objects for key in top_keys(tree)}
+    keys = {key for tree in objects for key in likeness.top_keys(tree)}
     if keys & _NOT_A_VALUE or (trees is None and keys.intersection(KEYS)):
         return None
-    numbers = sum(bool(PRIORITY.fullmatch(key)) for key in keys)
+    numbers = sum(bool(likeness.PRIORITY.fullmatch(key)) for key in keys)
     has_only_lists = all(isinstance(value, List) for tree in objects for _, value in entries(tree).values())
     is_a_policy = any(looks_like("policy", tree, is_a_file=True) for tree in objects)
     if is_a_policy or keys.intersection(POLICY_KEYS[1:]) or ("version" in keys and len(keys) < 3):
@@ -153,25 +144,15 @@ def _where_we_looked(name: str) -> str:
 
 def _validate(home: Home, tie_breakers: Collection[str]) -> Validation:
     has_errors = any(each.severity == "error" for each in home.problems)
-    validation = (
-        Validation(())
-        if has_errors and not home.data.keys() & KEYS
-        else validate_data(home.data, tie_breakers)
+    is_explained = has_errors and not home.data.keys() & KEYS
+    origins = {"": Origin(home.text.file_line(home.line), None), **home.origins}
+    read = replace(
+        Validation(()) if is_explained else validate_data(home.data, tie_breakers), origins=origins
     )
-    validation = replace(
-        validation, origins={"": Origin(home.text.file_line(home.line), None), **home.origins}
-    )
-    found = [
-        *home.problems,
-        *(_unless_filled_in(validation.locate(it), home.text) for it in validation.problems),
-    ]
-    found = sorted(dict.fromkeys(found), key=lambda problem: problem.line or 0)
-    validation = replace(
-        validation,
-        problems=tuple(each for each in found if each.severity != "note"),
-        notes=tuple(each for each in found if each.severity == "note"),
-    )
-    return replace(validation, policy=None, priorities_alone=None) if has_errors else validation
+    found = [*home.problems, *(_unless_filled_in(read.locate(each), home.text) for each in read.problems)]
+    problems = sorted(dict.fromkeys(found), key=lambda problem: problem.line or 0)
+    read = replace(read, problems=tuple(problems), notes=tuple(home.notes))
+    return replace(read, policy=None, priorities_alone=None) if has_errors else read
 
 
 def _unless_filled_in(problem: Problem, text: Text) -> Problem:

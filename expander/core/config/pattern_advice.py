@@ -1,33 +1,46 @@
 """Patterns that are valid but cannot mean what their author meant."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 
-from expander.core.syntax.patterns import Pattern, PatternCompiler, PatternLimitError, operators_of
+from expander.core.syntax.patterns import Pattern, PatternCompiler, operators_of
 from expander.core.syntax.problems import InputError, Problems
 from expander.core.syntax.text import quote
 
-_PLACEHOLDER = re.compile(r"\$[{(]?[A-Za-z_]|\{\{|%[{(]|(?<!\?)(?<!\?P)<[\w -]+>")
-_QUOTES = re.compile("[\u2018-\u201f\u00ab\u00bb\"'`]")
-_LOOK_ALIKE = re.compile("[\u2010-\u2015\u2212\u00ad\u200b-\u200d\u2060\ufeff]")
-_RUN_TOGETHER = re.compile(r"\s|[,;](?![0-9]*\})|\.\*-?\.\*\w|\$-?(?:\^|\.\*\w)")
-_INNER_GLOB = re.compile(r"[-_/]\*[-_/]")
-_SWAPPED_END = re.compile(r"[-\w]\*\.\$?\Z")
+_AS_TEXT = "as part of its text, so it never matches. Enclose it in plain ' quotes only."
+_SIGNS = {
+    r"\$[{(]?[A-Za-z_]|\{\{|%[{(]|(?<!\?)(?<!\?P)<[\w -]+>": (
+        "holds a variable that was never filled in, so it never matches. Put in its value."
+    ),
+    "[\u2018-\u201f\u00ab\u00bb]": f"has typographic quotes {_AS_TEXT}",
+    "[\"'`]": f"has quotes {_AS_TEXT}",
+    "[\u2010-\u2015\u2212\u00ad\u200b-\u200d\u2060\ufeff]": (
+        "has the look-alike or invisible character U+{code:04X}, so it never matches. Retype it."
+    ),
+    r"\s|[,;](?![0-9]*\})|\.\*-?\.\*\w|\$-?(?:\^|\.\*\w)": (
+        "looks like two patterns run together, or has a stray space, so it never matches as meant."
+        ' Give each its own line and "- ", in the same column.'
+    ),
+    r"[-\w]\*\.\$?\Z": 'ends in "*.", which only repeats the character before it. Write ".*" for any text.',
+    r"[-_/]\*[-_/]": 'looks like a glob, but * only repeats the character before it. Write ".*" for any text.',
+}
 _EMPTY_ALTERNATIVE = re.compile(r"^\||\|\||\|$")
 
 
-def read_pattern(text: str, line: int, compiler: PatternCompiler, problems: Problems) -> Pattern | None:
-    try:
-        pattern = compiler.compile(text, line)
-    except PatternLimitError:
-        raise
-    except InputError as error:
-        problems.error(line, str(error))
-        return None
-    if advice := _advice(pattern):
-        problems.warn(line, advice)
-    return pattern
+def read_patterns(
+    written: Iterable[tuple[str, int]], compiler: PatternCompiler, problems: Problems
+) -> dict[str, Pattern]:
+    """Compiles each text with its line, and reports what is wrong or odd about it."""
+    patterns: dict[str, Pattern] = {}
+    for text, line in written:
+        try:
+            if advice := _advice(patterns.setdefault(text, compiler.compile(text, line))):
+                problems.warn(line, advice)
+        except InputError as error:
+            problems.error(line, str(error))
+        compiler.check_limits(line)
+    return patterns
 
 
 def what_would_match(text: str, groups: Collection[str]) -> str | None:
@@ -63,20 +76,7 @@ def _advice(pattern: Pattern) -> str | None:
     subject = f"the pattern {quote(pattern.text)}"
     if pattern.matches_everything and _EMPTY_ALTERNATIVE.search(operators):
         return f'{subject} has an empty alternative, so it matches every group. Remove the stray "|".'
-    if _PLACEHOLDER.search(operators):
-        return f"{subject} holds a variable that was never filled in, so it never matches. Put in its value."
-    if found := _QUOTES.search(operators):
-        kind = "quotes" if found[0].isascii() else "typographic quotes"
-        return f"{subject} has {kind} as part of its text, so it never matches. Enclose it in plain ' quotes only."
-    if found := _LOOK_ALIKE.search(operators):
-        return f"{subject} has the look-alike or invisible character U+{ord(found[0]):04X}, so it never matches. Retype it."
-    if _RUN_TOGETHER.search(operators):
-        return (
-            f"{subject} looks like two patterns run together, or has a stray space, so it never matches as meant."
-            ' Give each its own line and "- ", in the same column.'
-        )
-    if _SWAPPED_END.search(operators):
-        return f'{subject} ends in "*.", which only repeats the character before it. Write ".*" for any text.'
-    if _INNER_GLOB.search(operators):
-        return f'{subject} looks like a glob, but * only repeats the character before it. Write ".*" for any text.'
+    for sign, advice in _SIGNS.items():
+        if found := re.search(sign, operators):
+            return f"{subject} {advice.format(code=ord(found[0][0]))}"
     return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from decimal import Decimal
+from functools import partial
 
 from expander.core.config.class_reader import ClassReader
 from expander.core.config.failover_reader import with_failover
@@ -13,15 +14,13 @@ from expander.core.config.yaml_mistakes import Parsed, read_document
 from expander.core.model.request import Resources
 from expander.core.policy.classes import GroupClass
 from expander.core.policy.ladder import NODES, Tier
-from expander.core.policy.policy import (
-    Policy,
-)
+from expander.core.policy.policy import Policy
 from expander.core.syntax import limits
 from expander.core.syntax.patterns import PatternCompiler
 from expander.core.syntax.problems import Problems
 from expander.core.syntax.quantities import parse_quantity
 from expander.core.syntax.text import quote, suggest
-from expander.core.syntax.yaml_tree import Map, Scalar, Tree, is_null, text_at
+from expander.core.syntax.yaml_tree import Map, Scalar, Tree, is_null
 
 POLICY_KEYS = (
     "version",
@@ -53,22 +52,19 @@ def read_policy(
         )
         return Policy(priorities=priorities)
     top = fields.record(tree, "the policy", POLICY_KEYS)
-    if "version" in top and text_at(top["version"]) != "1":
-        fields.wrong(top["version"], "version", "1, the only one that this release reads")
-    elif "version" not in top and isinstance(tree, Map):
+    fields.version(top.get("version"))
+    if "version" not in top and isinstance(tree, Map):
         problems.error(tree.line, 'the policy has no version. Add the line "version: 1".')
 
     classes = ClassReader(top.get("classes"), (tier.classes[0] for tier in priorities), fields, compiler)
-    sections = _Sections(fields, classes)
-    names = [
-        fields.one_of(item, "tie-breaker", tie_breakers) for item in fields.items(top.get("tieBreakers"))
-    ]
+    tier = partial(_tier, fields=fields, classes=classes)
+    names = [fields.one_of(it, "tie-breaker", tie_breakers) for it in fields.items(top.get("tieBreakers"))]
     policy = Policy(
         priorities=priorities,
         classes=classes.classes,
-        never=sections.never(top.get("never")),
-        tiers=sections.tiers(top.get("tiers")),
-        workloads=read_workloads(top.get("workloads"), fields, sections.tier),
+        never=_never(top.get("never"), fields, classes),
+        tiers=tuple(map(tier, fields.items(top.get("tiers")))),
+        workloads=read_workloads(top.get("workloads"), fields, tier),
         tie_breakers=tuple(filter(None, names)),
         tie_breakers_line=top["tieBreakers"].line if "tieBreakers" in top else None,
         prices=read_prices(top.get("prices"), fields, classes),
@@ -87,67 +83,49 @@ def read_policy(
     return policy
 
 
-class _Sections:
-    def __init__(self, fields: Fields, classes: ClassReader) -> None:
-        self._fields = fields
-        self._problems = fields.problems
-        self._classes = classes
+def _never(tree: Tree | None, fields: Fields, classes: ClassReader) -> tuple[GroupClass, ...]:
+    never = classes.referred_to(fields.items(tree))
+    for each in filter(_holds_every_group, never):
+        if tree and not fields.problems.has_errors:
+            message = f"never names {quote(each.name)}, which holds every group, so the cluster cannot grow."
+            fields.problems.warn(tree.line, message)
+    return never
 
-    def never(self, tree: Tree | None) -> tuple[GroupClass, ...]:
-        never = self._classes.referred_to(self._fields.items(tree))
-        for group_class in never:
-            if tree and not self._problems.has_errors and _holds_every_group(group_class):
-                self._problems.warn(
-                    tree.line,
-                    f"never names {quote(group_class.name)}, which holds every group, so the cluster cannot grow.",
-                )
-        return never
 
-    def tiers(self, tree: Tree | None) -> tuple[Tier, ...]:
-        return tuple(self.tier(item) for item in self._fields.items(tree))
+def _tier(tree: Tree, fields: Fields, classes: ClassReader) -> Tier:
+    if isinstance(tree, Scalar):
+        return Tier(classes.referred_to([tree]))
+    tier = fields.record(tree, "a tier", TIER_KEYS)
+    up_to = _up_to(tier.get("upTo"), fields)
+    if isinstance(tree, Map) and ("use" in tier) == ("split" in tier):
+        fields.problems.error(tree.line, 'a tier needs exactly one of "use" and "split".')
+    if "split" not in tier:
+        return Tier(classes.referred_to(fields.some_items(tier.get("use"), "use")), up_to)
 
-    def tier(self, tree: Tree) -> Tier:
-        fields = self._fields
-        if isinstance(tree, Scalar):
-            return Tier(self._classes.referred_to([tree]))
-        tier = fields.record(tree, "a tier", TIER_KEYS)
-        up_to = self._up_to(tier["upTo"]) if "upTo" in tier else None
-        if isinstance(tree, Map) and ("use" in tier) == ("split" in tier):
-            self._problems.error(tree.line, 'a tier needs exactly one of "use" and "split".')
-        if "split" not in tier:
-            used = fields.some_items(tier["use"], "use") if "use" in tier else []
-            return Tier(self._classes.referred_to(used), up_to)
+    shares = fields.entries(tier["split"], "split", "a map from class to weight")
+    weights = {name: fields.number(it, f"the weight of {quote(name)}") for name, (_, it) in shares.items()}
+    if isinstance(tier["split"], Map) and all(weight == 0 for weight in weights.values()):
+        fields.problems.error(tier["split"].line, "split needs a class with a weight above 0.")
+    used = classes.referred_to(key for key, _ in shares.values())
+    return Tier(used, up_to, {name: float(weight or 0) for name, weight in weights.items()})
 
-        shares = fields.entries(tier["split"], "split", "a map from class to weight")
-        weights = {
-            name: fields.number(value, f"the weight of {quote(name)}") for name, (_, value) in shares.items()
-        }
-        if isinstance(tier["split"], Map) and all(weight == 0 for weight in weights.values()):
-            self._problems.error(tier["split"].line, "split needs a class with a weight above 0.")
-        classes = self._classes.referred_to(key for key, _ in shares.values())
-        return Tier(classes, up_to, {name: float(weight or 0) for name, weight in weights.items()})
 
-    def _up_to(self, tree: Tree) -> Resources | None:
-        fields = self._fields
-        if not (isinstance(tree, Map) and tree.pairs):
-            nodes = fields.whole_number(tree, "upTo", least=0, or_else="resources such as {cpu: 64}")
-            return None if nodes is None else {NODES: Decimal(nodes)}
-        limits = {}
-        for name, (key, value) in fields.entries(tree, "upTo").items():
-            what = f"{quote(name)} in upTo"
-            if name not in _RESOURCES and "/" not in name and not name.startswith("hugepages-"):
-                self._problems.error(
-                    key.line, f"{what} is no resource of a node. {suggest(name, _RESOURCES)}"
-                )
-            elif (
-                most := fields.parsed(value, what, "a quantity such as 64 or 256Gi", parse_quantity)
-            ) is None:
-                continue
-            elif most < 0 or (name in ("memory", "ephemeral-storage") and 0 < most < 2**20):
+def _up_to(tree: Tree | None, fields: Fields) -> Resources | None:
+    if not (isinstance(tree, Map) and tree.pairs):
+        nodes = fields.whole_number(tree, "upTo", least=0, or_else="resources such as {cpu: 64}")
+        return None if nodes is None else {NODES: Decimal(nodes)}
+    amounts = {}
+    for name, (key, value) in fields.entries(tree, "upTo").items():
+        what = f"{quote(name)} in upTo"
+        if name not in _RESOURCES and "/" not in name and not name.startswith("hugepages-"):
+            fields.problems.error(key.line, f"{what} is no resource of a node. {suggest(name, _RESOURCES)}")
+        elif (
+            most := fields.parsed(value, what, "a quantity such as 64 or 256Gi", parse_quantity)
+        ) is not None:
+            amounts[name] = most
+            if most < 0 or (name in ("memory", "ephemeral-storage") and 0 < most < 2**20):
                 fields.wrong(value, what, "0 or more" if most < 0 else "written with a unit, as in 256Gi")
-            else:
-                limits[name] = most
-        return limits
+    return amounts
 
 
 def _holds_every_group(group_class: GroupClass) -> bool:

@@ -24,7 +24,7 @@ def read_prices(tree: Tree | None, fields: Fields, classes: ClassReader) -> tupl
     for item in fields.items(tree):
         written = fields.record(item, "a price", PRICE_KEYS, required=("hourly",))
         applies_to = GroupClass("price", (classes.rule(written, item.line),), item.line)
-        if "hourly" in written and (hourly := fields.number(written["hourly"], "hourly")) is not None:
+        if (hourly := fields.number(written.get("hourly"), "hourly")) is not None:
             prices.append(Price(applies_to, hourly))
     return tuple(prices)
 

@@ -2,7 +2,7 @@
 
 import re
 
-from expander.core.config.pattern_advice import read_pattern
+from expander.core.config.pattern_advice import read_patterns
 from expander.core.syntax import go_scalars
 from expander.core.syntax.patterns import ANY_TEXT, Pattern, PatternCompiler
 from expander.core.syntax.problems import Problems
@@ -16,19 +16,18 @@ ALL_REJECT = "We accept this, but the built-in expander of every autoscaler rele
 def priority_patterns(
     value: Tree, source: str, compiler: PatternCompiler, problems: Problems
 ) -> dict[str, Pattern]:
-    patterns: dict[str, Pattern] = {}
+    """The patterns of one priority, by their text."""
+    written = []
     for item in _items(value, problems):
         in_brackets = isinstance(value, List) and value.in_brackets
-        if isinstance(item, Scalar) and go_scalars.refused_by_go(item, source, in_brackets=in_brackets):
-            problems.error(
-                item.line,
-                f"the autoscaler's YAML cannot read {quote(item.text)} written this way. Put it in single quotes.",
-            )
-            continue
-        text = _pattern_text(item, problems)
-        if text is not None and (pattern := read_pattern(text, item.line, compiler, problems)):
-            patterns.setdefault(text, pattern)
-    return patterns
+        if not isinstance(item, Scalar):
+            problems.error(item.line, _why_no_pattern(item))
+        elif go_scalars.refused_by_go(item, source, in_brackets=in_brackets):
+            cause = f"the autoscaler's YAML cannot read {quote(item.text)} written this way"
+            problems.error(item.line, f"{cause}. Put it in single quotes.")
+        else:
+            written.append((_pattern_text(item, problems), item.line))
+    return read_patterns(written, compiler, problems)
 
 
 def _items(value: Tree, problems: Problems) -> list[Tree]:
@@ -54,33 +53,22 @@ def _items(value: Tree, problems: Problems) -> list[Tree]:
     return []
 
 
-def _pattern_text(item: Tree, problems: Problems) -> str | None:
+def _why_no_pattern(item: List | Map) -> str:
     if isinstance(item, List):
-        problems.error(
-            item.line, "this is a list inside a list. If it is a pattern, put it in single quotes."
-        )
-        return None
-    if isinstance(item, Map):
-        if item.pairs and isinstance(item.pairs[0][0], Map):
-            problems.error(item.line, "this {{ template }} was never filled in. Render it first.")
-        elif item.pairs and all(re.fullmatch(r"[A-Za-z_]+", text_at(key)) for key, _ in item.pairs):
-            named = (text_at(item, key) for key in ("regex", "pattern", "name", "id"))
-            example = (
-                f", as in - '{printable(shorten(text, 100))}'"
-                if (text := next(filter(None, named), ""))
-                else ""
-            )
-            problems.error(
-                item.line, f"this is a record, but each item of the list is only the pattern{example}."
-            )
-        else:
-            problems.error(
-                item.line,
-                "this is a map where a pattern belongs. Move a priority to the left margin, without a dash;"
-                ' put a pattern that has a ":" or a leading "{" in single quotes.',
-            )
-        return None
+        return "this is a list inside a list. If it is a pattern, put it in single quotes."
+    if item.pairs and isinstance(item.pairs[0][0], Map):
+        return "this {{ template }} was never filled in. Render it first."
+    if item.pairs and all(re.fullmatch(r"[A-Za-z_]+", text_at(key)) for key, _ in item.pairs):
+        text = next(filter(None, (text_at(item, key) for key in ("regex", "pattern", "name", "id"))), "")
+        example = text and f", as in - '{printable(shorten(text, 100))}'"
+        return f"this is a record, but each item of the list is only the pattern{example}."
+    return (
+        "this is a map where a pattern belongs. Move a priority to the left margin, without a dash;"
+        ' put a pattern that has a ":" or a leading "{" in single quotes.'
+    )
 
+
+def _pattern_text(item: Scalar, problems: Problems) -> str:
     value = go_scalars.resolve(item)
     if item.tag and item.tag.startswith("!"):
         problems.warn(

@@ -18,13 +18,13 @@ _WHOLE_DAY = timedelta(days=1)
 
 def read_window(tree: Tree, fields: Fields) -> Window:
     written = fields.record(tree, "a window", WINDOW_KEYS)
-    items = fields.some_items(written["days"], "days") if "days" in written else []
+    items = fields.some_items(written.get("days"), "days")
     days = frozenset(day for item in items for day in fields.parsed(item, "days", "a day", _days) or ())
     opens, closes = (
         fields.parsed(written[key], key, _A_TIME, _time_of_day) if key in written else default
         for key, default in (("from", timedelta()), ("to", _WHOLE_DAY))
     )
-    zone = fields.parsed(written["timeZone"], "timeZone", "a name", _zone) if "timeZone" in written else None
+    zone = fields.parsed(written.get("timeZone"), "timeZone", "a name", _zone)
     if opens is not None and opens in (closes, _WHOLE_DAY):
         fields.problems.error(
             tree.line, 'this window is never open. For a whole day, leave out "from" and "to".'

@@ -2,13 +2,12 @@
 
 import fnmatch
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from expander.core.config.fields import Fields
 from expander.core.policy.ladder import Tier
 from expander.core.policy.pod_rules import PodRule
 from expander.core.policy.policy import Workload
-from expander.core.syntax.durations import parse_duration
 from expander.core.syntax.text import quote, some_of
 from expander.core.syntax.yaml_tree import Tree
 
@@ -24,38 +23,20 @@ def read_workloads(
     workloads: dict[str, Workload] = {}
     for item in fields.items(tree):
         written = fields.record(item, "a workload", WORKLOAD_KEYS, required=("name", "pods", "tiers"))
-        name = fields.name(written["name"], "a workload's name") if "name" in written else None
+        name = fields.name(written.get("name"), "a workload's name")
         if name in workloads:
             fields.problems.error(written["name"].line, f"two workloads are named {quote(name)}. Rename one.")
-        pods = fields.some_items(written["pods"], "pods") if "pods" in written else []
-        tiers = fields.some_items(written["tiers"], "a workload's tiers") if "tiers" in written else []
-        workload = Workload(
-            name or "",
-            tuple(_pod_rule(each, fields) for each in pods),
-            tuple(map(read_tier, tiers)),
-            *_waiting(written, fields),
-            line=item.line,
-        )
+        pods = tuple(_pod_rule(each, fields) for each in fields.some_items(written.get("pods"), "pods"))
+        tiers = tuple(map(read_tier, fields.some_items(written.get("tiers"), "a workload's tiers")))
+        otherwise = fields.one_of(written.get("otherwise"), "value of otherwise", ("default", "wait"))
+        max_wait = fields.duration(written.get("maxWait"), "maxWait")
+        if "maxWait" in written and (otherwise == "default" or "otherwise" not in written):
+            fields.problems.error(written["maxWait"].line, 'maxWait needs "otherwise: wait" beside it.')
         if name:
-            workloads[name] = workload
+            workloads[name] = Workload(name, pods, tiers, otherwise == "wait", max_wait, line=item.line)
     if not fields.problems.has_errors:
         _warn_of_unreachable(list(workloads.values()), fields)
     return tuple(workloads.values())
-
-
-def _waiting(written: Mapping[str, Tree], fields: Fields) -> tuple[bool, float | None]:
-    """Whether it waits, and for how long at most."""
-    otherwise: str | None = "default"
-    if "otherwise" in written:
-        otherwise = fields.one_of(written["otherwise"], "value of otherwise", ("default", "wait"))
-    if "maxWait" not in written:
-        return otherwise == "wait", None
-    seconds = fields.parsed(written["maxWait"], "maxWait", "a duration such as 1h", parse_duration)
-    if seconds is not None and seconds <= 0:
-        fields.wrong(written["maxWait"], "maxWait", "longer than 0s")
-    if otherwise == "default":
-        fields.problems.error(written["maxWait"].line, 'maxWait needs "otherwise: wait" beside it.')
-    return True, seconds
 
 
 def _pod_rule(tree: Tree, fields: Fields) -> PodRule:
@@ -64,7 +45,7 @@ def _pod_rule(tree: Tree, fields: Fields) -> PodRule:
     globs = [fnmatch.translate(name) for name in names.get("namespaces", ()) if "*" in name]
     return PodRule(
         frozenset(names["namespaces"]) if "namespaces" in names else None,
-        fields.selector(written["labels"]) if "labels" in written else None,
+        fields.selector(written.get("labels")),
         names.get("requests"),
         frozenset(names["priorityClasses"]) if "priorityClasses" in names else None,
         re.compile("|".join(globs)) if globs else None,

@@ -15,9 +15,18 @@ _ESCAPE_OR_CLASS = re.compile(r"\\Q.*?(?:\\E|\Z)|\\.|\[\^?+\]?+(?:\[:\^?\w++:\]|
 _GROUP_NAME = re.compile(r"\(\?P?<([^>]{0,200})>")
 _UNLIKE_IDS = ("a", "Z", "7", "-", "eks-q_1.x/Y:9z")
 _LONGEST_CACHED_ID = 512
-_TOO_LARGE_TOGETHER = (
-    f"together the patterns exceed the limit of {limits.TOTAL_PATTERN_INSTRUCTIONS:,} compiled instructions"
-)
+_FIXES = {  # by RE2's own words
+    r"\\Z": r"Write $ or \z for the end of the id.",
+    r"escape sequence: \\[1-9k]": "There are no back-references in this dialect.",
+    "perl operator": "The only flags are i, m, s and U.",
+    "repetition operator": "A repeat cannot be repeated or possessive: remove the extra sign.",
+    "repetition size": "A repeat count may be at most 1000.",
+    "": "Put a backslash before any of \\.+*?()|[]{}^$ that is meant literally.",
+}
+_OPTIONS = re2.Options()
+_OPTIONS.log_errors = False
+_OPTIONS.never_capture = True
+_OPTIONS.max_mem = limits.MIB
 
 
 class Pattern(NamedTuple):
@@ -30,10 +39,6 @@ ANY_TEXT = "(..*)"
 """In place of what a template fills in. It is a pattern for any text, and means nothing special to YAML."""
 
 
-class PatternLimitError(InputError):
-    """A limit on all patterns together: reading further ones is pointless."""
-
-
 class PatternCompiler:
     """Checks the patterns of one revision against the dialect and the limits."""
 
@@ -44,13 +49,17 @@ class PatternCompiler:
 
     def compile(self, text: str, line: int) -> Pattern:
         self.count += 1
-        if self.count > limits.PATTERNS:
-            raise PatternLimitError(f"there are more patterns than the limit of {limits.PATTERNS:,}", line)
         regex = self._compile(text)
-        if self._instructions > limits.TOTAL_PATTERN_INSTRUCTIONS:
-            raise PatternLimitError(_TOO_LARGE_TOGETHER, line)
         self._texts[text] = None
         return Pattern(text, line, ANY_TEXT not in text and all(map(regex.search, _UNLIKE_IDS)))
+
+    def check_limits(self, line: int) -> None:
+        """Raises InputError once all patterns together are past a limit."""
+        if self.count > limits.PATTERNS:
+            raise InputError(f"there are more patterns than the limit of {limits.PATTERNS:,}", line)
+        if self._instructions > limits.TOTAL_PATTERN_INSTRUCTIONS:
+            limit = f"{limits.TOTAL_PATTERN_INSTRUCTIONS:,} compiled instructions"
+            raise InputError(f"together the patterns exceed the limit of {limit}", line)
 
     def finish(self) -> "PatternSet":
         return PatternSet(self._texts)
@@ -67,7 +76,7 @@ class PatternCompiler:
         if not all(name.isascii() for name in _GROUP_NAME.findall(operators_of(text))):
             raise InputError(_explain(text, "a group's name must be ASCII"))
         try:
-            regex = re2.compile(text, _options())
+            regex = re2.compile(text, _OPTIONS)
         except re2.error as error:
             cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
             raise InputError(too_large if "too large" in cause else _explain(text, cause)) from None
@@ -86,7 +95,7 @@ class PatternSet:
         self._texts = tuple(texts)
         self._filter = re2.Filter()
         for text in self._texts:
-            self._filter.Add(text, _options())
+            self._filter.Add(text, _OPTIONS)
         try:
             self._filtered = bool(self._texts) and self._filter.Compile() is None
         except re2.error:
@@ -101,9 +110,7 @@ class PatternSet:
         if self._filtered and group.isascii():
             return tuple([self._texts[index] for index in self._filter.Match(group) or ()])
         content = group.encode("utf-8", "replace").decode()
-        return tuple(
-            [text for index, text in enumerate(self._texts) if self._filter.re(index).search(content)]
-        )
+        return tuple(text for index, text in enumerate(self._texts) if self._filter.re(index).search(content))
 
 
 def operators_of(text: str) -> str:
@@ -115,14 +122,6 @@ def glob_as_pattern(glob: str) -> str:
     return re.sub(r"\*\.|\.?\*+", ".*", glob).replace("?", ".").replace(".*.*", ".*")
 
 
-def _options() -> Any:
-    options = re2.Options()
-    options.log_errors = False
-    options.never_capture = True
-    options.max_mem = limits.MIB
-    return options
-
-
 def _explain(text: str, cause: str) -> str:
     operators = operators_of(text)
     if re.search(r"\(\?<?[=!]", operators):
@@ -132,16 +131,5 @@ def _explain(text: str, cause: str) -> str:
         )
     if text.startswith(("*", "?", "^*")) or "**" in operators:
         return f"{quote(text)} is a glob, but patterns are regular expressions. Write {quote(glob_as_pattern(text))}."
-    if r"\Z" in cause:
-        fix = r"Write $ or \z for the end of the id."
-    elif re.search(r"escape sequence: \\[1-9k]", cause):
-        fix = "There are no back-references in this dialect."
-    elif "perl operator" in cause:
-        fix = "The only flags are i, m, s and U."
-    elif "repetition operator" in cause:
-        fix = "A repeat cannot be repeated or possessive: remove the extra sign."
-    elif "repetition size" in cause:
-        fix = "A repeat count may be at most 1000."
-    else:
-        fix = "Put a backslash before any of \\.+*?()|[]{}^$ that is meant literally."
+    fix = next(fix for words, fix in _FIXES.items() if re.search(words, cause))
     return f"the pattern {quote(text)} is not valid RE2: {printable(shorten(cause, 120))}. {fix}"

@@ -20,13 +20,13 @@ def in_configmap(tree: Map, text: Text, wanted: str) -> Home | None:
         return _generated(tree, text, wanted)
     kind, data = text_at(tree, "kind"), tree.get("data")
     # A fragment has no kind, and neither has a resource of Terraform's, whose metadata is in a list.
-    is_a_resource = bool(items_at(tree, "metadata")) and (
-        text.language is TERRAFORM or "binary_data" in entries(tree)
-    )
+    is_a_resource = bool(items_at(tree, "metadata") and (not text.source or tree.get("binary_data")))
     if not (data or kind == "ConfigMap" or is_a_resource):
         return None
-    name = text_at([*items_at(tree, "metadata"), tree.get("metadata")][0], "name")
-    home = _home(data.pairs if isinstance(data, Map) else [], Home(text, (data or tree).line, name), wanted)
+    name = descend([*items_at(tree, "metadata"), tree.get("metadata")][0], "name")
+    home = _home(
+        data.pairs if isinstance(data, Map) else [], Home(text, (data or tree).line, name=name), wanted
+    )
     if kind not in ("", "ConfigMap", ANY_TEXT):
         home.report("error", tree.get("kind") or tree, f'the kind is {quote(kind)}, but must be "ConfigMap".')
         return home if home.data.keys() & KEYS else None
@@ -37,7 +37,8 @@ def in_configmap(tree: Map, text: Text, wanted: str) -> Home | None:
 
 
 def _home(data: list[tuple[Tree, Tree]], home: Home, wanted: str) -> Home:
-    home.is_a_manifest, home.certain = True, home.configmap == wanted
+    home.configmap = text_at(home.name)
+    home.certain = home.configmap == wanted
     for key, value in data:
         if (name := text_at(key)) not in KEYS:
             home.data[name], home.origins[name] = "", home.text.origin_of(key, value)
@@ -82,7 +83,7 @@ def _generated(generator: Map, text: Text, wanted: str) -> Home | None:
     for file in items_at(generator, "files"):
         key = text_at(file).partition("=")[0].rpartition("/")[2]
         data.append((Scalar(file.line, key), Scalar(file.line, ANY_TEXT)))
-    home = Home(text._replace(language=KUSTOMIZE), generator.line, text_at(generator, "name"))
+    home = Home(text._replace(language=KUSTOMIZE), generator.line, name=generator.get("name"))
     home.values += [each for each in literals if each.text.partition("=")[0] in KEYS]
     home.values += items_at(generator, "files")
     return home if _home(data, home, wanted).certain or home.data.keys() & KEYS else None

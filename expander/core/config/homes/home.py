@@ -78,12 +78,15 @@ class Home:
     data: dict[str, Value] = field(default_factory=dict)
     origins: dict[str, Origin] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    notes: list[Problem] = field(default_factory=list)
     values: list[Tree] = field(default_factory=list)
     """What it has read, and where the search need not look."""
-    is_a_manifest: bool = False
+    name: Tree | None = None
+    """Where a manifest has the ConfigMap's name."""
 
     def report(self, severity: Severity, where: Tree, message: str) -> None:
-        self.problems.append(Problem(severity, message, self.text.file_line(where.line)))
+        found = self.notes if severity == "note" else self.problems
+        found.append(Problem(severity, message, self.text.file_line(where.line)))
 
     def add(self, name: str, key: Tree, value: Tree, tool: str = "") -> None:
         """Reads the value of one of our keys: a string, or YAML that `tool` reads and writes out again."""

@@ -11,25 +11,16 @@ from expander.core.config.homes.kops import in_kops
 from expander.core.config.homes.languages import SCRIPT, TERRAFORM, Language, filled_in, language_of
 from expander.core.config.homes.likeness import MAY_BE_OURS, mention_in
 from expander.core.config.homes.terraform import read_terraform
-from expander.core.config.revision import Origin
 from expander.core.config.yaml_mistakes import read_documents
 from expander.core.syntax import limits
 from expander.core.syntax.patterns import ANY_TEXT
 from expander.core.syntax.problems import InputError, NotChecked, Problem, Problems
-from expander.core.syntax.yaml_tree import (
-    Entries,
-    List,
-    Map,
-    Scalar,
-    Tree,
-    descend,
-    entries,
-    is_null,
-    text_at,
-)
+from expander.core.syntax.yaml_tree import Entries, List, Scalar, Tree, descend, entries, is_null, text_at
 
-_HEREDOC = re.compile(r"""<<(-?) *+(["'\\]?)([A-Za-z_][-\w]*+).*+\n""")
-_UNFILLED = re.compile(r"\{\{|\{%[-+ ]|<%")
+_HEREDOC = re.compile(
+    r"""((?<!<)<<-? *+(["'\\]?)([A-Za-z_][-\w]*+).*+\n)((?s:.*?))(?=^[ \t]*+\3\b|\Z)""", re.M
+)
+_UNFILLED = re.compile(rf"\{{\{{|\{{%[-+ ]|<%|^[^*]*{re.escape(ANY_TEXT)}")  # a glob before it is the mistake
 _DIRECTIVE = re.compile(r"^[ \t]*+(?:\{\{|\{%|<%)", re.MULTILINE)
 # These hold copies, or what was there before. The second kind are at the top of a Terraform plan.
 _COPIES = ("metadata", "status", "yaml_body_parsed")
@@ -43,8 +34,8 @@ class Search:
         self.homes: list[Home] = []
         self._name = name
         self._seen: set[Tree] = set()  # an alias repeats a tree
-        self._characters_left = limits.FILE_BYTES
-        self._depth = 0
+        self._of_kops: list[Tree] = []
+        self._characters_left, self._depth = limits.FILE_BYTES, 0
 
     def in_text(self, text: Text, language: Language | None) -> tuple[list[Tree], list[Problem]]:
         """Searches a text, and returns its trees and what kept it from being read.
@@ -61,22 +52,20 @@ class Search:
         else:
             text = text.without_gaps()
             trees, problems = _read_yaml(text)
-        of_kops: list[Tree] = []
+        outer_kops, self._of_kops = self._of_kops, []
         for tree in trees:
-            self._below(tree, Scalar(1, ""), (), text, of_kops)
-        self.homes += in_kops(of_kops, text)
+            self._below(tree, Scalar(1, ""), (), text)
+        self.homes += in_kops(self._of_kops, text)
+        self._of_kops = outer_kops
         if found := [home for home in self.homes[before:] if home.certain]:
             found[0].problems += problems
         elif problems and mention_in(text.source, self._name):
             self.homes.append(Home(text, 1, self._name, problems=problems))
         return trees, problems
 
-    def _below(
-        self, tree: Tree, key: Tree, around: tuple[Tree, ...], text: Text, of_kops: list[Tree]
-    ) -> None:
-        if tree in self._seen or (
-            isinstance(tree, Scalar) and not (around and MAY_BE_OURS.search(tree.text))
-        ):
+    def _below(self, tree: Tree, key: Tree, around: tuple[Tree, ...], text: Text) -> None:
+        is_other_text = isinstance(tree, Scalar) and not (around and MAY_BE_OURS.search(tree.text))
+        if is_other_text or tree in self._seen:
             return
         self._seen.add(tree)
         around = (*around, tree)
@@ -87,16 +76,16 @@ class Search:
             if self._take(in_values(written, "settings", (), text)):
                 self._seen.update(settings)
             for item in tree.items:
-                self._below(item, Scalar(item.line, text_at(key)), around, text, of_kops)
+                self._below(item, Scalar(item.line, text_at(key)), around, text)
         else:
             self._take(in_configmap(tree, text, self._name))
             self._take(in_values(self._unread(tree), text_at(key), around, text))
-            of_kops += [tree] if text_at(tree, "apiVersion").startswith("kops") else []
+            self._of_kops += [tree] if text_at(tree, "apiVersion").startswith("kops") else []
             for name, (its_key, value) in self._unread(tree).items():
                 if name not in _COPIES and not (len(around) == 1 and name in _COPIES_AT_THE_TOP):
-                    self._below(value, its_key, around, text, of_kops)
+                    self._below(value, its_key, around, text)
 
-    def _unread(self, tree: Map) -> Entries:
+    def _unread(self, tree: Tree) -> Entries:
         return {name: pair for name, pair in entries(tree).items() if pair[1] not in self._seen}
 
     def _take(self, home: Home | None) -> bool:
@@ -106,15 +95,8 @@ class Search:
             self._seen.update(home.values if home.certain else ())
         return bool(home and home.certain)
 
-    def _in_string(self, key: Tree, value: Scalar, parent: Tree, outer: Text) -> None:
-        before = len(self.homes)
-        self._inside(outer._replace(source=value.text, origin=outer.origin_of(key, value)))
-        if text_at(key) == "values" and not is_null(descend(parent, "valuesObject")):
-            for home in self.homes[before:]:
-                message = 'Argo CD ignores "values" beside "valuesObject". Move these values there.'
-                home.problems.append(Problem("warning", message, outer.file_line(key.line)))
-
-    def _inside(self, text: Text) -> None:
+    def _in_string(self, key: Tree, value: Scalar, parent: Tree | None, outer: Text) -> None:
+        before, text = len(self.homes), outer._replace(source=value.text, origin=outer.origin_of(key, value))
         self._depth += 1
         if self._depth > limits.STRING_DEPTH or self._characters_left < len(text.source):
             limit = f"{limits.STRING_DEPTH} levels or {limits.FILE_BYTES // limits.MIB} MiB"
@@ -122,29 +104,23 @@ class Search:
         _, problems = self.in_text(text, language_of(text.source) and SCRIPT)
         self._characters_left -= (1 + len(problems)) * len(text.source)  # each repair has read it again
         self._depth -= 1
+        if text_at(key) == "values" and not is_null(descend(parent, "valuesObject")):
+            for home in self.homes[before:]:
+                message = 'Argo CD ignores "values" beside "valuesObject". Move these values there.'
+                home.problems.append(Problem("warning", message, outer.file_line(key.line)))
 
     def _without_heredocs(self, script: Text) -> Text:
         """Searches the heredocs of a shell script, and returns the rest of it."""
-        source, rest, position, line = script.source, "", 0, 1
-        while opening := _HEREDOC.search(source, position):
-            closing = re.compile(rf"^[ \t]*{opening[3]}\b", re.MULTILINE).search(source, opening.end())
-            if not closing:
-                break
-            body, line = (
-                source[opening.end() : closing.start()],
-                line + source.count("\n", position, opening.end()),
-            )
-            rest += source[position : opening.end()] + "\n" * body.count("\n")
+
+        def search(heredoc: re.Match[str]) -> str:
+            opening, is_quoted, _, body = heredoc.groups()
             if MAY_BE_OURS.search(body):
-                text = re.sub(r"(?m)^\t+", "", body) if opening[1] else body
-                if not opening[2]:  # the shell fills it in
-                    text = re.sub(r"\\([$`\\])", r"\1", filled_in(text, SCRIPT))
-                origin = Origin(
-                    script.file_line(line - 1), script.origin.first_line and script.file_line(line)
-                )
-                self._inside(Text(dedent(text), origin, SCRIPT, script.gaps))
-            position, line = closing.start(), line + body.count("\n")
-        return script._replace(source=rest + source[position:])
+                text = body if is_quoted else filled_in(re.sub(r"\\([$`\\])", r"\1", body), SCRIPT)
+                value = Scalar(script.source.count("\n", 0, heredoc.start()) + 1, dedent(text), "|")
+                self._in_string(Scalar(value.line, ""), value, None, script._replace(language=SCRIPT))
+            return opening + "\n" * body.count("\n")
+
+        return script._replace(source=_HEREDOC.sub(search, script.source))
 
 
 def _read_yaml(text: Text) -> tuple[list[Tree], list[Problem]]:
@@ -152,12 +128,9 @@ def _read_yaml(text: Text) -> tuple[list[Tree], list[Problem]]:
     problems, trees = Problems(), []
     with problems.catching():
         trees = read_documents(text.source, problems)
-    found, lines = problems.in_order(), text.source.split("\n") if problems.has_errors else []
-    at_fault = "\n".join(lines[each.line - 1] for each in found if each.line and each.line <= len(lines))
-    has_directives = found and (text.gaps or _DIRECTIVE.search(text.source))
-    is_unfilled = _UNFILLED.search(at_fault) or (
-        ANY_TEXT in at_fault and "*" not in at_fault.replace(ANY_TEXT, "")
-    )
-    if is_unfilled or (has_directives and not trees):
+    found = problems.in_order()
+    lines = dict(enumerate(text.source.split("\n") if found else (), 1))
+    is_at_a_variable = any(_UNFILLED.search(lines.get(each.line or 0, "")) for each in found)
+    if is_at_a_variable or (found and not trees and (text.gaps or _DIRECTIVE.search(text.source))):
         return [], [NotChecked("error", str(text.language), text.file_line(found[0].line or 1))]
     return trees, [replace(each, line=text.file_line(each.line or 1)) for each in found]

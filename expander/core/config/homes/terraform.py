@@ -1,5 +1,6 @@
 """Terraform's files as the tree that YAML gives, so that one search serves both."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -47,7 +48,7 @@ def read_terraform(source: str) -> Tree:
         raise InputError(_TOO_LARGE)
     root = tree_sitter.Parser(tree_sitter.Language(tree_sitter_hcl.language())).parse(content).root_node
     if not root.has_error:
-        return _Reader(content).file(root)
+        return _Reader().file(root)
     node = root
     while inner := next((each for each in node.children if each.has_error), None):
         node = inner
@@ -66,8 +67,8 @@ def _expressions_in(node: "Node") -> Iterator["Node"]:
             waiting += each.named_children[::-1]
 
 
-def _unescaped(escape: re.Match[str]) -> str:
-    return escape[0].encode().decode("unicode_escape")
+def _text(node: "Node") -> str:
+    return (node.text or b"").decode(errors="replace")
 
 
 def _members(block: "Node") -> list["Node"]:
@@ -79,8 +80,8 @@ def _parts(node: "Node", *types: str) -> list["Node"]:
 
 
 class _Reader:
-    def __init__(self, content: bytes) -> None:
-        self._content, self._values = content, 0
+    def __init__(self) -> None:
+        self._values = 0
         self._locals: dict[str, Node] = {}
         self._used: set[str] = set()
 
@@ -88,9 +89,9 @@ class _Reader:
         """A local is read where it is used, or else where it is set."""
         blocks = []
         for block in _members(root):
-            if self._text(block.children[0]) == "locals":
+            if _text(block.children[0]) == "locals":
                 attributes = (each for each in _members(block) if each.type == "attribute")
-                self._locals |= {self._text(each.children[0]): each for each in attributes}
+                self._locals |= {_text(each.children[0]): each for each in attributes}
             else:
                 blocks.append(block)
         tree = self._body(blocks, 1, 0)
@@ -101,26 +102,23 @@ class _Reader:
 
     def _body(self, members: list["Node"], line: int, depth: int) -> Map:
         """Blocks of one type and name are a list, as in the JSON of a plan."""
-        pairs: list[tuple[Tree, Tree]] = []
-        blocks: dict[str, List] = {}
+        pairs: dict[str, tuple[Tree, Tree]] = {}
         for each in members:
             at = self._count(each, depth)
-            name = ".".join(self._text(word).strip('"') for word in _parts(each, "identifier", "string_lit"))
+            name = ".".join(_text(word).strip('"') for word in _parts(each, "identifier", "string_lit"))
             if each.type == "attribute":
-                pairs.append((Scalar(at, name), self._value(_parts(each, "expression")[0], depth + 1)))
-                continue
-            if name not in blocks:
-                blocks[name] = List(at, [])
-                pairs.append((Scalar(at, name), blocks[name]))
-            blocks[name].items.append(self._body(_members(each), at, depth + 1))
-        return Map(line, pairs)
+                pairs[name] = Scalar(at, name), self._value(_parts(each, "expression")[0], depth + 1)
+            elif isinstance(blocks := pairs.setdefault(name, (Scalar(at, name), List(at, [])))[1], List):
+                blocks.items.append(self._body(_members(each), at, depth + 1))
+        return Map(line, list(pairs.values()))
 
     def _value(self, node: "Node", depth: int) -> Tree:
         while node.type in _WRAPPERS and node.named_child_count == 1:
             node = node.named_children[0]
-        line, text = self._count(node, depth), self._text(node).strip()
+        line, text = self._count(node, depth), _text(node).strip()
         if node.type in ("string_lit", "quoted_template"):
-            return Scalar(line, _ESCAPE.sub(_unescaped, filled_in(text[1:-1], TERRAFORM)), '"')
+            filled = filled_in(text[1:-1], TERRAFORM)
+            return Scalar(line, _ESCAPE.sub(lambda it: json.loads(f'"{it[0]}"'), filled), '"')
         if node.type == "heredoc_template":
             body = filled_in(text[text.index("\n") + 1 : text.rindex("\n") + 1], TERRAFORM)
             return Scalar(line, dedent(body) if text.startswith("<<-") else body, "|")
@@ -135,13 +133,13 @@ class _Reader:
             self._used.add(name)
             return self._value(_parts(self._locals[name], "expression")[0], depth + 1)
         inside = [self._value(each, depth + 1) for each in _expressions_in(node)]
-        function = self._text(node.children[0]) if node.type == "function_call" and len(inside) == 1 else ""
+        function = _text(node.children[0]) if node.type == "function_call" and len(inside) == 1 else ""
         if function in _ENCODES and isinstance(inside[0], Map):
             return Encoded(line, [(Scalar(k.line, text_at(k), function), v) for k, v in inside[0].pairs])
         return inside[0] if function in _CHANGES_NOTHING else Expression(line, inside)
 
     def _key(self, node: "Node", depth: int) -> Tree:
-        if re.fullmatch(r"[-\w]+", text := self._text(node)):
+        if re.fullmatch(r"[-\w]+", text := _text(node)):
             return Scalar(node.start_point[0] + 1, text)
         key = self._value(node, depth + 1)
         return Scalar(key.line, key.text if isinstance(key, Scalar) else ANY_TEXT)
@@ -156,6 +154,3 @@ class _Reader:
         if self._values > limits.EXPANDED_VALUES:
             raise InputError(_TOO_LARGE, line)
         return line
-
-    def _text(self, node: "Node") -> str:
-        return self._content[node.start_byte : node.end_byte].decode(errors="replace")
