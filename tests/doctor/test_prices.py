@@ -34,6 +34,6 @@ def test_cheapest_without_any(patient):
 
 
 def test_a_group_with_both_spot_and_on_demand_nodes(patient):
-    variants = (Variant("m5.large", 2, "lifecycle=spot"), Variant("m5.large", 2, "", 1))
+    variants = (Variant("m5.large", "a", 2, "lifecycle=spot"), Variant("m5.large", "a", 2, "", 1))
     patient.put_labels({"spot-a": {"lifecycle": "spot"}}, variants)
     patient.expect("mixed-groups warning ... both spot and on-demand nodes: spot-a")

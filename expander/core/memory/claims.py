@@ -75,7 +75,7 @@ def _was_tried(group: str, before: Memory, after: Memory) -> bool:
 def _is_alike(one: Template, other: Template) -> bool:
     """Equal, but for their times."""
     first, second = (
-        (each.samples, each.varying, replace(each.node, variants=()), [v[:3] for v in each.node.variants])
+        (each.samples, each.varying, replace(each.node, variants=()), [v[:-1] for v in each.node.variants])
         for each in (one, other)
     )
     return first == second

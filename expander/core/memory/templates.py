@@ -12,6 +12,7 @@ from expander.core.model.marks import fingerprint
 from expander.core.model.request import (
     HOSTNAME_LABEL,
     INSTANCE_TYPE_LABELS,
+    REGION_LABEL,
     ZONE_LABELS,
     Node,
     Resources,
@@ -21,6 +22,7 @@ from expander.core.model.request import (
 _NODES_THAT_PROVE_A_ZONE = 3
 _NOT_A_NODE = ""
 _MOST_VARIANTS = 40
+_TYPE_AND_PLACE = (*INSTANCE_TYPE_LABELS, *ZONE_LABELS, REGION_LABEL)
 
 
 class Template(NamedTuple):
@@ -31,7 +33,7 @@ class Template(NamedTuple):
     samples: tuple[str, ...] = ()
     """Marks of a few different samples."""
     varying: tuple[str, ...] = ()
-    """The keys of labels that not every real node has with this value."""
+    """The keys of labels that not every sample has with this value."""
 
     @property
     def real_nodes(self) -> int:
@@ -82,8 +84,6 @@ def with_sample(known: Template | None, sample: Node, now: float) -> Template:
         return Template(now, node, (mark,))
     samples = known.samples if mark in known.samples else _a_few((*known.samples, mark))
     is_real = mark != _NOT_A_NODE
-    if known.real_nodes and not is_real and CAPACITY_LABELS.isdisjoint(labels):  # as on Azure and GCE
-        node = with_spot_label(node, spot_label(known.node.labels) or "")
     # A label that is new on a node may have been added to the group. If only some have it, it will be missed later.
     differing = (
         {key for key, _ in known.node.labels.items() - node.labels.items()} if known.samples else set()
@@ -92,17 +92,28 @@ def with_sample(known: Template | None, sample: Node, now: float) -> Template:
         differing &= set(ZONE_LABELS)
     else:
         differing |= set() if is_real else node.labels.keys() - known.node.labels.keys()
-        node = _with_variants(node, known, now)
+        node = _with_variants(node if is_real else _completed(node, known.node), known, now)
     template = Template(now, node, samples, tuple(sorted(differing.union(known.varying))))
     return known if template[1:] == known[1:] else template
+
+
+def _completed(template: Node, known: Node) -> Node:
+    """With the type, place and spot label that the group's nodes had, where the template is silent."""
+    labels = {key: known.labels[key] for key in _TYPE_AND_PLACE if key in known.labels} | dict(
+        template.labels
+    )
+    node = replace(template, labels=labels)
+    return (
+        with_spot_label(node, spot_label(known.labels) or "") if CAPACITY_LABELS.isdisjoint(labels) else node
+    )
 
 
 def _with_variants(node: Node, known: Template, now: float) -> Node:
     """Adds the kinds of node that the group has shown before. One that is missed for a day is forgotten."""
     latest, earlier = _variant_of(node), known.node.variants or (_variant_of(known.node),)
-    if not known.real_nodes:  # a template may only have lacked the label
-        earlier = tuple(each._replace(spot_label=latest.spot_label) for each in earlier)
-    missed = ((each.missed_since or now, each) for each in earlier if each[:3] != latest[:3])
+    if not known.real_nodes:  # of a template, only the type is to be believed
+        earlier = (latest._replace(instance_type=known.node.instance_type or latest.instance_type),)
+    missed = ((each.missed_since or now, each) for each in earlier if each[:-1] != latest[:-1])
     others = [each._replace(missed_since=since) for since, each in missed if now - since < DAY]
     if not others:
         return node
@@ -111,9 +122,8 @@ def _with_variants(node: Node, known: Template, now: float) -> Node:
 
 
 def _variant_of(node: Node) -> Variant:
-    return Variant(
-        node.instance_type or "", float(node.capacity.get("cpu", 0)), spot_label(node.labels) or ""
-    )
+    cpus = float(node.capacity.get("cpu", 0))
+    return Variant(node.instance_type or "", node.zone or "", cpus, spot_label(node.labels) or "")
 
 
 def joined(one: Template, other: Template) -> Template:

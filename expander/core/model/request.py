@@ -1,5 +1,6 @@
 """What the autoscaler asks: options, with their pods and nodes."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,7 +15,9 @@ ZONE_LABELS = ("topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io
 INSTANCE_TYPE_LABELS = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
 REGION_LABEL = "topology.kubernetes.io/region"
 HOSTNAME_LABEL = "kubernetes.io/hostname"
-_OTHER_GPUS = ("gpu.intel.com/i915", "gpu.intel.com/xe", "habana.ai/gaudi", "aws.amazon.com/neuron")
+_GPUS = re.compile(
+    r".*/gpu(\.shared)?|nvidia\.com/mig-.*|gpu\.intel\.com/(i915|xe)|habana\.ai/gaudi|aws\.amazon\.com/neuron"
+)
 
 Resources = Mapping[str, Decimal]
 """Amounts by resource name: cores, bytes or pieces."""
@@ -83,6 +86,7 @@ class Variant(NamedTuple):
     """One kind of node that a group has shown."""
 
     instance_type: str
+    zone: str
     cpus: float
     spot_label: str
     """As `key=value`, or empty for on-demand."""
@@ -111,13 +115,18 @@ class Node:
 
     @property
     def label_sets(self) -> list[Mapping[str, str]]:
-        """Its labels, as each of its group's instance types has them."""
-        return [self.as_type(each.instance_type).labels for each in self.variants] or [self.labels]
+        """Its labels, in each instance type and zone of its group."""
+        return [each.labels for each in self.each_variant()]
 
-    def as_type(self, instance_type: str) -> "Node":
-        """With the labels of another of its group's types."""
-        labels = {key: instance_type for key in INSTANCE_TYPE_LABELS if key in self.labels}
-        return replace(self, labels={**self.labels, **labels}, variants=())
+    def each_variant(self) -> list["Node"]:
+        """A node like this one for each variant's instance type and zone."""
+
+        def like(variant: Variant) -> Node:
+            values = dict.fromkeys(INSTANCE_TYPE_LABELS, variant.instance_type)
+            values |= dict.fromkeys(ZONE_LABELS, variant.zone)
+            return replace(self, labels={k: values.get(k) or v for k, v in self.labels.items()}, variants=())
+
+        return list(map(like, self.variants)) or [self]
 
     def _label(self, key: str, deprecated_key: str) -> str | None:
         return self.labels.get(key) or self.labels.get(deprecated_key)
@@ -165,7 +174,7 @@ class Request:
 
 
 def is_gpu(resource: str) -> bool:
-    return resource.endswith("/gpu") or resource in _OTHER_GPUS
+    return _GPUS.fullmatch(resource) is not None
 
 
 def group_ids(options: Iterable[Option]) -> tuple[str, ...]:

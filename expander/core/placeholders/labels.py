@@ -54,7 +54,9 @@ def telling_labels(group: str, view: View) -> dict[str, str]:
     keys = [*known, *own, *_STEADY, *([_ZONE] if template.only_zone(group) else [])]
 
     def will_have(key: str) -> bool:
-        if _OF_ONE_NODE.fullmatch(key) or (key in CAPACITY_LABELS and mixes_capacity_types(template.node)):
+        if _OF_ONE_NODE.fullmatch(key) or (
+            key in CAPACITY_LABELS and (key in template.varying or mixes_capacity_types(template.node))
+        ):
             return False
         # Azure and EKS add bare keys, such as tags, to a template alone. No tag of Azure can have a slash.
         is_declared = "/" in key or key in NAMES_A_GROUP

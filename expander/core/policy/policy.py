@@ -120,7 +120,9 @@ class Policy:
         classes = (*self.classes, *(price.applies_to for price in self.prices))
         return (
             (self.failover is not None and self.failover.boot_time is not None)
-            or "cheapest" in self.tie_breakers
+            or not {"cheapest", "least-reclaimed", "preferred-affinity", "zone-balance"}.isdisjoint(
+                self.tie_breakers
+            )
             or any(rule.labels or rule.capacity_type for each in classes for rule in each.rules)
             or any(resource != NODES for tier in self.all_tiers for resource in tier.up_to or ())
         )

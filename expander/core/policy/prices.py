@@ -29,8 +29,10 @@ def hourly_price(
 
 
 def _variants(node: Node) -> Sequence[Node]:
-    alike = [each for each in node.variants if each.cpus == node.variants[0].cpus]
-    return [with_spot_label(node.as_type(each.instance_type), each.spot_label) for each in alike] or [node]
+    nodes = zip(node.each_variant(), node.variants, strict=False)
+    return [
+        with_spot_label(n, each.spot_label) for n, each in nodes if each.cpus == node.variants[0].cpus
+    ] or [node]
 
 
 class PriceList:

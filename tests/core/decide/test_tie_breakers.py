@@ -11,9 +11,10 @@ from expander.core.decide.tie_breakers import BUILT_IN_TIE_BREAKERS
 from expander.core.holds.changes import first_view
 from expander.core.model.request import Option
 from tests.support.deciding import Replica, decided, group, policy_of, request_of
-from tests.support.messages import node, pod
+from tests.support.messages import node, pod, real_node
 
 ZONE = "topology.kubernetes.io/zone"
+TYPE = "node.kubernetes.io/instance-type"
 
 
 def offer(**options):
@@ -97,6 +98,53 @@ def test_zone_balance_counts_the_whole_winning_tier_and_no_other():
     replica.sees({name: group(target=target) for name, target in targets.items()})
     nodes = {name: node(labels={ZONE: name[-1]}) for name in targets}
     assert replica.chooses(["spot-a", "spot-b", "od-b"], nodes=nodes) == ["spot-b"]
+
+
+@pytest.mark.parametrize("labels", [{}, {ZONE: "0"}], ids=["no zone", "a fault domain"])
+def test_zone_balance_takes_a_group_of_no_known_zone_for_a_zone_of_its_own(labels):
+    replica = by("zone-balance")
+    replica.sees({"full": group(target=9), "empty": group(), "used": group(target=2)})
+    nodes = {"full": node(labels={ZONE: "a"}), "empty": node(labels=labels), "used": node(labels=labels)}
+    assert replica.chooses(list(nodes), nodes=nodes) == ["empty"]
+
+
+def test_zone_balance_does_not_follow_the_sample_of_a_group_in_several_zones():
+    replica = by("zone-balance")
+    replica.sees({"only-a": group(target=9), "only-b": group(target=3), "wide": group(target=2)})
+    nodes = {name: node(labels={ZONE: name[-1]}) for name in ("only-a", "only-b")}
+    replica.is_shown({"wide": real_node("1", node(labels={ZONE: "c"}))})
+    for zone in "ab":
+        nodes["wide"] = real_node(zone, node(labels={ZONE: zone}))
+        assert replica.chooses(list(nodes), nodes=nodes) == ["wide"]
+
+
+def test_smallest_group_takes_one_that_the_status_does_not_list_yet_for_empty():
+    replica = by("smallest-group")
+    replica.sees({"old": group(target=1)})
+    assert replica.chooses(["old", "new"]) == ["new"]
+
+
+@pytest.mark.parametrize(
+    "sample",
+    [node(), real_node("2", node(labels={TYPE: "m6", ZONE: "b", "lifecycle": "spot"}))],
+    ids=["emptied", "mixed"],
+)
+def test_a_group_is_judged_by_the_nodes_that_it_has_had(sample):
+    term = {"matchExpressions": [{"key": TYPE, "operator": "In", "values": ["m5"]}]}
+    wishes = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 1, "preference": term}]}
+    pods = [pod(affinity={"nodeAffinity": wishes})]
+    request = request_of(offer(ours=(1, pods, sample), other=(1, pods, node())))
+    for name, winner in (("least-reclaimed", "other"), ("preferred-affinity", "ours")):
+        replica = by(name)
+        replica.is_shown({"ours": real_node("1", node(labels={TYPE: "m5", ZONE: "a", "lifecycle": "spot"}))})
+        call = Call(request, replica.now, reclaimed={Pool("m5", "a"): 2})
+        assert answer(replica.view, call).decision.groups == (winner,)
+
+
+def test_least_gpu_waste_counts_slices_of_a_gpu():
+    pods = [pod(cpu="1")]
+    request = offer(sliced=(1, pods, node(capacity={"nvidia.com/mig-1g.10gb": "7"})), plain=(1, pods, node()))
+    assert by("least-gpu-waste").decides(request).groups == ("plain",)
 
 
 def test_least_reclaimed_blames_only_the_spot_pool():

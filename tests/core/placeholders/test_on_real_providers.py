@@ -41,7 +41,7 @@ def moving_back(*samples):
         [("", {"hcloud/node-group": "spot"})],
         [("1", {"machine": "1"}), ("2", {"machine": "2"}), ("2", {"machine": "2"})],
         [("", {"cost-centre": "7"}), ("1", {}), ("", {"cost-centre": "7"})],
-        [("1", {}), ("", {"Name": "spot"})],
+        [("1", {"kubernetes.azure.com/scalesetpriority": "spot"}), ("", {"Name": "spot"})],
         [("1", {"lifecycle": "normal"}), ("2", {"lifecycle": "spot"})],
     ],
     ids=[

@@ -33,6 +33,10 @@ class Context:
         """What a node of any group looks like, offered or not."""
         return self._call.request.nodes.get(group)
 
+    def remembered_node(self, group: str) -> Node | None:
+        """As `node_of`, with what earlier calls have shown: the group's variants, and labels that its template lacks."""
+        return self._tiers.ranking.nodes.get(group) or self.node_of(group)
+
     def target_size(self, group: str) -> int | None:
         """None without a current status for the group."""
         status = (self._tiers.status or {}).get(group)

@@ -15,5 +15,5 @@ def most_pods(options: list[Option], context: Context) -> list[Option]:
 
 def smallest_group(options: list[Option], context: Context) -> list[Option]:
     return context.keep_lowest(
-        options, lambda option: context.target_size(option.node_group_id), "target size"
+        options, lambda option: context.target_size(option.node_group_id) or 0, "target size"
     )

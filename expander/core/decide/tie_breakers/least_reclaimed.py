@@ -10,8 +10,8 @@ def least_reclaimed(options: list[Option], context: Context) -> list[Option]:
     reclaimed = context.reclaimed()
 
     def losses(option: Option) -> int:
-        node = option.node
-        pool = pool_of(node) if node and spot_label(node.labels) else None
-        return reclaimed.get(pool, 0) if pool else 0
+        node = context.remembered_node(option.node_group_id)
+        pools = set(map(pool_of, node.each_variant())) if node and spot_label(node.labels) else set()
+        return sum(reclaimed.get(pool, 0) for pool in pools if pool)
 
     return context.keep_lowest(options, losses, "count of reclaimed nodes")

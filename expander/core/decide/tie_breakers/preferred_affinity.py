@@ -7,16 +7,14 @@ from expander.core.model.request import Option, tally
 
 
 def preferred_affinity(options: list[Option], context: Context) -> list[Option]:
-    return context.keep_highest(options, _weight_met, "preferred affinity")
+    def weight_met(option: Option) -> int:
+        node = context.remembered_node(option.node_group_id)
+        label_sets = node.label_sets if node else []
+        return sum(
+            pods * weight
+            for preferences, pods in tally(map(attrgetter("preferences"), option.pods))
+            for weight, selector in preferences
+            if any(map(selector.matches, label_sets))
+        )
 
-
-def _weight_met(option: Option) -> int:
-    node = option.node
-    if node is None:
-        return 0
-    return sum(
-        pods * weight
-        for preferences, pods in tally(map(attrgetter("preferences"), option.pods))
-        for weight, selector in preferences
-        if selector.matches(node.labels)
-    )
+    return context.keep_highest(options, weight_met, "preferred affinity")

@@ -13,20 +13,21 @@ def zone_balance(options: list[Option], context: Context) -> list[Option]:
     targets = context.tier_targets()
     if targets is None:
         return options
-    by_zone: Counter[str | None] = Counter()
+    by_zone: Counter[str] = Counter()
     for group, target in targets.items():
-        by_zone[_zone(group, context)] += target
+        by_zone[_zone(group, context) or group] += target
 
-    def nodes_in_zone(option: Option) -> int | None:
-        zone = _zone(option.node_group_id, context)
-        return by_zone[zone] if zone else None
+    def nodes_in_zone(option: Option) -> int:
+        return by_zone[_zone(option.node_group_id, context) or option.node_group_id]
 
     return context.keep_lowest(options, nodes_in_zone, "zone's target size")
 
 
 def _zone(group: str, context: Context) -> str | None:
-    node = context.node_of(group)
-    if node and node.zone:
-        return node.zone
-    found = _ZONE_IN_GCE_ID.search(group)
+    """None if it is unknown, or the group has several. Such a group counts as a zone of its own."""
+    node = context.remembered_node(group)
+    zones = {each.zone for each in node.each_variant()} if node else {None}
+    zone, found = zones.pop(), _ZONE_IN_GCE_ID.search(group)
+    if zone and not zones and not zone.isdecimal():  # a number is a fault domain
+        return zone
     return found[1] if found else None
