@@ -109,6 +109,7 @@ class _App:
             self.readiness,
             f"The file {settings.config}" if settings.config else f"The ConfigMap {settings.configmap}",
             turns.give_way,
+            self._offered_groups,
         )
         self._http = self._part(Listener(api.app(), settings.http_listen, "--http-listen", grace=3))
         self.grpc = self._part(
@@ -228,3 +229,7 @@ class _App:
     def _records(self) -> Sequence[Record]:
         self._dispatcher.flush()
         return self._journal.newest_first()
+
+    def _offered_groups(self) -> Sequence[str]:
+        self._dispatcher.flush()
+        return self._journal.offered_groups

@@ -147,8 +147,9 @@ def _paths() -> Json:
             _query(
                 "find",
                 _TEXT,
-                "Only those in which each of these words occurs, in any case: in a chosen group, a pod's namespace,"
-                " owner or name, the replica, the outcome or the name of a step.",
+                "Only those in which each of these words occurs, in any case: in a chosen group, a label, a cause,"
+                " a pod's namespace or owner, the replica, the outcome or a step's name, or at the start of a pod's"
+                " name, the time in UTC or #ID. A number counts only whole.",
             ),
         ),
         "/": _get(

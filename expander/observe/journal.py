@@ -21,6 +21,8 @@ from expander.service.recent import digest_of
 
 MOST_RECORDS = 200
 _MOST_BYTES = 16 * limits.MIB
+_MOST_GROUPS = 2_000
+_LONGEST_ID = 1_000
 
 
 class Record(NamedTuple):
@@ -70,11 +72,15 @@ class Journal(Observer):
         self._records: deque[Record] = deque()
         self._bytes = 0
         self._names, self._briefs, self._inputs = Packer(), Packer(), Packer()
+        self.offered_groups: tuple[str, ...] = ()
+        """By any call so far. One call leaves out the groups that are failing, full or no fit for its pods."""
 
     def newest_first(self) -> list[Record]:
         return list(self._records.copy())
 
     def answered(self, answer: Answer, request_bytes: int) -> None:
+        offered = (each.node_group_id for each in answer.offered if len(each.node_group_id) <= _LONGEST_ID)
+        self.offered_groups = tuple(dict.fromkeys((*self.offered_groups, *offered)))[-_MOST_GROUPS:]
         digest = digest_of(answer, self._replica)
         if answer.source == "grpc":
             self._on_call([digest])

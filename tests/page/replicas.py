@@ -85,6 +85,10 @@ class ClusterReplica:
         self._write("cluster-autoscaler-status", {"status": yaml_status(groups)})
         wait_for_value(self._shown_groups, {(group.name, group.target, group.scale_up) for group in groups})
 
+    def lose_status(self) -> None:
+        self._cluster.api("DELETE", f"{self._configmaps}/cluster-autoscaler-status")
+        self._created.remove("cluster-autoscaler-status")
+
     def _shown_groups(self) -> set[tuple[str, int, str]]:
         status = self.server.get_json("/v1/status")
         ladder = status["ladders"][0]

@@ -33,10 +33,12 @@ def test_a_file_that_is_not_utf_8_is_shown_with_the_cause(from_file, visit):
     expect(page.locator("[data-line='5'] .problem")).to_contain_text("Save the file as UTF-8")
 
 
-def test_without_a_cluster_patterns_are_held_against_the_groups_of_recent_what_ifs(from_file, visit):
+def test_without_a_cluster_patterns_are_held_against_the_groups_of_all_calls(from_file, visit):
     replica, typo = from_file(), PRIORITIES.replace("spot", "sopt")
     for group in GROUPS:
         replica.server.post_json("/v1/best-options", messages.request([group]))
+    for _ in range(25):
+        replica.server.best_options(["on-demand-a"])
     page = visit(replica.url)
     expect(page.locator("#notices .good")).to_be_visible()
 
@@ -64,6 +66,25 @@ def test_a_rejected_revision_is_shown_with_the_one_that_stays_in_force(from_file
     expect(page.locator(".rejected [data-line='4'] .problem")).to_contain_text(".*demand.*")
     expect(page.locator(".active .heading")).to_have_text(f"Revision {good}In force1 warning")
     expect(page.locator(".active [data-line='5'] .problem")).to_contain_text("read as 8")
+
+    replica.server.best_options(GROUPS)
+    replica.rewrite(PRIORITIES + "010:\n  - other\n")
+    expect(page.locator(".revision .badge")).to_have_text(["In force"])
+    expect(page.locator(".revision > p")).to_have_count(0)
+
+
+def test_a_mistake_at_the_end_of_a_long_id_is_shown_as_it_was_typed(from_file, visit):
+    group = "eks-batch-7ac4e1f0-52b9-4c1d-88e3-0f6d2a9b51c7"
+    typo = group[:-1] + "1"
+    replica = from_file(f"50: [{typo}]\n10: [.*]\n")
+    replica.server.best_options([group])
+    page = visit(replica.url)
+    page.get_by_label("Configuration file").press("Control+Enter")
+
+    for place in ("#notices", "#revisions .problem", "#trial-details .problem"):
+        expect(page.locator(place)).to_contain_text(f'"{typo}" matches no group. The ids are: {group}.')
+    page.get_by_label("Find a group").fill(page.locator("#ladders .name").inner_text())
+    expect(page.locator("#ladders .hints")).to_contain_text("1 of 1 group found.")
 
 
 def test_an_invalid_first_revision_leaves_nothing_in_force(from_file, visit):

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.page.replicas import GROUPS, PRIORITIES
@@ -55,3 +56,16 @@ def test_an_outage_is_announced_over_the_last_known_state_and_ends_by_itself(fro
     restarted.best_options(["spot-new"])
     expect(page.locator("#timeline .choice")).to_have_text(["spot-new"])
     expect(page.locator("#connection")).to_be_empty()
+
+
+@pytest.mark.parametrize(("route", "section"), [("report", "report"), ("summaries?*", "decisions")])
+def test_a_request_that_fails_troubles_only_its_own_section(from_file, visit, route, section):
+    replica, route = from_file(), f"**/v1/{route}"
+    page = visit(replica.url, lambda page: page.route(route, lambda asked: asked.fulfill(status=502)))
+
+    expect(page.locator(f"#{section} .failure")).to_contain_text("This section is not up to date: HTTP 502.")
+    expect(page.locator("[role=alert] .notice")).to_have_count(1)
+    expect(page.locator("#notices")).to_contain_text(replica.rewrite("1: [.*]\n"))
+
+    page.unroute(route)
+    expect(page.locator("[role=alert] .notice")).to_have_count(0)

@@ -71,6 +71,10 @@ def test_a_failover_shows_its_cause_and_where_growth_goes_now(in_cluster, visit)
     page.get_by_text("eks-reserved-1a").first.click()
     expect(tier(page, "reserved").locator(".facts")).to_contain_text('name "-reserved-" (policy line 3)')
 
+    in_cluster.lose_status()
+    expect(page.locator(".legend li").first).to_have_text("reserved: unknown")
+    expect(page.locator("#chart")).to_contain_text("Sizes are unknown since")
+
 
 def test_a_countdown_ticks_whatever_the_browsers_clock_says_and_stops_on_a_stale_page(in_cluster, visit):
     in_cluster.configure(priorities=PRIORITIES, policy="version: 1\nfailover: {for: 20m}\n")

@@ -28,19 +28,21 @@ def test_decisions_come_newest_first_and_open_to_their_steps(from_file, visit):
     )
 
 
-def test_a_search_finds_every_word_of_a_row_and_every_pod(from_file, visit):
+def test_a_search_finds_a_row_by_its_words_its_pod_or_its_number(from_file, visit):
     replica = from_file()
-    pods = [messages.pod(name, namespace="shop") for name in ("ant", "bee", "cat", "dog", "eel")]
+    pods = [messages.pod(f"db-{n}", namespace="shop", owner="StatefulSet/db") for n in range(10, 15)]
     replica.server.best_options(messages.request(GROUPS, pods=pods))
     replica.server.best_options(["other"])
     page = visit(replica.url)
     for words, found in (
-        ("eel", "spot-a, spot-b"),
-        ("No tier matched", "other"),
-        ("5 pods", "spot-a, spot-b"),
+        ("shop/db-14", ["spot-a, spot-b"]),
+        ("No tier matched", ["other"]),
+        ("#1", ["spot-a, spot-b"]),
+        ("db-1", []),
     ):
         page.get_by_label("Find a decision").fill(words)
-        expect(page.locator("#timeline .choice")).to_have_text([found])
+        expect(page.locator("#timeline .choice")).to_have_text(found)
+    expect(page.locator("#timeline .hint")).to_contain_text("0 of 2 decisions found. Try a pod")
 
 
 def test_shadow_mode_says_that_nothing_was_steered(from_file, visit):

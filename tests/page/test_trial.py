@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from tests.page.replicas import GROUPS, PRIORITIES
@@ -28,8 +30,11 @@ def test_a_trial_shows_what_would_change_and_changes_nothing(from_file, visit):
     assert replica.path.read_text() == PRIORITIES
     assert replica.server.best_options(GROUPS) == ["spot-a", "spot-b"]
 
-    replica.rewrite(ON_DEMAND_FIRST)
+    expect(verdict).to_contain_text("This result is old. A call has arrived since.")
+
+    saved = replica.rewrite(ON_DEMAND_FIRST + "\n")
     expect(verdict).to_be_empty()
+    expect(page.locator("#trial-base")).to_have_text(f"Starts from revision {saved}.")
     run.click()
     expect(verdict).to_have_text("Valid. None of 3 recent decisions would change.")
     assert replica.server.post_json("/v1/replay", {"config": ON_DEMAND_FIRST})["changed"] == 2
@@ -55,7 +60,10 @@ def test_a_problem_leads_to_its_line_in_the_right_box(in_cluster, visit):
     policy = page.get_by_label("policy")
 
     policy.press("Control+Enter")
-    expect(page.locator("#trial-verdict")).to_have_text("Valid. There are no decisions to try it on yet.")
+    expect(page.locator("#trial-verdict .warn")).to_contain_text(
+        "Not fully checked. Its rules could not be checked, since no node group is known yet."
+    )
+    expect(page.locator("#revisions .heading")).to_contain_text("Not fully checked")
     policy.fill("version: 1\ntieBreakers: [cheapst]\nfailover: {}\n")
     policy.press("Control+Enter")
 
@@ -71,7 +79,7 @@ def test_the_box_follows_new_revisions_only_until_it_is_edited(shared, visit):
     page = visit(shared.url)
     box, verdict = page.get_by_label("Configuration file"), page.locator("#trial-verdict")
     box.press("Control+Enter")
-    expect(verdict).to_contain_text("Valid")
+    expect(verdict).to_contain_text(re.compile("Valid|Not fully checked"))
     shared.rewrite(BROKEN)
     expect(box).to_have_value(BROKEN)
     expect(verdict).to_be_empty()

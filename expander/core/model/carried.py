@@ -35,6 +35,10 @@ class Owner(Shape, frozen=True):
         of_owner = f"{owner}-#" if kind == "StatefulSet" else f"{owner}-"[:_LONGEST_STEM] + "*"
         return stem == of_owner or stem in map(_stem, self.names)
 
+    def may_have(self, name: str) -> bool:
+        """Whether that very pod is named here, or could be among those that are not."""
+        return name in self.names or (self.count > len(self.names) and self.has(name))
+
 
 class Carried(TypedDict):
     pods: tuple[Owner, ...]
@@ -67,8 +71,10 @@ def carried_by(options: Collection[Option]) -> Carried:
 
 
 def pod_names(options: Collection[Option]) -> list[str]:
+    """Each as NAMESPACE/POD."""
     try:
-        return [_short(pod.name) for pod in distinct_pods(options)[:_MOST_PODS_READ]]
+        pods = distinct_pods(options)[:_MOST_PODS_READ]
+        return [f"{_short(pod.namespace)}/{_short(pod.name)}" for pod in pods]
     except PodsUnavailable:
         return []
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from aiohttp import web
@@ -23,11 +23,11 @@ from expander.core.syntax.problems import InputError
 from expander.service.answer import Answer
 from expander.service.expander import Expander
 from expander.service.readiness import Readiness
-from expander.transport.http.configuration import config_json, findings_json
+from expander.transport.http.configuration import config_json, findings_json, known_groups
 from expander.transport.http.decisions import (
     KeptDecision,
-    RecentGroups,
     RecordList,
+    newest_call,
     summaries_json,
     to_replay,
 )
@@ -56,15 +56,16 @@ class Api:
     source: str = ""
     """The file or the ConfigMap, in words."""
     give_way: Callable[[], None] = lambda: None
+    offered_groups: Callable[[], Sequence[str]] = tuple
+    """They stand in for the cluster's while no status has come."""
 
     def __post_init__(self) -> None:
         self._outbox = Outbox()
         # Two, so that the page stays fresh during a long replay.
         self._posts, self._reads = Builder("http-post", self._outbox), Builder("http-read", self._outbox)
         self._large_body = asyncio.Lock()
-        self._recent_groups = RecentGroups(self.recent_records)
         self._statuses = Statuses(
-            self.expander, self.replica, self.readiness, self._recent_groups, self.source, self.give_way
+            self.expander, self.replica, self.readiness, self.offered_groups, self.source, self.give_way
         )
 
     def app(self) -> web.Application:
@@ -155,12 +156,17 @@ class Api:
             Snapshot(latest.name if latest else DEFAULT_CONFIGMAP, "", "", data, file)
         )
         result = ChangesJson(total=0, changed=0, changes=[], skipped=[])
+        records = list(self.recent_records())
         if validation.policy:
-            records = to_replay(self.recent_records())
             baseline = view if against == "active" else None
-            result = replay(records, validation.policy, self.expander.tie_breakers, baseline)
-        findings = findings_json(validation, view, view.groups or self._recent_groups())
-        return {**findings, **result, "changes": result["changes"][:limit]}
+            result = replay(to_replay(records), validation.policy, self.expander.tie_breakers, baseline)
+        findings = findings_json(validation, view, known_groups(view, self.offered_groups))
+        return {
+            **findings,
+            **result,
+            "changes": result["changes"][:limit],
+            "newestCall": newest_call(records),
+        }
 
     async def _config(self, request: web.Request) -> web.StreamResponse:
         return await self._outbox.send(request, [encode(config_json(self.expander.config_state())), b"\n"])

@@ -1,20 +1,18 @@
 """The recent decisions: this replica's whole records, and the summaries of all replicas."""
 
-import json
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
 from typing import Protocol
 
-from expander.core.formats.reply import Source, SummaryJson, summary_json
+from expander.core.formats.reply import Source, summary_json
 from expander.core.memory.memory import Memory
 from expander.core.model.digest import Digest
 from expander.core.syntax import limits
 from expander.transport.http.outbox import Parts
 from expander.transport.http.reply_types import SummariesJson
+from expander.transport.http.search import search
 
 _BATCH_BYTES = 128 * 1024
-_RECENT_CALLS = 20
 _MOST_BYTES_REPLAYED = 64 * limits.MIB
 
 
@@ -64,19 +62,9 @@ class RecordList:
         return parts
 
 
-class RecentGroups:
-    """Those that were offered lately. They stand in for the cluster's while only what-ifs have come."""
-
-    def __init__(self, newest_first: Callable[[], Iterable[KeptDecision]]) -> None:
-        self._newest_first = newest_first
-        self._known: tuple[list[int], tuple[str, ...]] = [], ()
-
-    def __call__(self) -> tuple[str, ...]:
-        records = list(islice(self._newest_first(), _RECENT_CALLS))
-        if (ids := [each.id for each in records]) != self._known[0]:
-            offered = (each for record in records for each in json.loads(record.brief)["offered"])
-            self._known = ids, tuple(dict.fromkeys(each["nodeGroupId"] for each in offered))
-        return self._known[1]
+def newest_call(records: Iterable[KeptDecision]) -> float:
+    """The time of the newest record, or 0."""
+    return max((each.digest.time for each in records), default=0)
 
 
 def to_replay(records: Iterable[KeptDecision]) -> Iterator[bytes]:
@@ -105,17 +93,13 @@ def summaries_json(
     for digest, record in everyone:
         summary = summary_json(digest, memory, *((record.id, record.source) if record else (None, "grpc")))
         summary["labels"] += ["Other replica"] * (digest.replica != replica)
-        if not words or _mentions(summary, record.pod_names if record else "", words):
+        result = search(summary, record.pod_names if record else "", words) if words else "yes"
+        summary["labels"] += ["Perhaps this pod"] * (result == "perhaps")
+        if result != "no":
             found.append(summary)
-    return {"decisions": found[:limit], "total": len(everyone), "foundCount": len(found)}
-
-
-def _mentions(summary: SummaryJson, pod_names: str, words: Sequence[str]) -> bool:
-    """Where there is no record, a pod is known by its siblings."""
-    terms = [summary["replica"], summary["outcome"], summary["demand"], pod_names]
-    terms += [*summary["stepNames"], *summary["labels"]]
-    terms += [each.node_group_id for each in summary["options"]] or ["no group"]
-    for each in summary["pods"]:
-        terms += [each.namespace, each.owner or "", *each.names]
-    text = " ".join(terms).lower()
-    return all(word in text or any(each.has(word) for each in summary["pods"]) for word in words)
+    return {
+        "decisions": found[:limit],
+        "total": len(everyone),
+        "foundCount": len(found),
+        "newestCall": newest_call(own.values()),
+    }

@@ -45,7 +45,9 @@ class Ladders:
     ) -> None:
         self._view, self._validation, self._groups, self._extract = view, validation, groups, extract
         self._allowed = [group for group in groups if not view.ranking.barred(group)]
-        self._found = {group for group in groups if all(word in group.lower() for word in extract.words)}
+        # The page shortens an id to ZONE/NAME or to its start, and that must find it too.
+        parts = [part for word in extract.words for part in word.removesuffix("…").split("/")]
+        self._found = {group for group in groups if all(part in group.lower() for part in parts)}
         offered = [group for group in self._allowed if not view.top.obstacle(group)]
         self._offer = Shortlist(Request.of_groups(offered).options)
         self._free = {group for group in offered if not view.own_hold(group)}
@@ -57,9 +59,11 @@ class Ladders:
     def groups_json(self) -> GroupsJson:
         barred = [group for group in self._groups if self._view.ranking.barred(group)]
         never, count = self._list(barred, self._view.top)
+        memory = self._view.memory
         return {
             "groupCount": len(self._groups),
             "foundCount": len(self._found),
+            "sizesAsOf": memory.written_at if memory.status and self._view.status is None else None,
             "never": never,
             "neverCount": count,
         }
@@ -91,9 +95,9 @@ class Ladders:
         }
 
     def _members(self, tiers: Tiers) -> Mapping[str, Sequence[str]]:
-        if self._view.groups:
+        if self._view.memory.status:
             return tiers.members
-        # The view knows of no cluster, so the groups are those of the last request.
+        # The view knows of no cluster, so the groups are those that calls have offered.
         members: dict[str, list[str]] = {}
         for group in self._allowed:
             if (name := tiers.class_of(group)) is not None:

@@ -26,5 +26,5 @@ def switch(query: Query, name: str) -> bool:
 
 
 def words(query: Query, name: str) -> tuple[str, ...]:
-    """In lower case."""
-    return tuple(query.get(name, "").lower().split())
+    """Those between spaces or commas, in lower case."""
+    return tuple(query.get(name, "").lower().replace(",", " ").split())

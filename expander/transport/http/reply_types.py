@@ -39,10 +39,15 @@ class FindingsJson(TypedDict):
     """With the warnings that need the cluster's groups, as `check --groups` gives them."""
     notes: Sequence[Problem]
     """What is valid and may be meant, but often is not."""
+    unchecked: str | None
+    """A sentence on what could not be compared with the node groups."""
 
 
 class ReplayJson(FindingsJson, ChangesJson):
     """If the configuration is not valid, nothing is replayed."""
+
+    newestCall: float
+    """As in /v1/summaries, when the replay began."""
 
 
 class DecisionsJson(TypedDict):
@@ -55,6 +60,8 @@ class SummariesJson(TypedDict):
     total: int
     foundCount: int
     """Those that `find` matches."""
+    newestCall: float
+    """When this replica last decided, in Unix seconds. 0 is never."""
 
 
 class ConfigJson(TypedDict):
@@ -216,6 +223,8 @@ class GroupsJson(TypedDict):
     """All known groups."""
     foundCount: int
     """Those that `find` matches."""
+    sizesAsOf: float | None
+    """When the autoscaler's last status was written, if it is no longer current. In Unix seconds."""
     never: list[GroupJson]
     neverCount: int
 

@@ -15,7 +15,7 @@ from expander.core.syntax import limits
 from expander.service.expander import Expander
 from expander.service.readiness import Readiness
 from expander.service.revisions import InForce
-from expander.transport.http.configuration import revisions_json
+from expander.transport.http.configuration import known_groups, revisions_json
 from expander.transport.http.holds import trouble_json
 from expander.transport.http.ladders import Extract, Ladders
 from expander.transport.http.last_day import last_day_json
@@ -69,7 +69,7 @@ class Statuses:
         """Shows an unchecked revision as the next call will find it, without putting it in force."""
         self._give_way()
         in_force, view = self._expander.preview()
-        samples, groups = view.memory.ledger.samples, view.groups or self._recent_groups()
+        samples, groups = view.memory.ledger.samples, known_groups(view, self._recent_groups)
         moment = _members(self._moment_json(in_force, view))
         revisions = self._revisions.get(
             (in_force, frozenset(groups), view.ranking.nodes),

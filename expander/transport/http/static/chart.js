@@ -11,7 +11,7 @@ const TICK_STEPS = [120, 300, 600, 1800, 3600, 7200, 14400, 21600];
 const MOST_TICKS = 6;
 const WIDTH = 1000;
 
-export function showChart({ now, lastDay: { tiers, samples }, fallback }) {
+export function showChart({ now, lastDay: { tiers, samples }, fallback, autoscalerStatus, sizesAsOf }) {
   render(byId("fallback"), fallback.sentences.length > 0 && el("p.hint", prose(fallback.sentences.join(" "))));
   if (!samples.length) {
     render(byId("chart"), empty("No sizes yet", "They come from the autoscaler's status."));
@@ -19,16 +19,23 @@ export function showChart({ now, lastDay: { tiers, samples }, fallback }) {
   }
   const start = Math.max(now - DAY, Math.min(samples[0].time, now - SHORTEST_SPAN));
   const x = (time) => (WIDTH * (Math.min(Math.max(time, start), now) - start)) / (now - start);
+  const isCurrent = autoscalerStatus === "current";
+  const knownUntil = isCurrent ? now : (sizesAsOf ?? samples.at(-1).time);
   const spans = samples.map((sample, index) => ({ ...sample, end: samples[index + 1]?.time ?? now }));
+  const known = spans.map((span) => ({ ...span, time: Math.min(span.time, knownUntil), end: Math.min(span.end, knownUntil) }));
   const series = [...tiers.map(tierLabel), "other groups"]
     .map((name, index) => ({ name, index, tone: index < tiers.length ? `series-${index}` : "series-other" }))
     .filter(({ index }) => spans.some(({ nodes, held }) => nodes[index] || held.includes(index)));
   const most = Math.max(1, ...spans.map(({ nodes }) => sum(nodes)));
   render(
     byId("chart"),
-    el("ul.legend", series.map((each) => legendItem(each, spans))),
+    !isCurrent && el("p.hint", `Sizes are unknown since ${utc(knownUntil)}, as the autoscaler's status is missing or stale.`),
+    el("ul.legend", series.map((each) => legendItem(each, isCurrent && spans.at(-1)))),
     el("p.axis", count(most, "node")),
-    plot("svg.areas", most, { role: "img", "aria-label": describe(series, spans) }, series.map((each) => area(each, spans, x, most))),
+    plot("svg.areas", most, { role: "img", "aria-label": describe(series, spans) }, [
+      series.map((each) => area(each, known, x, most)),
+      !isCurrent && svg("rect.unknown", { x: x(knownUntil), width: WIDTH - x(knownUntil), height: most }, svg("title", "unknown")),
+    ]),
     timeAxis(start, now, x),
     series.map((each) => holdStrip(each, heldPeriods(each, spans), x)),
   );
@@ -41,8 +48,8 @@ function plot(selector, height, attributes, shapes) {
   return svg(selector, { viewBox: `0 0 ${WIDTH} ${height}`, preserveAspectRatio: "none", ...attributes }, shapes);
 }
 
-function legendItem({ name, index, tone }, spans) {
-  return el(`li.${tone}`, `${name}: `, el("span.muted", `${count(spans.at(-1).nodes[index], "node")} now`));
+function legendItem({ name, index, tone }, current) {
+  return el(`li.${tone}`, `${name}: `, el("span.muted", current ? `${count(current.nodes[index], "node")} now` : "unknown"));
 }
 
 function describe(series, spans) {

@@ -15,9 +15,9 @@ const unfolded = new Map();
 const folds = new Folds(draw);
 let current;
 
-export function showConfiguration({ state, latest, active, missing }) {
-  if (JSON.stringify({ state, latest, active, missing }) === JSON.stringify(current)) return;
-  current = { state, latest, active, missing };
+export function showConfiguration({ latest, active, missing }) {
+  if (JSON.stringify({ latest, active, missing }) === JSON.stringify(current)) return;
+  current = { latest, active, missing };
   draw();
 }
 
@@ -25,15 +25,13 @@ function draw() {
   render(byId("revisions"), revisions(current));
 }
 
-function revisions({ state, latest, active, missing }) {
+function revisions({ latest, active, missing }) {
   if (!latest) {
     const advice = `${missing} You can draft one under “Try a change”.`;
     return empty("No configuration", advice);
   }
   const inForce = badge("good", "In force");
-  if (latest.valid) {
-    return revision("active", latest, inForce, state === "unchecked" && "No call has used it yet. The next one will.");
-  }
+  if (latest.valid) return revision("active", latest, inForce);
   if (active && !active.valid) {
     const note = "There is no valid revision to keep, so its priorities are in force without its policy.";
     return revision("rejected", latest, badge("bad", "Priorities only"), note);
@@ -54,8 +52,8 @@ function revision(role, { revision: name, documents, ...found }, label, note) {
   return el(
     `article.revision.${role}`,
     { "data-key": role },
-    el("div.heading", el("h3", `Revision ${name}`), label, el("span.muted", tally.join(", ") || "No problems")),
-    note && el("p.muted", note),
+    el("div.heading", el("h3", `Revision ${name}`), label, el("span.muted", tally.join(", ") || (found.unchecked ? "Not fully checked" : "No problems"))),
+    [note, found.unchecked].map((each) => each && el("p.muted", each)),
     folds.list("ul.unplaced", role, unplaced, (problem) => el("li", problemNote(problem, place(problem) && ` in ${place(problem)}`))),
     texts.map((text) => listing(`${name} ${text.key}`, text, problems.filter((problem) => isIn(text, problem)))),
   );

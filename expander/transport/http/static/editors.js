@@ -26,8 +26,14 @@ export function configuration() {
 export function follow(revision, missing) {
   latest = revision;
   whyEmpty = missing;
+  // A revision that is the draft itself, or the text that the draft started from, is nothing to catch up with.
+  const next = draftOf(latest);
+  if (draft && hasMovedOn() && [draft.texts, draft.original].some((texts) => areAlike(texts, next.original))) {
+    draft = { ...next, texts: draft.texts };
+    save();
+  }
   const replaces = !draft || (hasMovedOn() && !isEdited());
-  if (replaces) load(draftOf(latest));
+  if (replaces) load(next);
   else if (!boxes.size) load(draft);
   else describe();
   return replaces;
@@ -56,7 +62,10 @@ export function selectLine(key, line) {
 }
 
 const hasMovedOn = () => (latest?.revision ?? null) !== draft.revision;
-const isEdited = () => JSON.stringify(draft.texts) !== JSON.stringify(draft.original);
+const isEdited = () => !areAlike(draft.texts, draft.original);
+// Editors add and remove the last line end as they save.
+const trimmed = (texts) => JSON.stringify(Object.entries(texts).map(([key, text]) => [key, text.trimEnd()]));
+const areAlike = (one, other) => trimmed(one) === trimmed(other);
 
 function draftOf(revision) {
   // A text box knows only one kind of line end.

@@ -62,10 +62,22 @@ async function load() {
   for (const show of SECTIONS) show(status);
   for (const link of document.querySelectorAll("nav a")) link.hidden = byId(link.hash.slice(1)).hidden;
   setSignedIn(true);
-  await refreshTimeline();
-  await refreshReport(status);
+  // Nothing waits for the report, so a slow one cannot make the rest old.
+  const report = refreshSection("report", refreshReport(status));
+  await refreshSection("decisions", refreshTimeline());
   // The browser looked for the address's section while it was still hidden.
-  if (isFirst) byId(location.hash.slice(1))?.scrollIntoView();
+  if (isFirst) report.then(() => byId(location.hash.slice(1))?.scrollIntoView());
+}
+
+/** A section that makes a request of its own also tells of its own failure. `refreshing` gives whether it asked. */
+async function refreshSection(id, refreshing) {
+  const place = byId(id).querySelector(".failure");
+  try {
+    if (await refreshing) render(place);
+  } catch (error) {
+    if (!(error instanceof CallFailed)) reportError(error);
+    render(place, notice("bad", `This section is not up to date: ${error.message}.`, "Still trying."));
+  }
 }
 
 function showUnreachable(error) {

@@ -2,7 +2,7 @@
 
 import { utc } from "./clock.js";
 import { byId, el, render } from "./dom.js";
-import { badge, notice, prose } from "./parts.js";
+import { badge, marked, notice, prose } from "./parts.js";
 import { count, place } from "./words.js";
 
 const ALL_PASS = "Every option passes through, so the autoscaler still grows the cluster.";
@@ -58,7 +58,7 @@ function warnings({ latest }) {
   const title = `Revision ${latest.revision} is in force, with ${count(latest.problems.length, "warning")}.`;
   const { message } = first;
   const sentence = first.line ? `In ${place(first)}, ${message}` : message[0].toUpperCase() + message.slice(1);
-  return notice("warn", title, prose(sentence), " ", problemsLink("See the configuration"));
+  return notice("warn", title, marked(sentence), " ", problemsLink("See the configuration"));
 }
 
 function allClear({ active, autoscalerStatus }) {

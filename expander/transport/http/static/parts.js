@@ -22,19 +22,22 @@ export function empty(title, ...advice) {
 }
 
 /** One of the server's sentences, whose times and `code` are written for a terminal. Quoted text is the user's. */
-export function prose(text) {
+export const prose = (text) => marked(shortenIds(text));
+
+/** As `prose`, with whole ids. A mistake in a pattern may lie in the very part that would be left out. */
+export function marked(text) {
   const dress = (part, index) => {
     if (index % 2 === 0 || part.startsWith('"')) return part;
     return part.startsWith("`") ? el("code", part.slice(1, -1)) : el("time", { datetime: part }, utc(Date.parse(part) / 1000));
   };
-  return shortenIds(text).split(MARKED).map(dress);
+  return text.split(MARKED).map(dress);
 }
 
 export const groupName = (id) => el("code.name", { title: id }, shortenIds(id));
 
 export function problemNote({ severity, message }, ...place) {
   const [tone, label] = SEVERITIES[severity];
-  return el(`p.problem.${tone}`, el("strong", label, ...place, ": "), prose(message));
+  return el(`p.problem.${tone}`, el("strong", label, ...place, ": "), marked(message));
 }
 
 /** A list of terms, from pairs. A pair without a value is left out. */

@@ -11,12 +11,14 @@ const COLOURS = 5;
 
 let fetchedAt = -Infinity;
 
-/** It changes slowly, so it is asked for less often than the status. */
+/** It changes slowly, so it is asked for less often than the status. Returns whether it was. */
 export async function refreshReport({ now, lastDay }) {
-  if (now - fetchedAt < REFRESH_SECONDS) return;
-  const { sentences, tiers, total, days } = await getReport();
-  fetchedAt = total?.nodeHours ? now : -Infinity;
+  if (now - fetchedAt < REFRESH_SECONDS) return false;
+  fetchedAt = Infinity; // one request at a time
+  const { sentences, tiers, total, days } = await getReport().finally(() => (fetchedAt = -Infinity));
+  if (total?.nodeHours) fetchedAt = now;
   render(byId("report-body"), sentences.map((each) => el("p", prose(each))), total?.nodeHours > 0 && chart(days, tiers, total, lastDay.tiers));
+  return true;
 }
 
 /** A tier has the colour that it has in the last day's chart. */

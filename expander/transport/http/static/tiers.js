@@ -5,7 +5,7 @@ import { Folds } from "./folds.js";
 import { groupRow } from "./groups.js";
 import { badge, empty, heldBadge } from "./parts.js";
 import { refreshNow, statusQuery } from "./server.js";
-import { count, inWords, number, searchWords } from "./words.js";
+import { count, inWords, number } from "./words.js";
 
 const MOST_TIERS = 12;
 
@@ -16,7 +16,7 @@ let sought = "";
 let openWorkloads = [];
 
 filter.addEventListener("input", () => {
-  statusQuery.find = searchWords(filter.value);
+  statusQuery.find = filter.value.trim();
   refreshNow();
 });
 

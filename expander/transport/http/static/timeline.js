@@ -5,9 +5,11 @@ import { decisionRow, keyOf } from "./decision.js";
 import { Folds } from "./folds.js";
 import { empty } from "./parts.js";
 import { getSummaries, refreshNow } from "./server.js";
-import { count, number, searchWords } from "./words.js";
+import { noteCall } from "./trial.js";
+import { count, number } from "./words.js";
 
 const OLDER_AT_ONCE = 30;
+const SEARCH_HINT = " Try a pod, a group, an error code, a time in UTC such as 14:05, or a number such as #7.";
 
 const filter = byId("decision-filter");
 const folds = new Folds(draw);
@@ -18,12 +20,14 @@ let shown = [];
 filter.addEventListener("input", refreshNow);
 
 export async function refreshTimeline() {
-  const [length, sought] = [wanted, searchWords(filter.value)];
+  const [length, sought] = [wanted, filter.value.trim()];
   // One more than is shown tells whether a row that was pushed out still follows on.
   const reply = await getSummaries(length + 1, sought);
   if (sought !== fetched?.sought) shown = [];
   fetched = { ...reply, length, sought };
+  noteCall(reply.newestCall);
   draw();
+  return true;
 }
 
 function draw() {
@@ -44,7 +48,7 @@ function draw() {
   const row = (each) => decisionRow(folds, each, draw);
   render(
     byId("timeline"),
-    sought ? el("p.hint", `${number(foundCount)} of ${count(total, "decision")} found.`) : null,
+    sought ? el("p.hint", `${number(foundCount)} of ${count(total, "decision")} found.`, foundCount ? null : SEARCH_HINT) : null,
     el("ol.decisions", newest.map(row), kept.map((each) => [!followsOn(each) && gap(each, hasOlder), row(each)])),
     hasOlder && showMore("Show older decisions"),
   );

@@ -12,8 +12,10 @@ import { count, number, place, shortenIds, someOf } from "./words.js";
 
 const form = byId("trial-form");
 const folds = new Folds(draw);
-let trial = null; // {tried, result, error}; running while it has neither of the last two
+let trial = null; // {tried, groupCount, result, error}; running while it has neither of the last two
 let inForce;
+let groupCount;
+let newestCall = 0;
 
 export function enableTrial() {
   form.addEventListener("submit", run);
@@ -27,10 +29,17 @@ export function enableTrial() {
 }
 
 /** A result holds only for the text that was tried, and against the revision that was in force. */
-export function showTrial({ latest, active, missing }) {
-  const wasReplaced = follow(latest, missing);
-  if (wasReplaced || active?.revision !== inForce) clear();
-  inForce = active?.revision;
+export function showTrial(status) {
+  const wasReplaced = follow(status.latest, status.missing);
+  if (wasReplaced || status.active?.revision !== inForce) trial = null;
+  inForce = status.active?.revision;
+  groupCount = status.groupCount;
+  draw();
+}
+
+export function noteCall(time) {
+  newestCall = time;
+  draw();
 }
 
 function clear() {
@@ -41,7 +50,7 @@ function clear() {
 async function run(event) {
   event.preventDefault();
   if (trial && !trial.result && !trial.error) return;
-  const started = (trial = { tried: configuration() });
+  const started = (trial = { tried: configuration(), groupCount });
   draw();
   try {
     started.result = await postReplay(started.tried);
@@ -54,8 +63,8 @@ async function run(event) {
 
 function draw() {
   const result = trial?.result;
-  const isOutdated = Boolean(result) && JSON.stringify(trial.tried) !== JSON.stringify(configuration());
-  render(byId("trial-verdict"), isOutdated ? notice("plain", "You have edited it since.", "Try again.") : trial && verdict(trial));
+  const change = result && changeSince(trial);
+  render(byId("trial-verdict"), change ? notice("plain", "This result is old.", `${change} Try again.`) : null, trial && verdict(trial, change));
   render(
     byId("trial-details"),
     result && folds.list("ul", "problems", [...result.problems, ...result.notes], (each) => el("li", problemWithLink(each))),
@@ -64,16 +73,29 @@ function draw() {
   );
 }
 
-function verdict({ result, error }) {
+function changeSince(past) {
+  if (JSON.stringify(past.tried) !== JSON.stringify(configuration())) return "You have edited it since.";
+  if (!past.result.valid) return null;
+  if (newestCall > past.result.newestCall) return "A call has arrived since.";
+  return groupCount !== past.groupCount && "The node groups have changed since.";
+}
+
+function verdict({ result, error }, isOld) {
   if (error) return notice("bad", "It could not be tried:", `${error.message}.`);
   if (!result) return notice("plain", "Trying…");
-  if (!result.valid) return notice("bad", "This configuration is invalid.", "It would be rejected.");
-  const { total, changed, skipped, problems } = result;
+  const [tone, title, ...more] = findings(result);
+  const explanation = more.filter(Boolean).join(" ");
+  return isOld ? el("p.muted", `It was: ${title} ${explanation}`) : notice(tone, title, explanation);
+}
+
+/** A tone, a title and some sentences. */
+function findings({ valid, total, changed, skipped, problems, unchecked }) {
+  if (!valid) return ["bad", "This configuration is invalid.", "It would be rejected."];
   const left = skipped.length > 0 && `${count(skipped.length, "decision")} could not be replayed: ${skipped[0].reason}.`;
-  const valid = problems.length ? `Valid, with ${count(problems.length, "warning")}.` : "Valid.";
-  const tone = problems.length ? "warn" : changed ? "info" : "good";
-  if (!total) return notice(tone, valid, left || "There are no decisions to try it on yet.");
-  return notice(tone, `${valid} ${changed ? number(changed) : "None"} of ${count(total, "recent decision")} would change.`, left);
+  const title = `${unchecked ? "Not fully checked" : "Valid"}${problems.length ? `, with ${count(problems.length, "warning")}` : ""}.`;
+  const tone = problems.length || unchecked ? "warn" : changed || !total ? "info" : "good";
+  if (!total) return [tone, title, unchecked, left || "This replica has made no decision to try it on."];
+  return [tone, `${title} ${changed ? number(changed) : "None"} of ${count(total, "recent decision")} would change.`, unchecked, left];
 }
 
 function problemWithLink(problem) {

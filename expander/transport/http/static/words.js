@@ -10,9 +10,6 @@ export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "
 /** A GCE group's id is a URL, of which the zone and the name are enough. An EKS group's ends in a UUID. */
 export const shortenIds = (text) => text.replace(GCE_GROUP_URL, "$1/$2").replace(EKS_GROUP_UUID, "$1…");
 
-/** The server looks for each word in the whole id, so that a shortened id finds it too. */
-export const searchWords = (text) => text.replace(/[/…,]/g, " ").trim();
-
 /** `total` is for a list that the server has cut short. */
 export function someOf(ids, most = 2, total = ids.length) {
   const named = ids.slice(0, most).map(shortenIds);
