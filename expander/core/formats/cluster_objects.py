@@ -90,23 +90,29 @@ class Page(NamedTuple, Generic[T]):
 class Kind(Generic[T]):
     """One kind of object. Its methods raise InputError."""
 
-    def __init__(self, name: str, path: str, spec: object, status: object, build: Callable[..., T]) -> None:
-        self.name, self.path, self._build = name, path, build
-        self._decoder = msgspec.json.Decoder(_only(metadata=_METADATA, spec=spec, status=status))
+    def __init__(self, name: str, path: str, build: Callable[..., T], **parts: object) -> None:
+        """`build` gets the metadata, and then these parts."""
+        self.name, self.path, self._build, self._parts = name, path, build, ("metadata", *parts)
+        self._decoder = msgspec.json.Decoder(_only(metadata=_METADATA, **parts))
 
     def one(self, written: bytes | msgspec.Raw) -> T:
         try:
             item = self._decoder.decode(written)
-            return self._build(item["metadata"], item.get("spec") or {}, item.get("status") or {})
-        except (msgspec.MsgspecError, AttributeError, LookupError, TypeError) as error:
+            return self._build(*(item.get(part) or {} for part in self._parts))
+        except (msgspec.MsgspecError, AttributeError, LookupError, TypeError, UnicodeError) as error:
             raise InputError(f"a {self.name} is not as the API server writes it: {error}") from None
 
-    def page(self, body: bytes) -> Page[T]:
+    def page(self, body: bytes, give_way: Callable[[], object] = lambda: None) -> Page[T]:
+        """`give_way` is called before each item."""
         try:
             listed = msgspec.json.decode(body, type=_List)
         except msgspec.MsgspecError as error:
             raise InputError(f"the list of each {self.name} cannot be read: {error}") from None
-        return Page(list(map(self.one, listed.items or ())), listed.metadata.token, listed.metadata.remaining)
+        items = []
+        for item in listed.items or ():
+            give_way()
+            items.append(self.one(item))
+        return Page(items, listed.metadata.token, listed.metadata.remaining)
 
 
 def _node(metadata: Json, spec: Json, status: Json) -> ClusterNode:
@@ -240,12 +246,23 @@ def _volume(metadata: Json, spec: Json, status: Json) -> Volume:
 NODES = Kind(
     "Node",
     "/api/v1/nodes",
-    _only("taints", "providerID", "unschedulable"),
-    _only("capacity", "allocatable", conditions=_each("type", "status")),
     _node,
+    spec=_only("taints", "providerID", "unschedulable"),
+    status=_only("capacity", "allocatable", conditions=_each("type", "status")),
 )
-PODS = Kind("Pod", "/api/v1/pods", _POD_SPEC, _only("phase"), _pod)
-BUDGETS = Kind("PodDisruptionBudget", "/apis/policy/v1/poddisruptionbudgets", _only("selector"), Any, _budget)
-VOLUMES = Kind(
-    "PersistentVolume", "/api/v1/persistentvolumes", _only("claimRef", "nodeAffinity"), Any, _volume
+PODS = Kind("Pod", "/api/v1/pods", _pod, spec=_POD_SPEC, status=_only("phase"))
+BUDGETS = Kind("PodDisruptionBudget", "/apis/policy/v1/poddisruptionbudgets", _budget, spec=Any, status=Any)
+VOLUMES = Kind("PersistentVolume", "/api/v1/persistentvolumes", _volume, spec=Any, status=Any)
+_COMMANDS = _only("hostNetwork", containers=_each("name", "image", "command", "args"))
+DEPLOYMENTS: Kind[Json] = Kind(
+    "Deployment",
+    "/apis/apps/v1/deployments",
+    lambda metadata, spec: {"metadata": metadata, "spec": spec},
+    spec=_only(template=_only(metadata=_only("labels"), spec=_COMMANDS)),
+)
+CONFIGMAPS: Kind[Json] = Kind(
+    "ConfigMap",
+    "/api/v1/configmaps",
+    lambda metadata, data: {"metadata": metadata, "data": data},
+    data=_only(status=str, priorities=str, policy=str),
 )

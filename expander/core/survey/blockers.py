@@ -13,6 +13,7 @@ Reason = (
     | Literal[
         "budget-in-use", "no-group", "group-at-maximum", "group-at-minimum", "unknown-volume", "unjudged"
     ]
+    | Literal["karpenter", "not-autoscaled"]
     | Misfit
 )
 
@@ -25,6 +26,10 @@ class _Words(NamedTuple):
 
 
 _WORDS: Mapping[Reason, _Words] = {
+    "karpenter": _Words("Karpenter manages the node", "Allow spot in its NodePool."),
+    "not-autoscaled": _Words(
+        "the autoscaler's status names no such group", "Let the autoscaler manage it.", is_certain=False
+    ),
     "scale-down-disabled": _Words(
         "the node is marked not to be scaled down", f"Remove its annotation {SCALE_DOWN_DISABLED}."
     ),
@@ -58,12 +63,17 @@ _WORDS: Mapping[Reason, _Words] = {
     ),
     "platform": _Words(
         "{pod} runs on {detail}, and no better group does",
-        "Add such a group, or name all its platforms in its node affinity.",
+        "Add such a group, or name all its image's platforms in its node affinity.",
+        is_certain=False,
     ),
     "volume": _Words(
         "no better group can reach the volume of {pod}", "Add a group in {detail}, unless it is a local disk."
     ),
-    "zone": _Words("{pod} is spread over zones, and no better group is in {detail}", "Add a group there."),
+    "zone": _Words(
+        "{pod} is spread over zones, and no better group is in {detail}",
+        "Add a group there.",
+        is_certain=False,
+    ),
     "taint": _Words("{pod} does not tolerate {detail}", "If it may run on spot, give it that toleration."),
     "too-large": _Words("{pod} fits no node of a better group", "Add a group with room for {detail}."),
     "group-at-maximum": _Words("the groups that suit {pod} cannot grow enough", "Raise their maximum size."),

@@ -5,7 +5,7 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
-from expander.core.model.request import HOSTNAME_LABEL, ZONE_LABELS
+from expander.core.model.request import HOSTNAME_LABEL, ZONE_LABELS, Node, Taint
 from expander.core.survey.objects import Apart, BetterGroup, ClusterNode, RunningPod, Volumes
 from expander.core.syntax.selectors import Selector
 
@@ -20,8 +20,10 @@ _ZONE_LABELS = (
     "topology.disk.csi.azure.com/zone",
 )
 _PASSING_TAINTS = (
-    "node.kubernetes.io/",
+    *(f"node.kubernetes.io/{state}" for state in ("not-ready", "unreachable", "unschedulable", "network-")),
+    *(f"node.kubernetes.io/{resource}-pressure" for resource in ("memory", "disk", "pid")),
     "node.cloudprovider.kubernetes.io/",
+    "DeletionCandidateOfClusterAutoscaler",
     "ToBeDeletedByClusterAutoscaler",
     "startup-taint.cluster-autoscaler.kubernetes.io/",
     "ignore-taint.cluster-autoscaler.kubernetes.io/",
@@ -77,15 +79,19 @@ class Room:
         del self.shunned[len(self.shunned) - len(pod.placement.apart) :]
 
 
+def lasting_taints(node: Node) -> tuple[Taint, ...]:
+    """Those that the next node of its group will have too."""
+    return tuple(taint for taint in node.taints if not taint.key.startswith(_PASSING_TAINTS))
+
+
 def empty_rooms(group: BetterGroup) -> Iterator[Room]:
     """A new node of the group in each of its zones, with only its daemons."""
     sample = group.sample
-    taints = tuple(taint for taint in sample.taints if not taint.key.startswith(_PASSING_TAINTS))
     for zone in group.zones or [sample.zone or ""]:
         labels = {**sample.labels, HOSTNAME_LABEL: ""}
         if zone:
             labels |= {key: zone for key in _ZONE_LABELS if labels.get(key) in (None, sample.zone)}
-        node = replace(sample, name="", labels=labels, taints=taints)
+        node = replace(sample, name="", labels=labels, taints=lasting_taints(sample))
         daemons = [pod for pod in group.neighbours if pod.is_daemon and pod.is_load]
         yield Room(node, [pod for pod in daemons if _selects(pod, node) and _tolerates(pod, node)], group.id)
 
@@ -114,17 +120,16 @@ class Mover(NamedTuple):
         claims = (f"{self.pod.namespace}/{claim}" for claim in self.pod.claims)
         return [self.volumes[claim].affinity for claim in claims if claim in self.volumes]
 
-    def suits(self, node: ClusterNode) -> bool:
-        return all(passes(self, node) for passes in _FILTERS.values())
+    def suits(self, room: Room) -> bool:
+        return all(passes(self, room) for passes in _FILTERS.values())
 
     def narrow(self, rooms: Sequence[Room]) -> tuple[Sequence[Room], Misfit | None]:
         """The rooms that can take the pod; or the last that were left, and what ruled those out."""
         for misfit, passes in _FILTERS.items():
-            if not (left := [room for room in rooms if passes(self, room.node)]):
+            if not (left := [room for room in rooms if passes(self, room)]):
                 return rooms, misfit
             rooms = left
-        left = [room for room in rooms if room.holds(self.pod)]
-        return (left, None) if left else (rooms, "too-large")
+        return rooms, None
 
 
 def untolerated(pod: RunningPod, node: ClusterNode) -> list[str]:
@@ -149,20 +154,22 @@ def _matches_one(affinity: Sequence[Selector], node: ClusterNode) -> bool:
     return not affinity or any(term.matches(node.labels) for term in affinity)
 
 
-def _runs_on_platform(mover: Mover, node: ClusterNode) -> bool:
+def _runs_on_platform(mover: Mover, room: Room) -> bool:
     """An image is known to run only where it runs now, unless the pod itself names its platforms."""
     wants = mover.pod.placement
     return all(
-        len({mover.home.labels.get(key), node.labels.get(key)} - {None}) < 2
+        len({mover.home.labels.get(key), room.node.labels.get(key)} - {None}) < 2
         or any(each.key == key for term in wants.affinity for each in term.requirements)
         for key in PLATFORM_LABELS
     )
 
 
-_FILTERS: Mapping[Misfit, Callable[[Mover, ClusterNode], bool]] = {
-    "node-affinity": lambda mover, node: _selects(mover.pod, node),
+# The last two are our own caution, which the scheduler does not share. So they must not hide what is certain.
+_FILTERS: Mapping[Misfit, Callable[[Mover, Room], bool]] = {
+    "node-affinity": lambda mover, room: _selects(mover.pod, room.node),
+    "volume": lambda mover, room: all(_matches_one(each, room.node) for each in mover.volume_affinities()),
+    "taint": lambda mover, room: _tolerates(mover.pod, room.node),
+    "too-large": lambda mover, room: room.holds(mover.pod),
     "platform": _runs_on_platform,
-    "volume": lambda mover, node: all(_matches_one(each, node) for each in mover.volume_affinities()),
-    "zone": lambda mover, node: not mover.pod.placement.keeps_zone or node.zone == mover.home.zone,
-    "taint": lambda mover, node: _tolerates(mover.pod, node),
+    "zone": lambda mover, room: not mover.pod.placement.keeps_zone or room.node.zone == mover.home.zone,
 }

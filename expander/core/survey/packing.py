@@ -89,7 +89,7 @@ class Packing:
             if room.free.get("cpu", 0) < cpu or not room.holds(mover.pod):  # the first test is only quicker
                 continue
             if id(room.node) not in kind.suits:
-                kind.suits[id(room.node)] = mover.suits(room.node)
+                kind.suits[id(room.node)] = mover.suits(room)
             if kind.suits[id(room.node)]:
                 kind.first = index
                 return room
