@@ -25,7 +25,7 @@ policy: null
 configMap:
   # The built-in priority expander reads this name and no other.
   name: cluster-autoscaler-priority-expander
-  # For a ConfigMap that the chart creates. `helm.sh/resource-policy: keep` lets it outlive the release.
+  # For a ConfigMap that the chart creates. One with priorities outlives the release, for the built-in expander.
   annotations: {}
 # The autoscaler's --status-config-map-name.
 statusConfigMap: cluster-autoscaler-status
@@ -59,8 +59,8 @@ placeholders:
   # Pods of ours that cut a silent outage short, and let `moveBack` return to spot. This adds a
   # PriorityClass and the right to make Jobs. Read docs/approving-placeholders.md first.
   enabled: false
-  # Where their Jobs are made. Name a new one, such as priority-expander-placeholders. Empty means
-  # this release's, where the right to make Jobs reaches every service account.
+  # Where their Jobs are made. Empty means a new one: priority-expander-placeholders, for a release of that name
+  # in kube-system. The right to make Jobs reaches every service account of the namespace, so share none.
   namespace: ""
   # Make that namespace, with the restricted Pod Security level and a quota. Uninstalling deletes it.
   createNamespace: true
@@ -176,14 +176,14 @@ fullnameOverride: ""
 
 # Limits ingress only. Each list holds NetworkPolicy peers; an empty one admits nobody.
 networkPolicy:
-  enabled: false
-  # Any pod in this namespace. An autoscaler on the host network needs an ipBlock of the nodes.
+  enabled: true
+  # Any pod in this namespace. An autoscaler on the host network needs an ipBlock of the nodes, as `doctor` will say.
   grpcFrom:
     - podSelector: {}
-  # Any pod in the cluster.
+  # Any pod in the cluster. A scraper on the host network needs an ipBlock too.
   metricsFrom:
     - namespaceSelector: {}
-  # Applies only with http.tokenSecret.
+  # Applies only with http.tokenSecret. Add your ingress controller, if it is in another namespace.
   httpFrom:
     - podSelector: {}
 

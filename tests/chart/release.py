@@ -24,7 +24,6 @@ EVERYTHING = {
     "watchNodes": True,
     "journal": {"enabled": True},
     "http": {"tokenSecret": "api-token", "tokenKey": "secret"},
-    "networkPolicy": {"enabled": True},
     "dashboard": {"enabled": True},
 }
 

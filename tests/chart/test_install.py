@@ -48,6 +48,15 @@ def test_an_existing_configmap_is_never_touched(release):
     assert release.get("configmap", CONFIGMAP) == before
 
 
+@pytest.mark.parametrize(
+    ("values", "left"), [({"priorities": "10: [spot]"}, True), ({"policy": {"version": 1}}, False)]
+)
+def test_an_uninstall_leaves_the_priorities_for_the_built_in_expander(release, values, left):
+    release.install(values)
+    release.helm("uninstall")
+    assert (CONFIGMAP in release.kubectl("get", "configmaps").stdout) == left
+
+
 def test_notes_mount_the_root_alone_where_the_flag_points(release):
     release.install()
     values = release.autoscaler_values()

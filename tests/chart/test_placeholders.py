@@ -7,16 +7,27 @@ from tests.chart.release import Rejected, render
 ON = {"placeholders": {"enabled": True}}
 
 
-def test_it_adds_one_object_and_only_the_rights_that_are_used():
+def rights_to_jobs(manifests):
+    return [
+        role["metadata"]["namespace"]
+        for role in manifests.all("Role")
+        if any("jobs" in rule["resources"] for rule in role["rules"])
+    ]
+
+
+def test_by_default_jobs_may_be_made_only_in_a_namespace_of_their_own():
     on, off = render(ON), render()
-    assert [each["kind"] for each in on if each["kind"] not in {other["kind"] for other in off}] == [
-        "PriorityClass"
-    ]
-    added = [rule for rule in on.one("Role")["rules"] if rule not in off.one("Role")["rules"]]
-    assert [(rule["resources"], rule["verbs"]) for rule in added] == [
-        (["jobs"], ["list", "create", "delete"]),
-        (["pods"], ["list"]),
-    ]
+    own = on.one("Namespace")["metadata"]
+    assert own["name"] == "priority-expander-placeholders"
+    assert own["labels"]["pod-security.kubernetes.io/enforce"] == "restricted"
+    assert f"--placeholder-namespace={own['name']}" in on.container["args"]
+    assert rights_to_jobs(on) == [own["name"]]
+    assert off.one("Role") in on
+
+
+def test_they_share_the_releases_namespace_only_if_it_is_named():
+    shared = render({"placeholders": {"enabled": True, "namespace": "kube-system"}})
+    assert (shared.all("Namespace"), rights_to_jobs(shared)) == ([], ["kube-system"])
 
 
 def test_the_image_is_the_services_own_unless_one_is_named():
@@ -26,11 +37,15 @@ def test_the_image_is_the_services_own_unless_one_is_named():
     assert "--placeholder-image=busybox:1" in named["args"]
 
 
-def test_releases_in_two_namespaces_have_a_class_each_and_neither_has_a_reserved_name():
-    names = {
-        render(ON, namespace=each).one("PriorityClass")["metadata"]["name"] for each in ("system-a", "b")
-    }
-    assert len(names) == 2 and not any(name.startswith("system-") for name in names)
+@pytest.mark.parametrize("name", ["priority-expander", "a" * 53])
+def test_releases_in_two_namespaces_share_nothing_and_use_no_reserved_name(name):
+    releases = [render(ON, name=name, namespace=each) for each in ("system-a", "kube-b")]
+    classes, namespaces = (
+        {each.one(kind)["metadata"]["name"] for each in releases} for kind in ("PriorityClass", "Namespace")
+    )
+    assert len(classes) == len(namespaces) == 2
+    assert not any(each.startswith(("system-", "kube-")) for each in classes | namespaces)
+    assert max(map(len, namespaces)) <= 63
 
 
 def test_it_needs_the_state():

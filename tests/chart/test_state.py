@@ -8,11 +8,10 @@ from tests.support.waiting import wait_until
 NAME = "priority-expander-state"
 
 
-def test_it_can_be_turned_off_and_is_on_for_the_values_of_an_older_release():
+def test_it_can_be_turned_off():
     off = render({"state": {"enabled": False}})
     assert off.state is None
     assert "state" not in json.dumps([off.one("Role"), off.container]).lower()
-    assert render({"state": None}).state["metadata"]["name"] == NAME
 
 
 def test_upgrades_rollbacks_and_applies_keep_the_data(release, start):

@@ -40,7 +40,7 @@ def test_digest_wins_over_tag():
 def test_default_is_namespaced_and_has_no_configmap_but_the_state():
     manifests = render(None, "--skip-tests")
     assert {manifest["kind"] for manifest in manifests} == {
-        *("Deployment", "Service", "Secret", "PodDisruptionBudget"),
+        *("Deployment", "Service", "Secret", "PodDisruptionBudget", "NetworkPolicy"),
         *("ServiceAccount", "Role", "RoleBinding", "ConfigMap"),
     }
     assert manifests.all("ConfigMap") == []
@@ -165,8 +165,16 @@ def test_configuration_does_not_touch_the_pods():
     assert render({"priorities": "1: [a]"}).pod == render({"policy": {"version": 1}}).pod
 
 
+def test_by_default_only_our_namespace_may_call_and_any_pod_may_scrape():
+    calls, scrapes = render().one("NetworkPolicy")["spec"]["ingress"]
+    assert calls["ports"] == [{"port": "grpc"}]
+    assert {"podSelector": {}} in calls["from"]
+    assert {key for peer in calls["from"] for key in peer} == {"podSelector"}
+    assert scrapes == {"ports": [{"port": "metrics"}], "from": [{"namespaceSelector": {}}]}
+
+
 def test_an_empty_list_of_peers_admits_nobody_but_the_test_pod():
-    nobody = {"enabled": True, "grpcFrom": [], "metricsFrom": [], "httpFrom": []}
+    nobody = {"grpcFrom": [], "metricsFrom": [], "httpFrom": []}
     manifests = render({**EVERYTHING, "networkPolicy": nobody})
     (rule,) = manifests.one("NetworkPolicy")["spec"]["ingress"]
     (peer,) = rule["from"]
@@ -192,6 +200,7 @@ def test_service_monitor_finds_the_metrics_port():
         ({"priorities": {10: "a"}}, "array"),
         ({"maxRequestBytes": "256Mi"}, "maxRequestBytes"),
         ({"tls": {"existingSecret": "a", "certManager": {"enabled": True}}}, "not both"),
+        ({"placeholders": {"enabled": True, "createNamespace": False}}, "needs placeholders.namespace"),
         ({"serviceAccount": {"create": False}}, "serviceAccount.name is required"),
     ],
 )

@@ -33,7 +33,8 @@ def test_two_releases_as_the_docs_say(cluster, serve, certs, tmp_path):
         assert server.stop() == 0
         assert "spot" in workload.get("configmap", STATE)["data"]["state.json"]
         assert "forbidden" not in server.log().lower()
-        assert f"--placeholder-priority-class={_placeholder_class(workload)}" in pod.args
+        assert f"--placeholder-priority-class={_name_of_its(workload, 'priorityclass')}" in pod.args
+        assert f"--placeholder-namespace={_name_of_its(workload, 'namespace')}" in pod.args
         assert management.kubectl("get", "configmaps,roles,events", "--output=name").stdout == ""
         assert pod.spec["automountServiceAccountToken"] is False
 
@@ -47,22 +48,20 @@ def test_two_releases_as_the_docs_say(cluster, serve, certs, tmp_path):
         patient.expect(
             "rights unchecked ... kubectl auth can-i",
             "restart unchecked",
-            "callers warning",
             "status warning ... There is no ConfigMap cluster-autoscaler-status in namespace kube-system",
-            "placeholders warning ... Set placeholders.namespace",
             flags=["--workload-kubeconfig", other.kubeconfig],
         )
 
 
-def _placeholder_class(release):
+def _name_of_its(release, kind):
     selector = "--selector=app.kubernetes.io/name=priority-expander"
-    return release.kubectl("get", "priorityclasses", selector, "--output=jsonpath={..metadata.name}").stdout
+    return release.kubectl("get", kind, selector, "--output=jsonpath={..metadata.name}").stdout
 
 
 def test_the_management_clusters_release_makes_nothing_that_nobody_would_read():
     apart = {"workloadCluster": {"kubeconfigSecret": "shop-kubeconfig", "namespace": "scaling"}}
     manifests = render(IN_BOTH | apart)
-    assert {"ConfigMap", "Role", "ClusterRole", "PriorityClass"}.isdisjoint(
+    assert {"ConfigMap", "Role", "ClusterRole", "PriorityClass", "Namespace"}.isdisjoint(
         each["kind"] for each in manifests
     )
     assert "--namespace=scaling" in manifests.container["args"]

@@ -46,16 +46,16 @@ labels:
 {{- end -}}
 {{- end -}}
 
-{{/* Empty when it is off. With --reuse-values, the values of an older release have no `state`. */}}
+{{/* Empty when it is off. */}}
 {{- define "priority-expander.stateConfigMap" -}}
-{{- if dig "enabled" true (.Values.state | default dict) -}}
+{{- if .Values.state.enabled -}}
 {{- include "priority-expander.fullname" . }}-state
 {{- end -}}
 {{- end -}}
 
 {{/* Empty when placeholders are off. It has the namespace in it, since a PriorityClass belongs to none. */}}
 {{- define "priority-expander.placeholderClass" -}}
-{{- if dig "enabled" false (.Values.placeholders | default dict) -}}
+{{- if .Values.placeholders.enabled -}}
 {{- if not (include "priority-expander.stateConfigMap" .) -}}
 {{- fail "placeholders.enabled needs state.enabled" -}}
 {{- end -}}
@@ -63,10 +63,20 @@ labels:
 {{- end -}}
 {{- end -}}
 
+{{/* No two releases may share it, since uninstalling one deletes it. A hash stands for what does not fit. */}}
+{{- define "priority-expander.defaultPlaceholderNamespace" -}}
+{{- $name := printf "%s-placeholders-%s" (include "priority-expander.fullname" .) (include "priority-expander.workNamespace" .) -}}
+{{- $name = trimSuffix "-kube-system" $name -}}
+{{- ternary (printf "%s-%s" (trunc 54 $name) (sha256sum $name | trunc 8)) $name (gt (len $name) 63) -}}
+{{- end -}}
+
 {{/* Empty unless placeholders are on, and have a namespace of their own. */}}
 {{- define "priority-expander.placeholderNamespace" -}}
 {{- if include "priority-expander.placeholderClass" . -}}
-{{- $namespace := .Values.placeholders.namespace | default "" -}}
+{{- if not (or .Values.placeholders.namespace .Values.placeholders.createNamespace) -}}
+{{- fail "placeholders.createNamespace=false needs placeholders.namespace" -}}
+{{- end -}}
+{{- $namespace := .Values.placeholders.namespace | default (include "priority-expander.defaultPlaceholderNamespace" .) -}}
 {{- if ne $namespace (include "priority-expander.workNamespace" .) -}}
 {{- $namespace -}}
 {{- end -}}
@@ -84,19 +94,19 @@ labels:
 
 {{/* Empty without live prices. */}}
 {{- define "priority-expander.pricesConfigMap" -}}
-{{- $prices := .Values.prices | default dict -}}
+{{- $prices := .Values.prices -}}
 {{- $prices.configMap | default (ternary (print (include "priority-expander.fullname" .) "-prices") "" (not (not $prices.cloud))) -}}
 {{- end -}}
 
 {{/* Empty unless the ConfigMaps are in another cluster. A release in that cluster then makes what belongs there. */}}
 {{- define "priority-expander.workloadSecret" -}}
-{{- dig "kubeconfigSecret" "" (.Values.workloadCluster | default dict) -}}
+{{- .Values.workloadCluster.kubeconfigSecret -}}
 {{- end -}}
 
 {{/* Where the replicas read and write. */}}
 {{- define "priority-expander.workNamespace" -}}
 {{- if include "priority-expander.workloadSecret" . -}}
-{{- .Values.workloadCluster.namespace | default "kube-system" -}}
+{{- .Values.workloadCluster.namespace -}}
 {{- else -}}
 {{- .Release.Namespace -}}
 {{- end -}}

@@ -29,7 +29,9 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "priority-expander.labels" . | nindent 4 }}
-  {{- with .Values.configMap.annotations }}
+  {{- /* The built-in expander goes on reading the priorities after an uninstall. */}}
+  {{- $kept := ternary (dict "helm.sh/resource-policy" "keep") dict (hasKey $data "priorities") }}
+  {{- with mergeOverwrite $kept (.Values.configMap.annotations | default dict) }}
   annotations:
     {{- toYaml . | nindent 4 }}
   {{- end }}

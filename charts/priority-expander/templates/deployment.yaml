@@ -86,9 +86,9 @@ spec:
             - --placeholders
             - --placeholder-priority-class={{ . }}
             - --placeholder-image={{ $.Values.placeholders.image | default (include "priority-expander.image" $) }}
-            {{- if include "priority-expander.placeholderNamespace" $ }}
-            - --placeholder-namespace={{ $.Values.placeholders.namespace }}
-            - --placeholder-service-account={{ . }}
+            {{- with include "priority-expander.placeholderNamespace" $ }}
+            - --placeholder-namespace={{ . }}
+            - --placeholder-service-account={{ include "priority-expander.placeholderClass" $ }}
             {{- end }}
             {{- range $.Values.imagePullSecrets }}
             - --placeholder-pull-secret={{ .name }}
@@ -191,7 +191,7 @@ spec:
           secret:
             secretName: {{ quote $workloadSecret }}
             items:
-              - {key: {{ .Values.workloadCluster.kubeconfigKey | default "value" | quote }}, path: kubeconfig}
+              - {key: {{ quote .Values.workloadCluster.kubeconfigKey }}, path: kubeconfig}
         {{- end }}
         {{- if .Values.http.tokenSecret }}
         - name: http-token

@@ -1,7 +1,7 @@
 {{- with and (not (include "priority-expander.workloadSecret" .)) (include "priority-expander.placeholderNamespace" .) }}
 {{- $name := include "priority-expander.placeholderClass" $ }}
 {{- $labels := include "priority-expander.labels" $ }}
-{{- if dig "createNamespace" true $.Values.placeholders }}
+{{- if $.Values.placeholders.createNamespace }}
 apiVersion: v1
 kind: Namespace
 metadata:

@@ -61,7 +61,7 @@ kind: CronJob
 metadata:
   {{- include "priority-expander.metadata" (list $ "" $component) | fromYaml | merge (dict "name" $name) | toYaml | nindent 2 }}
 spec:
-  schedule: {{ $prices.schedule | default "17 */6 * * *" | quote }}
+  schedule: {{ quote $prices.schedule }}
   concurrencyPolicy: Forbid
   successfulJobsHistoryLimit: 1
   jobTemplate:
@@ -120,7 +120,7 @@ spec:
             - name: workload
               secret:
                 secretName: {{ quote . }}
-                items: [{key: {{ dig "kubeconfigKey" "value" $.Values.workloadCluster | quote }}, path: kubeconfig}]
+                items: [{key: {{ quote $.Values.workloadCluster.kubeconfigKey }}, path: kubeconfig}]
             {{- end }}
 {{- end }}
 {{- end }}

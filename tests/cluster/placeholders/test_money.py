@@ -6,7 +6,6 @@ import time
 
 import pytest
 
-from tests.chart.release import render
 from tests.cluster.placeholders.world import AUTO, MOVE_BACK
 from tests.cluster.sharing import is_state_write
 from tests.support.cluster import ApiError
@@ -15,13 +14,8 @@ from tests.support.server import COMMAND, WITH_A_WRONG_CLOCK
 from tests.support.waiting import wait_until
 
 
-def in_a_namespace(world, policy):
-    name = f"placeholders-{time.monotonic_ns()}"
-    return world(policy, values={"placeholders": {"enabled": True, "namespace": name}})
-
-
 def test_in_a_namespace_of_their_own_we_have_no_right_to_jobs_or_pods_elsewhere(world):
-    world = in_a_namespace(world, MOVE_BACK).with_dearer_nodes().start()
+    world = world(MOVE_BACK).with_dearer_nodes().start()
     keeper = world.keeps_a_node()
     account = world.chart["PriorityClass"]["metadata"]["name"]
     assert (keeper["metadata"]["namespace"], keeper["spec"]["serviceAccountName"]) == (
@@ -47,24 +41,6 @@ def test_in_a_namespace_of_their_own_we_have_no_right_to_jobs_or_pods_elsewhere(
     root["spec"]["serviceAccountName"] = account
     with pytest.raises(ApiError, match="violates PodSecurity"):
         world.cluster.api("POST", f"/api/v1/namespaces/{world.jobs_namespace}/pods", root)
-
-
-def test_a_job_in_the_old_namespace_goes_by_itself_and_the_next_is_made_in_the_new_one(world):
-    world = world(MOVE_BACK.replace("40s", "3s")).with_dearer_nodes().start()
-    world.wait_for_pods("move-back-1", 1)
-    world.kill()
-    new = f"{world.namespace}-placeholders"
-    values = {"placeholders": {"enabled": True, "namespace": new}}
-    objects = render(
-        values, "--show-only", "templates/placeholder-namespace.yaml", name="pe", namespace=world.namespace
-    )
-    world.install([each for each in objects if each["kind"] != "ResourceQuota"])
-    account = world.chart["PriorityClass"]["metadata"]["name"]
-    world.start(1, f"--placeholder-namespace={new}", f"--placeholder-service-account={account}")
-    world.wait_until_gone()
-    wait_until(
-        lambda: world.cluster.api("GET", f"/apis/batch/v1/namespaces/{new}/jobs")["items"], interval=0.3
-    )
 
 
 def test_a_hedge_keeps_its_job_until_the_state_has_it_so_a_restart_does_not_repeat_it(world):

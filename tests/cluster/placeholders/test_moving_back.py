@@ -89,20 +89,22 @@ def test_a_manual_hold_withdraws_it_and_stops_the_next_and_status_says_so(world,
 def set_quota(world, **hard):
     """No controller keeps the count here, and until there is one the API server refuses for another reason."""
     quota = {"metadata": {"name": "none"}, "spec": {"hard": hard}}
-    world.cluster.api("POST", f"{world.core}/resourcequotas", quota)
+    world.cluster.api("POST", f"{world.core_of_jobs}/resourcequotas", quota)
     world.cluster.api(
-        "PATCH", f"{world.core}/resourcequotas/none/status", {"status": {"hard": hard, "used": hard}}
+        "PATCH", f"{world.core_of_jobs}/resourcequotas/none/status", {"status": {"hard": hard, "used": hard}}
     )
 
 
 def set_minimum(world):
     spec = {"limits": [{"type": "Container", "min": {"memory": "64Mi"}}]}
-    world.cluster.api("POST", f"{world.core}/limitranges", {"metadata": {"name": "least"}, "spec": spec})
+    world.cluster.api(
+        "POST", f"{world.core_of_jobs}/limitranges", {"metadata": {"name": "least"}, "spec": spec}
+    )
 
 
 def set_admission_policy(world):
     rule = {"apiGroups": ["batch"], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["jobs"]}
-    only_here = {"matchLabels": {"kubernetes.io/metadata.name": world.namespace}}
+    only_here = {"matchLabels": {"kubernetes.io/metadata.name": world.jobs_namespace}}
     policy = {
         "matchConstraints": {"resourceRules": [rule], "namespaceSelector": only_here},
         "validations": [{"expression": "false", "message": "Jobs need a cost centre"}],
@@ -154,7 +156,7 @@ def test_an_image_that_does_not_start_is_one_clear_event_and_no_mesh_adds_a_side
     assert pod["metadata"]["labels"]["sidecar.istio.io/inject"] == "false"
     assert pod["metadata"]["annotations"]["linkerd.io/inject"] == "disabled"
     waiting = {"name": "placeholder", "state": {"waiting": {"reason": "ImagePullBackOff"}}}
-    path = f"{world.core}/pods/{pod['metadata']['name']}/status"
+    path = f"{world.core_of_jobs}/pods/{pod['metadata']['name']}/status"
     world.cluster.api("PATCH", path, {"status": {"containerStatuses": [waiting]}})
     world.wait_for_event("PlaceholderHindered", "ImagePullBackOff. Set placeholders.image")
     world.replicas[0].stop()

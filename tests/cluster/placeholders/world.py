@@ -44,7 +44,8 @@ class World:
             self.chart["Namespace"]["metadata"]["name"] if "Namespace" in self.chart else self.namespace
         )
         self.batch = f"/apis/batch/v1/namespaces/{self.jobs_namespace}/jobs"
-        self._pods = f"/api/v1/namespaces/{self.jobs_namespace}/pods"
+        self.core_of_jobs = f"/api/v1/namespaces/{self.jobs_namespace}"
+        self._pods = f"{self.core_of_jobs}/pods"
         self.install([item for item in objects if item["kind"] in _INSTALLED])
         # Nodes belong to no namespace, so each test's have labels of their own.
         self.labels = labels or {g: {"pool": f"{self.namespace}-{g}", ZONE: g[-1]} for g in GROUPS}
@@ -198,7 +199,11 @@ class World:
         return self.wait_for_pods("move-back-keep-1", 1, bound=1)[0]
 
     def events(self, reason):
-        events = self.cluster.api("GET", f"{self.core}/events?fieldSelector=reason={reason}")["items"]
+        events = [
+            event
+            for core in {self.core, self.core_of_jobs}
+            for event in self.cluster.api("GET", f"{core}/events?fieldSelector=reason={reason}")["items"]
+        ]
         return [event["message"] for event in events for _ in range(event["count"])]
 
     def wait_for_event(self, reason, words=""):
