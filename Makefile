@@ -5,7 +5,8 @@ GRPC_PORT ?= 7000
 HTTP_PORT ?= 8080
 HEALTH_PORT ?= 8081
 BIN := .venv/bin
-VERSION := $(shell sed -n 's/^version: &version //p' charts/priority-expander/Chart.yaml)
+CHART := charts/priority-expander/Chart.yaml
+VERSION := $(shell sed -n 's/^version: &version //p' $(CHART))
 ENGINE ?= $(notdir $(firstword $(foreach name,podman docker buildah,$(shell command -v $(name)))))
 IMAGE ?= priority-expander:$(VERSION)
 
@@ -29,9 +30,14 @@ test quick: export PYTHONDONTWRITEBYTECODE =
 test: tools lint ## install everything, lint, and run all tests
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal
 
-image: ## build the image with podman, docker or buildah: IMAGE=NAME ENGINE=PROGRAM BASE=IMAGE
+# Under one name, podman and buildah keep several platforms only in a manifest list. Each build adds to that.
+AS_A_LIST = $(if $(findstring docker,$(ENGINE)),,$(PLATFORMS))
+
+image: ## build the image with podman, docker or buildah: IMAGE=NAME ENGINE=PROGRAM BASE=IMAGE PLATFORMS=LIST
 	@test -n "$(ENGINE)" || { echo "Building the image needs podman, docker or buildah." >&2; exit 1; }
-	$(ENGINE) build $(if $(BASE),--build-arg BASE=$(BASE)) --tag $(IMAGE) .
+	$(if $(AS_A_LIST),@$(ENGINE) manifest rm $(IMAGE) >/dev/null 2>&1 || $(ENGINE) rmi $(IMAGE) >/dev/null 2>&1 || true)
+	$(ENGINE) build $(if $(BASE),--build-arg BASE=$(BASE)) $(if $(PLATFORMS),--platform $(PLATFORMS)) \
+		$(if $(AS_A_LIST),--manifest,--tag) $(IMAGE) .
 
 test-image: tools image ## build the image, and run it as the chart does, with podman or docker
 	ENGINE=$(ENGINE) IMAGE=$(IMAGE) $(BIN)/pytest tests/test_image.py
@@ -86,10 +92,10 @@ $(BIN)/pip:
 		echo "Name another one, as in: make PYTHON=python3.12 $(MAKECMDGOALS)" >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | $(BIN)/pip
+.venv/installed: pyproject.toml $(CHART) | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
 	@touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/pip
+.venv/installed-dev: pyproject.toml $(CHART) | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	@touch .venv/installed $@

@@ -150,6 +150,26 @@ def test_it_holds_the_pinned_packages_and_the_charts_version():
     assert output(IMAGE, "--version").split()[-1] == re.sub(r"-rc\.", "rc", version)
 
 
+def test_make_image_builds_each_platform_once_under_one_name(tmp_path):
+    """Of a Dockerfile that runs nothing, so that no emulator is needed."""
+    (tmp_path / "Dockerfile").write_text("FROM scratch\nCOPY Dockerfile /\n")
+    (tmp_path / "charts").symlink_to(ROOT / "charts")
+    image = f"localhost/priority-expander-platforms:{secrets.token_hex(4)}"
+    make = ["make", f"--file={ROOT}/Makefile", "image", f"ENGINE={ENGINE}", f"IMAGE={image}", "BASE="]
+    for platforms in ("", "linux/s390x", "linux/amd64,linux/arm64"):
+        subprocess.run([*make, f"PLATFORMS={platforms}"], cwd=tmp_path, check=True)
+    if "docker" in ENGINE:
+        built = [
+            each
+            for each in ("amd64", "arm64", "s390x")
+            if not engine("image", "inspect", f"--platform=linux/{each}", image, check=False).returncode
+        ]
+    else:
+        listed = json.loads(engine("manifest", "inspect", image).stdout)["manifests"]
+        built = sorted(each["platform"]["architecture"] for each in listed)
+    assert built == ["amd64", "arm64"]
+
+
 def test_its_own_user_is_numeric_and_not_root():
     user = engine("image", "inspect", "--format={{.Config.User}}", IMAGE).stdout
     assert re.fullmatch(r"[1-9]\d*:[1-9]\d*\n", user)
