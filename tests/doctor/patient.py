@@ -29,15 +29,15 @@ class Patient:
         self.release, self.cluster, self.namespace = release, release.cluster, release.namespace
         self._wiring = release.autoscaler_values()
         self._installed = {
-            resource: release.get(resource.removesuffix("s"), name)
-            for resource, name in [("deployments", "priority-expander"), ("secrets", "priority-expander-tls")]
+            resource: self.cluster.api("GET", self.path(resource, f"priority-expander{suffix}"))
+            for resource, suffix in [("deployments", ""), ("networkpolicies", ""), ("secrets", "-tls")]
         }
 
     def heal(self):
         self.put_ours()
         self.delete("limitranges", "limits")
-        self.put_network_policy([{"from": [{"podSelector": {}}]}])
-        self.put("secrets", self._installed["secrets"])
+        for resource in ("networkpolicies", "secrets"):
+            self.put(resource, self._installed[resource])
         self.put_autoscaler()
         self.configure()
         self.put_status()
@@ -65,7 +65,7 @@ class Patient:
 
     def put_network_policy(self, ingress, selector=None):
         spec = {"podSelector": selector or {}, "ingress": ingress}
-        self.put("networkpolicies", {"metadata": {"name": "callers"}, "spec": spec})
+        self.put("networkpolicies", {"metadata": {"name": "priority-expander"}, "spec": spec})
 
     def put_data(self, name, resource="configmaps", **data):
         self.put(
@@ -76,13 +76,14 @@ class Patient:
         data = {"priorities": priorities, "policy": policy and f"version: 1\n{policy}"}
         self.put_data(CONFIGMAP, **{key: text for key, text in data.items() if text})
 
-    def put_status(self, age=0, name=STATUS):
-        self.put_data(name, status=yaml_status(GROUPS, datetime.fromtimestamp(time.time() - age, UTC)))
+    def put_status(self, age=0, name=STATUS, groups=GROUPS):
+        self.put_data(name, status=yaml_status(groups, datetime.fromtimestamp(time.time() - age, UTC)))
 
     def put_labels(self, labels, variants=()):
-        templates = {
-            group: Template(1, Node(labels=each, variants=variants)) for group, each in labels.items()
-        }
+        self.put_nodes({group: Node(labels=each, variants=variants) for group, each in labels.items()})
+
+    def put_nodes(self, nodes):
+        templates = {group: Template(1, node) for group, node in nodes.items()}
         self.put_data(STATE, **{STATE_KEY: state_text(State(Memory(templates=templates)))})
 
     def put_ours(self, *flags, ready=2):
@@ -127,6 +128,7 @@ class Patient:
         self.put("pods", {"metadata": {"name": "scaler-0", "labels": {"app": "scaler"}}, "spec": spec})
         state = {"running": {"startedAt": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(at))}}
         status = {"status": {"containerStatuses": [{"name": "main", "state": state}]}}
+        status["status"]["podIPs"] = [{"ip": "10.1.2.3"}]
         self.cluster.api("PATCH", self.path("pods", "scaler-0/status"), status)
 
     def doctor(self, *flags, kubeconfig=None):

@@ -1,15 +1,22 @@
+from decimal import Decimal
+
 import pytest
 
+from expander.core.model.request import Node
 from tests.chart.release import CONFIGMAP
+from tests.support.status import Group
 
 BALANCE = "--balance-similar-node-groups"
 CLASSES = "classes: {spot: {name: spot}, dear: {name: on-demand}}\n"
 WAITS = CLASSES + "workloads: [{name: batch, pods: {namespaces: [batch]}, tiers: [spot], otherwise: wait}]"
 FOR_MOVING = (
-    "--scale-down-utilization-threshold=1",
+    "--scale-down-utilization-threshold=1.01",
     "--scale-down-delay-type-local",
     "--skip-nodes-with-local-storage=false",
+    "--skip-nodes-with-system-pods=false",
+    "--skip-nodes-with-custom-controller-pods=false",
 )
+IN_OWN_NAMESPACE = ("--placeholders", "--placeholder-namespace=own")
 MOVES = CLASSES + "tiers: [spot, dear]\nfailover: auto\nmoveBack: {from: [dear]}"
 
 
@@ -19,6 +26,7 @@ def test_the_latest_revision_though_no_replica_has_seen_it(patient):
         "revision error: priorities line 2 ... not in force",
         "version unchecked",
         "timeout unchecked",
+        "flags unchecked",
         "move-back unchecked",
     )
     patient.configure(priorities="50: [sopt]\n10: [.*]")
@@ -75,14 +83,18 @@ def test_balancing_before_any_call_has_shown_the_labels(patient):
         (
             ["--scale-down-utilization-threshold=0.5"],
             [
-                "move-back warning ... which is 0.5 ... of dear the tag k8s.io/cluster-autoscaler/node-template/"
+                "move-back warning ... over 50% full ... of dear the tag k8s.io/cluster-autoscaler/node-template/"
             ],
         ),
         (
             ["--cloud-provider=hetzner", "--scale-down-utilization-threshold=.8"],
-            ["move-back warning ... is .8"],
+            ["move-back warning ... 80% ... Set --scale-down-utilization-threshold=1.01"],
         ),
-        (["--scale-down-utilization-threshold=1.0"], []),
+        (["--scale-down-utilization-threshold=1.0"], ["move-back warning ... threshold=1.01"]),
+        (["--skip-nodes-with-system-pods"], ["move-back warning ... --skip-nodes-with-system-pods=false"]),
+        (["--skip-nodes-with-custom-controller-pods"], ["move-back warning ... controller-pods=false"]),
+        (["--scale-down-delay-after-failure=1h"], ["move-back warning ... after-failure=20m or less"]),
+        (["--max-drain-parallelism=0"], ["move-back error ... no node is drained"]),
         (
             ["--scale-down-delay-type-local=false"],
             ["move-back warning ... --scale-down-delay-type-local=true"],
@@ -103,16 +115,82 @@ def test_balancing_before_any_call_has_shown_the_labels(patient):
         ),
         (
             ["--new-pod-scale-up-delay=5m"],
-            ["move-back warning ... --new-pod-scale-up-delay=1m30s ... bootTime"],
+            ["flags warning ... --new-pod-scale-up-delay=1m30s"],
         ),
         (["--scale-down-enabled=false"], ["move-back error ... needs scale-down"]),
     ],
 )
 def test_what_move_back_needs_of_the_autoscaler(patient, flags, expected):
     patient.configure(MOVES)
-    patient.put_ours("--placeholders", "--placeholder-namespace=own")
+    patient.put_ours(*IN_OWN_NAMESPACE)
     patient.put_autoscaler(*FOR_MOVING, *flags)
     patient.expect("rights error", *expected)
+
+
+@pytest.mark.parametrize(("tag", "is_enough"), [("1.33.3", False), ("1.33.4", True), ("1.36.1", True)])
+def test_a_threshold_of_1_drains_a_full_node_only_in_later_releases(patient, tag, is_enough):
+    patient.configure(MOVES)
+    patient.put_ours(*IN_OWN_NAMESPACE)
+    image = {"image": f"cluster-autoscaler:v{tag}"}
+    patient.put_autoscaler(*FOR_MOVING, "--scale-down-utilization-threshold=1", container=image)
+    patient.expect("rights error", *([] if is_enough else ["move-back warning ... =1.01"]))
+
+
+@pytest.mark.parametrize(("group", "warnings"), [("on-demand-a", 1), ("spot-a", 0)])
+def test_groups_with_gpus_that_should_move_have_a_threshold_of_their_own(patient, group, warnings):
+    patient.configure(MOVES)
+    patient.put_ours(*IN_OWN_NAMESPACE)
+    patient.put_autoscaler(*FOR_MOVING)
+    patient.put_nodes({group: Node(capacity={"nvidia.com/gpu": Decimal(1)})})
+    warning = (
+        "move-back warning ... --scale-down-gpu-utilization-threshold ... /scaledowngpuutilizationthreshold="
+    )
+    patient.expect("rights error", *[warning] * warnings)
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected", "stops_failover"),
+    [
+        (["--new-pod-scale-up-delay=10m"], "warning ... placeholders give up", False),
+        (["--allowed-scheduler-names=volcano"], "error ... Add default-scheduler", False),
+        (["--allowed-scheduler-names=volcano,default-scheduler"], None, False),
+        (["--allowed-scheduler-names=default-scheduler", "--allowed-scheduler-names", "b"], None, False),
+        (["--expendable-pods-priority-cutoff=2000000000"], "error ... order no node", False),
+        (["--scheduler-config-file=/etc/scheduler.yaml"], "unchecked ... InterPodAffinity", False),
+        (["--scan-interval=2m"], "warning ... --scan-interval=1m30s", False),
+        (["--max-node-group-backoff-duration=3h"], "warning ... stays out", True),
+        (["--max-total-unready-percentage=10"], "warning ... nothing fails over", True),
+        (["--max-nodes-total=21"], "warning ... allows 21, and the groups have 20", True),
+        (["--cores-total=0:80"], "warning ... allows 80, and the groups have 80", True),
+        (["--memory-total=0:330"], "warning ... the groups have 320", True),
+        (["--max-nodes-total=0", "--cores-total=0:320000", "--memory-total=8:6400000"], None, False),
+    ],
+)
+def test_flags_that_stop_failover_or_a_placeholder(patient, flags, expected, stops_failover):
+    patient.configure("failover: auto")
+    patient.put_autoscaler(*flags)
+    patient.put_status(groups=[Group("spot-a", target=20), Group("on-demand-a")])
+    patient.put_nodes({"spot-a": Node(capacity={"cpu": Decimal(4), "memory": Decimal(16 * 2**30)})})
+    patient.expect(*[f"flags {expected}"] * stops_failover)
+    patient.put_ours(*IN_OWN_NAMESPACE)
+    patient.expect("rights error", *([f"flags {expected}"] if expected else []))
+
+
+def test_what_balancing_costs_failover_without_placeholders(patient):
+    patient.configure("failover: auto")
+    patient.put_autoscaler(BALANCE)
+    patient.put_labels({"spot-a": {"tier": "spot"}, "on-demand-a": {}})
+    patient.expect("balancing warning ... silently out ... placeholders.enabled=true ... zone-balance")
+    patient.put_ours(*IN_OWN_NAMESPACE)
+    patient.expect("rights error")
+
+
+def test_a_pull_secret_that_the_placeholders_namespace_lacks(patient):
+    patient.put_data("login", "secrets")
+    patient.put_ours(*IN_OWN_NAMESPACE, "--placeholder-pull-secret=login")
+    patient.expect("rights error", 'placeholders warning ... Namespace own lacks the Secret "login"')
+    patient.put_ours("--placeholders", "--placeholder-pull-secret=login")
+    patient.expect("rights error", "placeholders warning ... any service account")
 
 
 def test_move_back_without_placeholders(patient):
@@ -148,7 +226,7 @@ def test_a_limit_range_that_refuses_placeholders(patient, limit, expected):
     patient.put_ours("--placeholders", f"--placeholder-namespace={patient.namespace}")
     limits = [{"type": "Container", **limit}]
     patient.put("limitranges", {"metadata": {"name": "limits"}, "spec": {"limits": limits}})
-    patient.expect("rights error", *expected)
+    patient.expect("rights error", "placeholders warning ... any service account", *expected)
 
 
 def test_groups_of_several_architectures_need_an_image_for_each(patient):
@@ -157,5 +235,5 @@ def test_groups_of_several_architectures_need_an_image_for_each(patient):
     patient.expect(
         "rights error",
         "placeholders warning ... placeholders.namespace",
-        "placeholders unchecked ... linux/arm64 ... mine:1",
+        "placeholders unchecked ... mine:1 ... PLATFORMS=linux/amd64,linux/arm64",
     )

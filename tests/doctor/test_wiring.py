@@ -73,6 +73,7 @@ def test_a_scheme_that_grpc_does_not_know(patient):
     ],
 )
 def test_dns(patient, pod, expected):
+    patient.put_network_policy([{"from": [{"ipBlock": {"cidr": "10.1.0.0/16"}}]}])
     patient.put_autoscaler(**pod)
     patient.expect(*expected)
 
@@ -152,6 +153,6 @@ def test_a_status_that_is_old_or_is_none(patient):
     patient.put_status(age=3600)
     patient.expect("status warning ... last written 1h")
     patient.put_autoscaler("--scan-interval=30m")
-    patient.expect()
+    patient.expect("status warning ... --scan-interval")
     patient.put_data(STATUS, status="fine")
     patient.expect("status warning ... cannot be read")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from expander.core.doctor import (
     callers,
     certificate,
+    flags,
     mixed_groups,
     move_back,
     placeholders,
@@ -35,6 +36,7 @@ CHECKS: Mapping[str, Callable[[Facts], Iterable[Finding]]] = {
     "balancing": policy_fit.balancing,
     "timeout": policy_fit.timeout,
     "mixed-groups": mixed_groups.are_absent,
+    "flags": flags.let_us_act,
     "prices": prices.are_usable,
     "placeholders": placeholders.can_run,
     "move-back": move_back.can_move,

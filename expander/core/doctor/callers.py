@@ -1,65 +1,104 @@
 """Who can call us. The autoscaler has no client certificate, so only the network can tell it from other pods."""
 
 from collections.abc import Iterator, Mapping
+from ipaddress import ip_address, ip_network
 
 from expander.core.doctor.facts import Facts
-from expander.core.doctor.findings import Finding, ok, warning
-from expander.core.doctor.unknown import known
+from expander.core.doctor.findings import Finding, error, ok, warning
+from expander.core.doctor.program import Program
+from expander.core.doctor.unknown import Unknown, known
 from expander.core.syntax.json_values import Json
 from expander.core.syntax.selectors import Requirement
-from expander.core.syntax.text import quote
+from expander.core.syntax.text import some_of
 
-_FIX = "Set networkPolicy.enabled=true in our chart, with the autoscaler's pods in networkPolicy.grpcFrom."
 _RISK = (
     "so any pod can call us. A false call can mislead holds and placeholders until the autoscaler's next one."
 )
+_NAMESPACE_NAME = "kubernetes.io/metadata.name"
 
 
 def are_limited(facts: Facts) -> Iterator[Finding]:
     ours = known(facts.ours)
-    labels = ours.deployment["spec"]["template"]["metadata"].get("labels", {})
-    number = ours.value("--grpc-listen", ":7000").rpartition(":")[2]
-    ports = {
-        number,
-        *(
-            each.get("name")
-            for each in ours.container.get("ports", ())
-            if str(each["containerPort"]) == number
-        ),
-    }
-    on_us = [
-        each
+    rules = {
+        each["metadata"]["name"]: [rule for rule in each["spec"].get("ingress") or () if _opens(rule, ours)]
         for each in known(facts.network_policies)
         if "Ingress" in each["spec"].get("policyTypes", ())
-        and _selects(each["spec"].get("podSelector", {}), labels)
-    ]
-    too_wide = [
-        each["metadata"]["name"]
-        for each in on_us
-        if any(
-            _opens(rule, number, ports) and _admits_all(rule) for rule in each["spec"].get("ingress") or ()
-        )
-    ]
-    if not on_us:
-        yield warning(f"No NetworkPolicy selects our pods, {_RISK}", _FIX)
-    elif too_wide:
+        and _selects(each["spec"].get("podSelector", {}), ours.pod_labels)
+    }
+    if not rules:
         yield warning(
-            f"The NetworkPolicy {quote(too_wide[0])} opens our gRPC port to all, {_RISK}",
-            "Narrow its `from`.",
+            f"No NetworkPolicy selects our pods, {_RISK}", "Set networkPolicy.enabled=true in our chart."
+        )
+        return
+    if too_wide := [name for name, its in rules.items() if any(map(_admits_all, its))]:
+        yield warning(
+            f"The NetworkPolicy {some_of(too_wide)} opens our gRPC port to all, {_RISK}", "Narrow its `from`."
+        )
+        return
+    autoscaler = known(facts.autoscaler)
+    peers = [peer for its in rules.values() for rule in its for peer in rule["from"]]
+    shut_out = f"The NetworkPolicy {some_of(list(rules))} shuts the autoscaler out, so it chooses without us."
+    if _admits_autoscaler(peers, facts):
+        yield ok("A NetworkPolicy admits the autoscaler and limits who else can call, if it is enforced.")
+    elif autoscaler.pod.get("hostNetwork"):
+        yield error(
+            f"{shut_out} It is on the host network, where no podSelector finds it.",
+            "Add an ipBlock with its nodes' addresses to networkPolicy.grpcFrom in our chart.",
         )
     else:
-        yield ok("A NetworkPolicy limits who can call us, if your network plugin enforces it.")
+        yield error(
+            shut_out,
+            f"Add its pods, in namespace {autoscaler.namespace}, to networkPolicy.grpcFrom in our chart.",
+        )
+
+
+def _admits_autoscaler(peers: list[Json], facts: Facts) -> bool:
+    autoscaler, our_namespace = known(facts.autoscaler), known(facts.ours).namespace
+    only_ours = {"matchLabels": {_NAMESPACE_NAME: our_namespace}}
+    namespaces = [
+        peer.get("namespaceSelector", only_ours)
+        for peer in peers
+        if not ("ipBlock" in peer or autoscaler.pod.get("hostNetwork"))
+        and _selects(peer.get("podSelector", {}), autoscaler.pod_labels)
+    ]
+    by_name = [each for each in namespaces if {term.key for term in _terms(each)} <= {_NAMESPACE_NAME}]
+    if any(_selects(each, {_NAMESPACE_NAME: autoscaler.namespace}) for each in by_name):
+        return True
+    if by_name != namespaces:
+        raise Unknown(
+            "A NetworkPolicy admits callers by their namespace's labels, and those are not read.",
+            f"Check that it selects the namespace {autoscaler.namespace}.",
+        )
+    if not (blocks := [peer["ipBlock"] for peer in peers if "ipBlock" in peer]):
+        return False
+    pods = [pod["status"].get("podIPs", ()) for pod in known(facts.autoscaler_pods)]
+    if not any(pods):
+        raise Unknown("No pod of the autoscaler has an address.", "See why, or wait for its rollout.")
+    return all(any(_contains(block, each["ip"]) for block in blocks for each in pod) for pod in pods if pod)
+
+
+def _contains(block: Json, address: str) -> bool:
+    inside, *excepted = (
+        ip_address(address) in ip_network(each, strict=False)
+        for each in (block["cidr"], *block.get("except", ()))
+    )
+    return inside and not any(excepted)
+
+
+def _terms(selector: Json) -> list[Requirement]:
+    return [Requirement(key, "In", (value,)) for key, value in selector.get("matchLabels", {}).items()] + [
+        Requirement(each["key"], each["operator"], tuple(each.get("values") or ()))
+        for each in selector.get("matchExpressions") or ()
+    ]
 
 
 def _selects(selector: Json, labels: Mapping[str, str]) -> bool:
-    terms = selector.get("matchExpressions") or ()
-    return (selector.get("matchLabels") or {}).items() <= labels.items() and all(
-        Requirement(each["key"], each["operator"], tuple(each.get("values") or ())).met_by(labels)
-        for each in terms
-    )
+    return all(term.met_by(labels) for term in _terms(selector))
 
 
-def _opens(rule: Json, number: str, names: set[str]) -> bool:
+def _opens(rule: Json, ours: Program) -> bool:
+    number, *_ = names = ours.grpc_port
+
     def is_ours(port: Json) -> bool:
         is_in_range = (
             "endPort" in port and number.isdecimal() and port["port"] <= int(number) <= port["endPort"]

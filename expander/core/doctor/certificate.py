@@ -2,6 +2,7 @@
 
 import ipaddress
 from collections.abc import Iterator
+from datetime import datetime
 from typing import TypeVar
 
 from cryptography import x509
@@ -80,10 +81,15 @@ def read_since_it_changed(facts: Facts) -> Iterator[Finding]:
     root = known(facts.root)
     if root is None or not (roots := _certificates(root)):
         raise Unknown("The autoscaler has no root.", "Mend the certificate first.")
-    starts = known(facts.autoscaler_starts)
+    autoscaler = known(facts.autoscaler)
+    starts = [
+        datetime.fromisoformat(container["state"]["running"]["startedAt"]).timestamp()
+        for pod in known(facts.autoscaler_pods)
+        for container in pod["status"].get("containerStatuses", ())
+        if container["name"] == autoscaler.container["name"] and "running" in container.get("state", {})
+    ]
     if not starts:
         raise Unknown("No pod of the autoscaler is running.", "See why, or wait for its rollout.")
-    autoscaler = known(facts.autoscaler)
     if min(starts) < min(each.not_valid_before_utc.timestamp() for each in roots):
         yield warning(
             "The autoscaler started before its root was made. It reads that file once, so it has an older one.",

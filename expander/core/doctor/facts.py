@@ -49,11 +49,13 @@ class Facts:
     """Both of our namespace."""
     limit_ranges: Sequence[Json] | Unknown
     """Those of the placeholders' namespace."""
+    missing_pull_secrets: Sequence[str] | Unknown
+    """Those that placeholders name, and their namespace lacks."""
     root: File | Unknown | None
     """None without --grpc-expander-cert."""
     chain: File | Unknown | None
     """None without --tls-cert."""
-    autoscaler_starts: Sequence[float] | Unknown
+    autoscaler_pods: Sequence[Json] | Unknown
     denied: Sequence[Right] | Unknown
     configuration: Validation | Unknown | None
     """None if the ConfigMap does not exist. So too for the next three."""

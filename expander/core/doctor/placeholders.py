@@ -17,10 +17,12 @@ def can_run(facts: Facts) -> Iterator[Finding]:
     if not ours.is_on("--placeholders"):
         yield ok("Placeholders are off.")
         return
-    if not ours.value("--placeholder-namespace"):
+    shared = known(facts.names).namespace
+    namespace = ours.value("--placeholder-namespace") or shared
+    if namespace == shared:
         yield warning(
-            f"We may make Jobs in {known(facts.names).namespace}, and so run pods under any service account there.",
-            "Set placeholders.namespace in our chart to a namespace of their own.",
+            f"We may make Jobs in {shared}, and so run pods under any service account there.",
+            "Leave placeholders.namespace empty in our chart, and they get a namespace of their own.",
         )
     refusals = [
         error(
@@ -31,6 +33,11 @@ def can_run(facts: Facts) -> Iterator[Finding]:
         for objection in _objections(each)
     ]
     yield from refusals or [ok("No LimitRange refuses a placeholder.")]
+    for name in known(facts.missing_pull_secrets):
+        yield warning(
+            f"Namespace {namespace} lacks the Secret {quote(name)}, so a placeholder's image may not be pulled.",
+            "Copy it there.",
+        )
     by_platform: dict[str, list[str]] = {}
     for group, node in sorted((known(facts.nodes) or {}).items()):
         if arch := node.labels.get("kubernetes.io/arch"):
@@ -38,9 +45,11 @@ def can_run(facts: Facts) -> Iterator[Finding]:
     if len(by_platform) > 1:
         image = ours.value("--placeholder-image")
         platforms = "; ".join(f"{platform}: {some_of(groups, 2)}" for platform, groups in by_platform.items())
+        linux = ",".join(sorted(each for each in by_platform if each.startswith("linux/")))
         raise Unknown(
             f"The groups have several platforms ({platforms}). Whether {image} runs on all cannot be seen from here.",
-            "The released image runs on linux/amd64 and linux/arm64. For others, set placeholders.image in our chart.",
+            f"`make image` builds for one, unless you add PLATFORMS={linux}."
+            " Or set placeholders.image in our chart to an image that runs on all.",
         )
 
 

@@ -1,6 +1,5 @@
 """Whether the latest revision is valid, and this autoscaler will let it work."""
 
-import re
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
 from itertools import combinations, islice, product
@@ -18,7 +17,6 @@ from expander.core.syntax.durations import format_duration
 from expander.core.syntax.problems import InputError
 from expander.core.syntax.text import some_of
 
-_VERSION_TAG = re.compile(r":v?(1)\.(\d{1,3})(?!\d)[^:/@]*($|@)")
 _FIRST_TO_HEED_AN_EMPTY_REPLY = (1, 32)
 
 
@@ -59,11 +57,14 @@ def version(facts: Facts) -> Iterator[Finding]:
     if not waiting and not policy.never:
         yield ok("The policy withholds no scale-up, so it works with any release.")
         return
-    image = known(facts.autoscaler).container["image"]
-    if not (tag := _VERSION_TAG.search(image)):
-        raise Unknown(f"The image {image} does not tell its release.", "Make sure that it is 1.32 or newer.")
-    release, upgrade = f"{tag[1]}.{tag[2]}", "Upgrade the autoscaler to 1.32 or newer"
-    if (int(tag[1]), int(tag[2])) >= _FIRST_TO_HEED_AN_EMPTY_REPLY:
+    autoscaler = known(facts.autoscaler)
+    if not autoscaler.version:
+        raise Unknown(
+            f"The image {autoscaler.container['image']} does not tell its release.",
+            "Make sure that it is 1.32 or newer.",
+        )
+    release, upgrade = f"1.{autoscaler.version[1]}", "Upgrade the autoscaler to 1.32 or newer"
+    if autoscaler.version >= _FIRST_TO_HEED_AN_EMPTY_REPLY:
         yield ok(f"Autoscaler {release} adds no node after an empty reply.")
         return
     cause = f"Autoscaler {release} reads an empty reply as all options"
@@ -85,6 +86,13 @@ def balancing(facts: Facts) -> Iterator[Finding]:
         yield ok("--balance-similar-node-groups is off.")
         return
     policy = valid_policy(facts)
+    if policy.failover and not (policy.failover.boot_time and known(facts.ours).is_on("--placeholders")):
+        yield warning(
+            "With --balance-similar-node-groups, a group that is silently out gets orders although we hold it."
+            " Without placeholders, pods then wait longer, and the next tier grows although other zones have capacity.",
+            "Set placeholders.enabled=true in our chart, with `failover: auto`."
+            " Or remove that flag, and put zone-balance into the policy's tieBreakers.",
+        )
     fix = "Give each tier's nodes a label of their own, such as tier=spot"
     fix += ", and add it with --balancing-label." if autoscaler.values("--balancing-label") else "."
     if cloud_provider(autoscaler) == "aws" and not autoscaler.values("--balancing-label"):

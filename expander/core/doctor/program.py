@@ -16,6 +16,7 @@ from expander.core.syntax.text import quote
 
 _AUTOSCALER = re.compile(r"(^|/)cluster-autoscaler(-(amd64|arm64|s390x))?($|[:@])")
 _SHELL_COMMAND_FLAG = re.compile(r"-[a-z]*c[a-z]*")
+_VERSION_TAG = re.compile(r":v?(1)\.(\d{1,3})(?:\.(\d{1,3}))?(?!\d)[^:/@]*(?:$|@)")
 _VARIABLE = re.compile(r"\$[({A-Za-z_]")
 
 
@@ -48,6 +49,23 @@ class Program:
     def pod(self) -> Json:
         spec: Json = self.deployment["spec"]["template"]["spec"]
         return spec
+
+    @property
+    def pod_labels(self) -> dict[str, str]:
+        return dict(self.deployment["spec"]["template"]["metadata"].get("labels", {}))
+
+    @property
+    def version(self) -> tuple[int, ...]:
+        """The autoscaler's, as in (1, 34, 2). Empty if its image's tag does not tell."""
+        tag = _VERSION_TAG.search(self.container.get("image", ""))
+        return tuple(map(int, filter(None, tag.groups()))) if tag else ()
+
+    @property
+    def grpc_port(self) -> list[str]:
+        """The number of ours, and then its name if it has one."""
+        number = self.value("--grpc-listen", ":7000").rpartition(":")[2]
+        ports = self.container.get("ports", ())
+        return [number, *(each.get("name", "") for each in ports if str(each["containerPort"]) == number)]
 
     @cached_property
     def words(self) -> list[str]:
@@ -88,6 +106,13 @@ class Program:
             return parse_duration(written)
         except InputError:
             raise Unknown(f"{flag} is {quote(written)}, which is no duration.", "Mend that flag.") from None
+
+    def number(self, flag: str, default: float) -> float:
+        written = self.value(flag, str(default))
+        try:
+            return float(written)
+        except ValueError:
+            raise Unknown(f"{flag} is {quote(written)}, which is no number.", "Mend that flag.") from None
 
     def is_on(self, flag: str, default: bool = False) -> bool:
         """A boolean flag takes a value only after "=", and Go reads 1, t and true as true."""

@@ -8,12 +8,10 @@ from expander.core.doctor.facts import Facts
 from expander.core.doctor.findings import Finding, error, ok, warning
 from expander.core.doctor.program import Program
 from expander.core.doctor.unknown import known
-from expander.core.syntax.durations import format_duration, parse_duration
+from expander.core.memory.timing import STALE_AFTER
+from expander.core.syntax.durations import format_duration
 from expander.core.syntax.problems import InputError
 from expander.core.syntax.text import plural
-
-_STALE_SECONDS = 300
-_STALE_LOOPS = 5
 
 
 def reaches_us(facts: Facts) -> Iterator[Finding]:
@@ -39,10 +37,11 @@ def reaches_us(facts: Facts) -> Iterator[Finding]:
         )
         return
     age = None if status.time is None else max(facts.now - status.time, 0)
-    if age is not None and age > _stale_after(facts):
+    if age is not None and age > STALE_AFTER:
         yield problem(
             f"{place} was last written {format_duration(age)} ago.",
-            "Read the autoscaler's log. It has stopped, may not update that ConfigMap, or has a status over 1 MiB.",
+            "Read the autoscaler's log. It has stopped, has a long --scan-interval,"
+            " may not update that ConfigMap, or has a status over 1 MiB.",
         )
     else:
         written = "" if age is None else f", and is {format_duration(age)} old"
@@ -85,13 +84,3 @@ def _mismatch(facts: Facts, autoscaler: Program) -> tuple[str, str] | None:
             f"Set statusConfigMap={name} in our chart.",
         )
     return None
-
-
-def _stale_after(facts: Facts) -> float:
-    interval = (
-        facts.autoscaler.value("--scan-interval", "10s") if isinstance(facts.autoscaler, Program) else "10s"
-    )
-    try:
-        return max(_STALE_SECONDS, _STALE_LOOPS * parse_duration(interval))
-    except InputError:
-        return _STALE_SECONDS

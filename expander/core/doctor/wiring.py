@@ -94,22 +94,11 @@ def url(facts: Facts) -> Iterator[Finding]:
 
 
 def _grpc_ports(service: Json, ours: Program) -> list[str]:
-    selector, labels = (
-        service["spec"].get("selector"),
-        ours.deployment["spec"]["template"]["metadata"]["labels"],
-    )
-    if not selector or not selector.items() <= labels.items():
+    selector = service["spec"].get("selector")
+    if not selector or not selector.items() <= ours.pod_labels.items():
         return []
-    listening = ours.value("--grpc-listen", ":7000").rpartition(":")[2]
-    names = [
-        each.get("name")
-        for each in ours.container.get("ports", ())
-        if str(each["containerPort"]) == listening
-    ]
     return [
-        str(p["port"])
-        for p in service["spec"].get("ports", ())
-        if str(p["targetPort"]) in (listening, *names)
+        str(p["port"]) for p in service["spec"].get("ports", ()) if str(p["targetPort"]) in ours.grpc_port
     ]
 
 

@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Callable, Collection, Mapping
-from datetime import datetime
 from typing import TypeVar
 from urllib.parse import quote
 
@@ -41,6 +40,10 @@ class Installation:
         def of_placeholders() -> str:
             return known(ours).value("--placeholder-namespace") or known(names).namespace
 
+        def missing_pull_secrets() -> list[str]:
+            api, named = self._workload_api or self._api, known(ours).values("--placeholder-pull-secret")
+            return [name for name in named if not _get(api, of_placeholders(), "secrets", name)]
+
         def configuration() -> Validation | None:
             found = data(lambda each: each.configmap)
             return None if found is None else validate_data(found, self._tie_breakers)
@@ -58,9 +61,10 @@ class Installation:
             limit_ranges=_attempt(
                 lambda: _list(self._workload_api or self._api, of_placeholders(), "limitranges")
             ),
+            missing_pull_secrets=_attempt(missing_pull_secrets),
             root=_attempt(lambda: self._file(known(autoscaler), "--grpc-expander-cert")),
             chain=_attempt(lambda: self._file(known(ours), "--tls-cert")),
-            autoscaler_starts=_attempt(lambda: self._starts(known(autoscaler))),
+            autoscaler_pods=_attempt(lambda: self._pods(known(autoscaler))),
             denied=_attempt(lambda: self._denied(known(ours), known(names).namespace)),
             configuration=_attempt(configuration),
             status_text=_attempt(status_text),
@@ -104,15 +108,9 @@ class Installation:
         )
         return File(path, origin, content, holder["metadata"].get("annotations", {}).get(_CHART_WARNING, ""))
 
-    def _starts(self, autoscaler: Program) -> list[float]:
-        labels = autoscaler.deployment["spec"]["template"]["metadata"]["labels"]
-        selector = ",".join(f"{key}={value}" for key, value in labels.items())
-        return [
-            datetime.fromisoformat(container["state"]["running"]["startedAt"]).timestamp()
-            for pod in _list(self._api, autoscaler.namespace, "pods", labels=selector)
-            for container in pod["status"].get("containerStatuses", ())
-            if container["name"] == autoscaler.container["name"] and "running" in container.get("state", {})
-        ]
+    def _pods(self, program: Program) -> list[Json]:
+        selector = ",".join(f"{key}={value}" for key, value in program.pod_labels.items())
+        return _list(self._api, program.namespace, "pods", labels=selector)
 
     def _denied(self, ours: Program, namespace: str) -> list[Right]:
         if ours.value("--kubeconfig"):
