@@ -10,7 +10,7 @@ from pathlib import Path
 from tests.on_a_node.one_node import SANDBOX_IMAGE
 from tests.support import ROOT
 
-RELEASE = "252417f"
+RELEASE = "408564e"
 REPOSITORY = "localhost/priority-expander-test"
 
 
@@ -19,7 +19,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory(prefix="test-cluster-") as name:
         folder = Path(name)
         (released := folder / "released").mkdir()
-        archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, stdout=subprocess.PIPE, check=True)
+        archive = subprocess.run(
+            ["git", "archive", _commit_to_upgrade_from()], cwd=ROOT, stdout=subprocess.PIPE, check=True
+        )
         subprocess.run(["tar", "--extract"], input=archive.stdout, cwd=released, check=True)
         (sandbox := folder / "sandbox").mkdir()
         (sandbox / "Dockerfile").write_text(f'FROM {image}\nENTRYPOINT ["sleep", "infinity"]\n')
@@ -36,13 +38,20 @@ def main() -> int:
             run("save", "--output", path, each)
 
         tests = [sys.executable, "-m", "pytest", "tests/on_a_node/test_running_pods.py", *sys.argv[1:]]
-        env = os.environ | {"RELEASED_CHART": str(released / "charts/priority-expander")}
+        env = os.environ | {"RELEASED": str(released)}
         if not env.get("CLUSTER"):
             tests = [sys.executable, "-m", "tests.on_a_node.one_node", *archives, "--", *tests]
         elif load := shlex.split(env.get("LOAD", "")):
             for path in archives[:2]:
                 subprocess.run([*load, path], check=True)
         return subprocess.run(tests, env=env, cwd=ROOT).returncode
+
+
+def _commit_to_upgrade_from() -> str:
+    if subprocess.run(["git", "cat-file", "-e", RELEASE], cwd=ROOT, stderr=subprocess.DEVNULL).returncode:
+        print(f"This clone lacks release {RELEASE}, so the upgrade starts from HEAD.", flush=True)
+        return "HEAD"
+    return RELEASE
 
 
 if __name__ == "__main__":

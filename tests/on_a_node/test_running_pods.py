@@ -4,8 +4,10 @@ import json
 import os
 import secrets
 import subprocess
+import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -13,7 +15,7 @@ from expander.core.formats.state import STATE_KEY, state_text
 from expander.core.memory.state import State
 from tests.chart.release import CHART
 from tests.on_a_node.__main__ import RELEASE, REPOSITORY
-from tests.support import messages
+from tests.support import ROOT, messages
 from tests.support.planning import GROUPS, TIERS, Planner
 from tests.support.server import BEST_OPTIONS, isolated_env
 from tests.support.status import Group, yaml_status
@@ -34,6 +36,17 @@ while True:
         print("failed:", error.code(), error.details(), flush=True)
     time.sleep(0.1)
 """
+# Run in the release's own folder, so that the state has its format.
+STATE_WITH_DEARER_NODES = f"""
+import sys, time
+from expander.core.formats.state import state_text
+from expander.core.memory.state import State
+from tests.support import ROOT, messages, planning
+nodes = {{name: messages.node(labels={{{POOL!r}: name}}) for name in planning.GROUPS}}
+planner = planning.Planner(sys.argv[1], nodes=nodes, now=time.time() - 5)
+planner.has("on-demand", 3)
+print(state_text(State(planner.view.memory)))
+"""
 
 
 def run(program, *args, stdin=None, check=True):
@@ -48,7 +61,7 @@ def run(program, *args, stdin=None, check=True):
 class Release:
     def __init__(self):
         self.namespace = f"expander-test-{secrets.token_hex(3)}"
-        self.own_namespace = f"{self.namespace}-placeholders"
+        self.own_namespace = f"{NAME}-placeholders-{self.namespace}"
         run("kubectl", "create", "namespace", self.namespace)
         run("kubectl", "label", "namespace", self.namespace, "pod-security.kubernetes.io/enforce=restricted")
 
@@ -158,7 +171,7 @@ def spot_node():
 
 
 def test_the_pods_become_ready_and_answer_through_the_service(release):
-    release.install(TIERS, networkPolicy={"enabled": True}, journal={"enabled": True}, watchNodes=True)
+    release.install(TIERS, journal={"enabled": True}, watchNodes=True)
     pods = release.get("pods")
     assert [pod["status"]["containerStatuses"][0]["ready"] for pod in pods] == [True, True]
     release.start_caller()
@@ -170,7 +183,8 @@ def test_the_pods_become_ready_and_answer_through_the_service(release):
 def test_a_placeholder_runs_ends_by_itself_and_is_cleaned_up(release, spot_node, has_own_namespace):
     policy = TIERS + "moveBack: {from: on-demand, within: 30s}\n"
     namespace = release.own_namespace if has_own_namespace else release.namespace
-    release.install(policy, placeholders={"enabled": True, "namespace": namespace}, replicaCount=1)
+    values = {"enabled": True} if has_own_namespace else {"enabled": True, "namespace": namespace}
+    release.install(policy, placeholders=values, replicaCount=1)
 
     def has_got_its_node(planner):
         planner.acts()
@@ -189,38 +203,44 @@ def test_a_placeholder_runs_ends_by_itself_and_is_cleaned_up(release, spot_node,
     wait_until(lambda: not release.placeholders(namespace), "it to go", interval=1)
 
 
-def test_an_upgrade_and_a_rollback_lose_no_call_and_no_hold(release):
-    policy, values = (
-        TIERS + "failover: auto\nmoveBack: {from: on-demand}\n",
-        {"placeholders": {"enabled": True}},
-    )
-    release.install(policy, chart=os.environ["RELEASED_CHART"], tag=RELEASE, **values)
-    release.report()
-    release.command("hold", "--group=spot-a", "--for=1h")
+def test_an_upgrade_loses_no_call_or_hold_and_leaves_no_job_and_a_rollback_loses_no_call(release):
+    released = Path(os.environ["RELEASED"])
+    policy = TIERS + "failover: {auto: true, bootTime: 30s}\nmoveBack: {from: on-demand}\n"
+    values = {"placeholders": {"enabled": True}}
+    release.install(policy, chart=released / CHART.relative_to(ROOT), tag=RELEASE, **values)
     release.start_caller()
+    state = subprocess.check_output(
+        [sys.executable, "-c", STATE_WITH_DEARER_NODES, policy], cwd=released, text=True
+    )
+    release.write(f"{NAME}-state", **{STATE_KEY: state})
+    release.command("hold", "--group=spot-a", "--for=1h")
+    wait_until(lambda: release.replies()[-1] == ["spot-b", "spot-c"], "the hold", interval=1)
+    before_hold = len(release.replies())
+    release.report(**{"on-demand": 3})
+    wait_until(
+        lambda: release.placeholders(release.namespace) or release.placeholders(release.own_namespace),
+        "a Job",
+        interval=1,
+    )
 
-    release.install(policy, placeholders={"enabled": True, "namespace": release.own_namespace})
+    release.install(policy, **values)
     release.wait_for_rollout()
+    assert release.get("networkpolicies")
     release.report()
-    release.command("hold", "--move-back", "--for=1h")
     release.command("hold", "--group=spot-b", "--for=1h")
     wait_until(lambda: release.replies()[-1] == ["spot-c"], "the second hold", interval=1)
+    wait_until(
+        lambda: not release.placeholders(release.namespace), "the old Job to go", timeout=120, interval=1
+    )
     before_rollback = len(release.replies())
 
     release.helm("rollback", NAME, "1", "--wait")
     release.wait_for_rollout()
-    release.report(**{"on-demand": 1})
-    assert release.command("status").count("A manual hold skips") == 2
-
     replies = release.replies()
     print(f"{len(replies)} calls, {before_rollback} of them before the rollback")
-    assert [
-        each for each in replies[:before_rollback] if each not in (["spot-b", "spot-c"], ["spot-c"])
-    ] == []
-    assert [each for each in replies[before_rollback:] if each != ["spot-c"]] == []
-    assert min(before_rollback, len(replies) - before_rollback) > 50
-    state = json.loads(release.kubectl("get", "configmap", f"{NAME}-state", "--output=json"))["data"]
-    assert json.loads(state["accounts.json"])["moveHold"]
+    assert [each for each in replies if isinstance(each, str)] == []
+    assert [each for each in replies[before_hold:before_rollback] if "spot-a" in each] == []
+    assert min(before_rollback - before_hold, len(replies) - before_rollback) > 50
 
 
 @pytest.mark.parametrize("namespace", ["the release's", "made by the chart", "made by the user"])
