@@ -15,10 +15,19 @@ _CONFLICT = re.compile(
     r"|(?:status|code|error)\W{0,3}409\b",
     re.IGNORECASE,
 )
-# Azure and OCI send these with status 409 too.
+# The request never reached whatever has the machines: the network, a server, a webhook or a login failed.
+_FAILED_REQUEST = re.compile(
+    r"(?:status|code|error|response)\W{0,3}(?:40[138]|50[0234])\b|service[ _]?unavailable|(?:server|service)_error"
+    r"|internal ?(?:server ?)?(?:error|failure)|bad gateway|backend ?error|unable to handle the request|etcdserver:"
+    r"|deadline ?exceeded|context canceled|(?:i/o|handshake|gateway|client\.) ?timeout|timeout: request|\(timeout\)"
+    r"|connection (?:refused|reset|lost)|dial tcp|no such host|broken pipe|\bEOF\b|x509:|code = Unavailable|webhook"
+    r"|unauthori[sz]ed|forbidden|AccessDenied|AuthorizationFailed|ExpiredToken|\(maintenance\)",
+    re.IGNORECASE,
+)
+# Clouds send these with status 403, 409, 500 or 503 too.
 _SHORTAGE = re.compile(
-    r"SkuNotAvailable|quota|OperationNotAllowed|Allocation(?:Failed|Request)|LimitExceeded"
-    r"|insufficient|out of (?:host )?capacity",
+    r"SkuNotAvailable|quota|OperationNotAllowed|Allocation(?:Failed|Request)|Limit_?Exceeded|insufficient"
+    r"|out of (?:host )?capacity|exhausted|stockout|enough resources|resource_unavailable|placement_error",
     re.IGNORECASE,
 )
 
@@ -51,5 +60,6 @@ def sign_of_backoff(code: str, message: str) -> Sign:
     if code == "timeout":
         return Sign.SILENT
     words = f"{code}: {message}"
-    is_local = _THROTTLING.search(words) or (_CONFLICT.search(words) and not _SHORTAGE.search(words))
+    is_mishap = _CONFLICT.search(words) or _FAILED_REQUEST.search(words)
+    is_local = _THROTTLING.search(words) or (is_mishap and not _SHORTAGE.search(words))
     return Sign.LOCAL if is_local else Sign.REPORTED

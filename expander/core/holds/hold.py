@@ -12,7 +12,7 @@ _WORDS: Mapping[Sign, str] = {
     Sign.SILENT: "its nodes did not arrive",
     Sign.OVERDUE: "its nodes are overdue",
     Sign.UNHEALTHY: "Unhealthy",
-    Sign.LOCAL: "a conflict or throttling",
+    Sign.LOCAL: "a request failed",
 }
 _PODS_CAME_BACK = "its pods are pending again and it is no longer offered"
 

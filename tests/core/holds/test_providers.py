@@ -189,9 +189,26 @@ AZURE = (
         ("api error RequestLimitExceeded", False),
         ("Http Status Code: 409. Error Code: LimitExceeded", True),
         ("Http Status Code: 500. Message: Out of host capacity", True),
+        (AZURE.format(503, "Service Unavailable", "ServiceUnavailable", ""), False),
+        ("operation error Auto Scaling: SetDesiredCapacity, https response error StatusCode: 503", False),
+        ("googleapi: Error 500: Internal error. Please try again, backendError", False),
+        ("googleapi: Error 503: ZONE_RESOURCE_POOL_EXHAUSTED", True),
+        ("StatusCode: 500, api error InsufficientInstanceCapacity", True),
+        ("rpc error: code = DeadlineExceeded desc = context deadline exceeded", False),
+        ('Put "https://10.96.0.1/scale": dial tcp 10.96.0.1:443: connect: connection refused', False),
+        ("net/http: TLS handshake timeout", False),
+        (
+            'Internal error occurred: failed calling webhook "default.machinedeployment.cluster.x-k8s.io"',
+            False,
+        ),
+        ("the server is currently unable to handle the request", False),
+        ("could not create server: an error occurred (service_error)", False),
+        ("api error AccessDenied: not authorized to perform autoscaling:SetDesiredCapacity", False),
+        ("googleapi: Error 403: Quota 'CPUS' exceeded", True),
+        ("server type cx503 not available in region fsn1", True),
     ],
 )
-def test_a_shortage_holds_the_class_and_a_conflict_or_throttling_does_not(error, is_a_shortage):
+def test_a_shortage_holds_the_class_and_a_request_that_failed_does_not(error, is_a_shortage):
     cluster = Cluster(zones())
     for name in list(zones())[:2]:
         cluster.fails(name, error)
