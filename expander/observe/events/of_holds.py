@@ -1,7 +1,7 @@
 """Announces when a hold starts and ends, and when the brake pauses placeholders."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from expander.core.formats.summary import hold_text
 from expander.core.holds.hold import Hold
@@ -11,7 +11,7 @@ from expander.core.memory.brake import brake_of
 from expander.core.memory.memory import Memory
 from expander.core.memory.timing import MINUTE
 from expander.core.syntax.durations import format_duration
-from expander.core.syntax.text import quote
+from expander.core.syntax.text import quote, shorten, some_of
 from expander.observe.dispatcher import Observer
 from expander.observe.events.event import Event
 from expander.observe.events.of_manual_holds import Held, held_by_hand, manual_events
@@ -43,13 +43,14 @@ class HoldEvents(Observer):
         begun = [
             hold for key, hold in held.items() if key not in self._held or self._held[key].cause != hold.cause
         ]
-        ended = [_ended(hold, view.memory) for key, hold in self._held.items() if key not in held]
-        for event in (
-            *manual_events(self._by_hand, by_hand, view),
-            *(_begun(each, view) for each in begun),
-            *ended,
-        ):
+        ended = [hold for key, hold in self._held.items() if key not in held]
+        for event in manual_events(self._by_hand, by_hand, view):
             self._say(event)
+        for kind in ("class", "group"):
+            self._say_once({h.name: _begun(h, view) for h in begun if h.kind == kind}, "Held with it")
+            self._say_once(
+                {h.name: _ended(h, view.memory) for h in ended if h.kind == kind}, "Restored with it"
+            )
         self._seen, self._held, self._by_hand = view.ladders, held, by_hand
 
     def _tell_of_the_brake(self, view: View) -> None:
@@ -59,8 +60,22 @@ class HoldEvents(Observer):
             self._say(Event("PlaceholdersPaused", why, identity=f"pause {minute}"))
 
     def _say(self, event: Event) -> None:
-        log.log(logging.WARNING if event.type == "Warning" else logging.INFO, "%s", event.message)
+        _log(event)
         self._post(event)
+
+    def _say_once(self, events: Mapping[str, Event], together: str) -> None:
+        """Holds that change together, by name, share one event. The log has a line for each."""
+        for event in events.values():
+            _log(event)
+        if events:
+            first, *others = sorted(events)
+            also = f" {together}: {some_of([quote(each) for each in others], 2)}."
+            message = shorten(events[first].message, 650) + also if others else events[first].message
+            self._post(events[first]._replace(message=message))
+
+
+def _log(event: Event) -> None:
+    log.log(logging.WARNING if event.type == "Warning" else logging.INFO, "%s", event.message)
 
 
 def _begun(hold: Hold, view: View) -> Event:
