@@ -2,7 +2,7 @@ version: 1
 config: base-then-split.yaml
 groups:
   on-demand: {nodes: 3}
-  spot: {labels: {eks.amazonaws.com/capacityType: SPOT}}
+  spot: {}  # empty, so its template has no spot label
 cases:
   - name: the base comes first
     nodes: {on-demand: 2}

@@ -14,8 +14,10 @@ data:
   policy: |
     version: 1
     classes:
-      spot: {capacityType: spot}
-      on-demand: {capacityType: on-demand}
+      spot:
+        - {capacityType: spot}
+        - {name: spot}  # an empty group's template may lack the label
+      on-demand: {except: [spot]}
     tiers:
       - {use: on-demand, upTo: 3}
       - {split: {spot: 80, on-demand: 20}}

@@ -1,4 +1,5 @@
-# GPU groups are chosen only for pods that request a GPU (autoscaler 1.32 or newer).
+# GPU groups are chosen for pods that request or claim a GPU. Any other pod gets one only after it has waited
+# 15 minutes for another group (autoscaler 1.32 or newer).
 # Other pods can still run on GPU nodes, and make such a scale-up larger. A taint on the group rules that out:
 #   nvidia.com/gpu=present:NoSchedule
 # with this in the GPU pods:
@@ -23,9 +24,12 @@ data:
       cpu: {except: [gpu]}
     workloads:
       - name: gpu-work
-        pods: {requests: [nvidia.com/gpu]}
+        pods:
+          - {requests: ["nvidia.com/*", "*/gpu"]}  # with MIG slices, and AMD's
+          - {resourceClaims: true}
         tiers: [gpu]
       - name: everything-else
         pods: {}
         tiers: [cpu]
-        otherwise: wait  # without this, a GPU group would be their last resort
+        otherwise: wait  # without this, a GPU group would be their last resort at once
+        maxWait: 15m  # so that a pod that needs a GPU group for another reason still gets one

@@ -8,6 +8,6 @@ groups:
 cases:
   - name: old groups are left out, by label or by name
     expect: [eks-general-1, eks-memory-1]
-  - name: a pod that fits only an old group stays Pending
+  - name: a pod that fits only an old group still gets a node
     pods: [{nodeSelector: {generation: m4}}]
-    expect: []
+    expect: [eks-legacy-1]

@@ -1,5 +1,5 @@
-# The m4 and c4 groups keep their nodes, but are no longer chosen to grow.
-# A pod that fits only them stays Pending, and a ScaleUpWithheld event says so (autoscaler 1.32 or newer).
+# The m4 and c4 groups keep their nodes, but grow only for a pod that no current group can take.
+# To leave such a pod Pending instead, write `tiers: [current]` and `never: [old]` (autoscaler 1.32 or newer).
 # For a guarantee, which also keeps new pods off their remaining nodes, taint the groups:
 #   retired=true:NoSchedule
 apiVersion: v1
@@ -20,5 +20,4 @@ data:
         - {labels: "generation in (m4, c4)"}
         - {name: ["-(m4|c4)-"]}
       current: {except: [old]}
-    tiers: [current]
-    never: [old]
+    tiers: [current, old]

@@ -33,3 +33,10 @@ def test_its_cases_pass_and_its_patterns_fit_their_groups(recipe, run):
     jsonschema.validate(written, json.loads((ROOT / "schema" / "test.schema.json").read_text()))
     result = run("check", recipe, "--strict", "--groups", ",".join(written["groups"]))
     assert result.exit_code == 0, result.stdout
+
+
+@each_recipe
+def test_no_pod_waits_for_ever_whichever_group_it_needs(recipe):
+    policy = validate_file(recipe.read_bytes()).policy
+    assert not policy.never
+    assert [each.name for each in policy.workloads if each.waits and not each.max_wait] == []

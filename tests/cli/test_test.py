@@ -96,6 +96,7 @@ def test_a_manifest_gives_its_namespace_and_pods_are_packed_onto_nodes(run_cases
     ("spec", "note"),
     [
         ("topologySpreadConstraints: [{whenUnsatisfiable: DoNotSchedule}]", "topology spread"),
+        ("resourceClaims: [{name: card}]", "resource claims"),
         ("volumes: [{persistentVolumeClaim: {claimName: a}}]", "volumes"),
         (
             "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{}]}}",

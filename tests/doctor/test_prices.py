@@ -17,6 +17,7 @@ PRICES = "- {labels: pool=a, hourly: 1}"
         (PRICES, 3, "a", ["prices warning ... are 72h old"]),
         (PRICES, 0, "b", ["prices warning ... no price for spot-a"]),
         ("- {hourly: cheap}", 0, "a", ["prices error ... at line 1"]),
+        ("- {hourly: 1e99}", 0, "a", ["prices error ... at most"]),
         (None, 0, "a", ["prices warning ... has no prices yet"]),
     ],
 )

@@ -60,6 +60,7 @@ _POD_SPEC = {
     "priorityClassName": 24,
     "priority": 25,
     "overhead": (32, _QUANTITIES),
+    "resourceClaims": (39, {"name": 1, "resourceClaimTemplateName": 4}),
     "resources": (40, _RESOURCES),
 }
 _POD = {"metadata": (1, _METADATA), "spec": (2, _POD_SPEC), "status": (3, {"phase": 1})}

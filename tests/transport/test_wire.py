@@ -19,6 +19,7 @@ RICH_POD = pod(
     env={"PADDING": "x" * 20_000},
     prefers=[(7, "zone", "a")],
     initContainers=[{"restartPolicy": "Always", "resources": {"limits": {"nvidia.com/gpu": "1"}}}],
+    resourceClaims=[{"name": "card", "resourceClaimTemplateName": "one"}],
     overhead={"memory": "1Mi"},
     resources={"requests": {"cpu": "3"}},
 )
@@ -51,7 +52,7 @@ def answer(data, policy, decoder=None):
 
 
 def described(request):
-    parts = ("namespace", "name", "uid", "labels", "requests", "preferences")
+    parts = ("namespace", "name", "uid", "labels", "requests", "preferences", "claims_devices")
     return [
         (o.node_group_id, o.node_count, o.node, [[getattr(p, part) for part in parts] for p in o.pods])
         for o in request.options
@@ -63,6 +64,7 @@ def test_the_wire_reads_as_json_does(generation):
     written = request("ab", pods=[RICH_POD, pod("b"), {}], nodes={"a": node(labels={"k": "v"}, taints=["t"])})
     on_wire = read_request(encode_request(written, generation), Decoder())
     assert described(on_wire) == described(request_of(written))
+    assert [each.claims_devices for each in on_wire.options[0].pods] == [True, False, False]
 
 
 def test_the_request_recorded_from_1_31():

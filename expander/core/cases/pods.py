@@ -5,7 +5,12 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from expander.core.config.yaml_mistakes import read_documents
-from expander.core.formats.kube_json import read_preferences, read_requests, read_requirement
+from expander.core.formats.kube_json import (
+    read_claims_devices,
+    read_preferences,
+    read_requests,
+    read_requirement,
+)
 from expander.core.model.request import Node, PlainPod, Resources
 from expander.core.survey.objects import Toleration
 from expander.core.syntax import go_scalars
@@ -92,10 +97,12 @@ def _pod(template: Tree, namespace: str, created: float, *, has_claims: bool) ->
         preferences=read_preferences(spec),
         priority_class=optional(spec, "priorityClassName", str),
         created=created,
+        claims_devices=read_claims_devices(written),
     )
     affinity = optional(spec, "affinity", dict)
     spreads = [each.get("whenUnsatisfiable") for each in objects(spec, "topologySpreadConstraints")]
     has = {
+        "resource claims": pod.claims_devices,
         "pod affinity": any(_REQUIRED in optional(affinity, key, dict) for key in _BETWEEN_PODS),
         "hard topology spread": "DoNotSchedule" in spreads,
         "volumes": has_claims or any(each.keys() & _ZONAL_VOLUMES for each in objects(spec, "volumes")),

@@ -22,7 +22,16 @@ NOW = 2_000_000_000.0  # every case runs at this time
 FILE_KEYS = ("version", "config", "groups", "cases")
 GROUP_KEYS = ("labels", "taints", "capacity", "nodes")
 CASE_KEYS = ("name", "pods", "failing", "nodes", "expect")
-POD_KEYS = ("namespace", "labels", "requests", "nodeSelector", "tolerations", "priorityClassName", "age")
+POD_KEYS = (
+    "namespace",
+    "labels",
+    "requests",
+    "nodeSelector",
+    "tolerations",
+    "priorityClassName",
+    "resourceClaims",
+    "age",
+)
 TOLERATION_KEYS = ("key", "operator", "value", "effect")
 EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
@@ -119,6 +128,8 @@ class _Reader:
             requests=self._amounts(written, "requests"),
             priority_class=fields.name(written.get("priorityClassName"), "priorityClassName") or "",
             created=NOW - (age or 0),
+            claims_devices="resourceClaims" in written
+            and fields.true_or_false(written["resourceClaims"], "resourceClaims"),
         )
         tolerations = tuple(map(self._toleration, fields.items(written.get("tolerations"))))
         return [CasePod(pod, self._texts(written, "nodeSelector"), tolerations=tolerations)]

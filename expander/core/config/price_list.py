@@ -17,6 +17,7 @@ from expander.core.syntax.yaml_tree import Tree
 
 PRICES_KEY, FETCHED_KEY = "prices", "fetchedAt"
 PRICE_KEYS = (*CONDITION_KEYS, "hourly")
+_HIGHEST_PRICE = 10**9  # above any node's in any currency
 
 
 def read_prices(tree: Tree | None, fields: Fields, classes: ClassReader) -> tuple[Price, ...]:
@@ -24,7 +25,12 @@ def read_prices(tree: Tree | None, fields: Fields, classes: ClassReader) -> tupl
     for item in fields.items(tree):
         written = fields.record(item, "a price", PRICE_KEYS, required=("hourly",))
         applies_to = GroupClass("price", (classes.rule(written, item.line),), item.line)
-        if (hourly := fields.number(written.get("hourly"), "hourly")) is not None:
+        hourly = fields.number(written.get("hourly"), "hourly")
+        if hourly is not None and hourly > _HIGHEST_PRICE:
+            fields.wrong(
+                written["hourly"], "hourly", f"one node's price for an hour, at most {_HIGHEST_PRICE:,}"
+            )
+        elif hourly is not None:
             prices.append(Price(applies_to, hourly))
     return tuple(prices)
 

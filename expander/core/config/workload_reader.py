@@ -1,20 +1,23 @@
 """The policy's `workloads`."""
 
-import fnmatch
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from expander.core.config.fields import Fields
 from expander.core.policy.ladder import Tier
-from expander.core.policy.pod_rules import PodRule
+from expander.core.policy.pod_rules import Names, PodRule
 from expander.core.policy.policy import Workload
 from expander.core.syntax.text import quote, some_of
 from expander.core.syntax.yaml_tree import Tree
 
 WORKLOAD_KEYS = ("name", "pods", "tiers", "otherwise", "maxWait")
-POD_KEYS = ("namespaces", "labels", "requests", "priorityClasses")
+POD_KEYS = ("namespaces", "labels", "requests", "priorityClasses", "resourceClaims")
 
-_NAMESPACE_GLOB = re.compile(r"[-a-z0-9*]{1,63}")
+# What a name with a * may look like, and an example.
+_GLOBS = {
+    "namespaces": (re.compile(r"[-a-z0-9*]{1,63}"), "team-*"),
+    "requests": (re.compile(r"(?!.*/\.)[-\w./*]+"), "nvidia.com/*"),
+}
 
 
 def read_workloads(
@@ -41,28 +44,29 @@ def read_workloads(
 
 def _pod_rule(tree: Tree, fields: Fields) -> PodRule:
     written = fields.record(tree, "pods", POD_KEYS)
-    names = {key: _names(value, key, fields) for key, value in written.items() if key != "labels"}
-    globs = [fnmatch.translate(name) for name in names.get("namespaces", ()) if "*" in name]
-    return PodRule(
-        frozenset(names["namespaces"]) if "namespaces" in names else None,
-        fields.selector(written.get("labels")),
-        names.get("requests"),
-        frozenset(names["priorityClasses"]) if "priorityClasses" in names else None,
-        re.compile("|".join(globs)) if globs else None,
+    namespaces, requests, priority_classes = (
+        Names(_names(written[key], key, fields)) if key in written else None
+        for key in ("namespaces", "requests", "priorityClasses")
     )
+    labels = fields.selector(written.get("labels"))
+    claims_devices = (
+        fields.true_or_false(written["resourceClaims"], "resourceClaims")
+        if "resourceClaims" in written
+        else None
+    )
+    return PodRule(namespaces, labels, requests, priority_classes, claims_devices)
 
 
-def _names(tree: Tree, key: str, fields: Fields) -> tuple[str, ...]:
-    names, what = [], f"an item of {key}"
+def _names(tree: Tree, key: str, fields: Fields) -> Iterator[str]:
+    what, (glob, example) = f"an item of {key}", _GLOBS.get(key, (None, ""))
     for item in fields.some_items(tree, key):
         name = fields.name(item, what) or ""
-        if key == "namespaces" and "*" in name and not _NAMESPACE_GLOB.fullmatch(name):
-            fields.wrong(item, what, 'a name in which * stands for any text, such as "team-*"')
-        elif any(sign in name for sign in (" ,|^$?[" if key == "namespaces" else " ,|^$*")):
+        if glob and "*" in name and not glob.fullmatch(name):
+            fields.wrong(item, what, f'a name in which * stands for any text, such as "{example}"')
+        elif any(sign in name for sign in (" ,|^$?[" if glob else " ,|^$*")):
             fields.wrong(item, what, "one exact name, as in [a, b]")
         else:
-            names.append(name)
-    return tuple(names)
+            yield name
 
 
 def _warn_of_unreachable(workloads: list[Workload], fields: Fields) -> None:

@@ -42,6 +42,10 @@ def read_preferences(spec: Json) -> tuple[Preference, ...]:
     return tuple(preferences)
 
 
+def read_claims_devices(pod: Json) -> bool:
+    return bool(objects(optional(pod, "spec", dict), "resourceClaims"))
+
+
 def read_owner(pod: Json) -> str:
     owners = objects(optional(pod, "metadata", dict), "ownerReferences")
     owner = max(owners, key=lambda each: each.get("controller") is True, default=None)

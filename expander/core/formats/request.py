@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from expander.core.formats.kube_json import (
+    read_claims_devices,
     read_created,
     read_node,
     read_owner,
@@ -80,6 +81,7 @@ class _Reader:
                 lambda pod: optional(optional(pod, "spec", dict), "priorityClassName", str), written, path, ""
             ),
             created=self.part(read_created, written, path, None),
+            claims_devices=self.part(read_claims_devices, written, path, False),
         )
         self._named_pods[identity] = written, pod
         return pod

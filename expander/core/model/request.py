@@ -62,6 +62,10 @@ class Pod(Protocol):
     def created(self) -> float | None:
         """In seconds since 1970."""
 
+    @property
+    def claims_devices(self) -> bool:
+        """Whether it claims a device through `resourceClaims`."""
+
 
 @dataclass(frozen=True, eq=False, slots=True)
 class PlainPod:
@@ -74,6 +78,7 @@ class PlainPod:
     owner: str = ""
     priority_class: str = ""
     created: float | None = None
+    claims_devices: bool = False
 
 
 class Taint(NamedTuple):

@@ -55,14 +55,14 @@ class Decoder:
         if what not in self.flaws and len(self.flaws) < _MOST_FLAWS:
             self.flaws.append(what)
 
-    def identity(self, content: memoryview) -> tuple[str, str, str, str, float | None]:
+    def identity(self, content: memoryview) -> tuple[str, str, str, str, float | None, bool]:
         self.check_wanted()
         view = next(self._identities)
         try:
             view.ParseFromString(content)
         except DecodeError:
             self.note_flaw("a pod's name")
-            return "", "", "", "", None
+            return "", "", "", "", None, False
         metadata = view.metadata
         seconds = metadata.creation_timestamp.seconds
         created = seconds if 0 < seconds < 1e11 else None
@@ -72,6 +72,7 @@ class Decoder:
             metadata.uid,
             view.spec.priority_class_name,
             created,
+            bool(view.spec.resource_claims),
         )
 
     def part(self, name: str, content: memoryview) -> object:
@@ -96,6 +97,7 @@ class Decoder:
 class WirePod:
     __slots__ = (
         "_decoder",
+        "claims_devices",
         "content",
         "created",
         "labels",
@@ -113,6 +115,7 @@ class WirePod:
     uid: str
     priority_class: str
     created: float | None
+    claims_devices: bool
     owner: str
     labels: Mapping[str, str]
     requests: Resources
@@ -128,9 +131,8 @@ class WirePod:
             part = self._decoder.part(name, self.content)
             setattr(self, name, part)
             return part
-        if name not in ("namespace", "name", "uid", "priority_class", "created"):
+        if name not in ("namespace", "name", "uid", "priority_class", "created", "claims_devices"):
             raise AttributeError(f"a pod has no attribute {name!r}")
-        self.namespace, self.name, self.uid, self.priority_class, self.created = self._decoder.identity(
-            self.content
-        )
+        identity = self._decoder.identity(self.content)
+        self.namespace, self.name, self.uid, self.priority_class, self.created, self.claims_devices = identity
         return getattr(self, name)

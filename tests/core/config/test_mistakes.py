@@ -82,6 +82,7 @@ def test_sound_patterns_draw_no_warning(pattern):
         ("failover: true", '"auto"'),
         ("failover:", '"auto"'),
         ("prices: [{name: a}]", '"hourly"'),
+        ("prices: [{hourly: 1e99}]", "at most 1,000,000,000"),
         ("prices: [{hourly: -1}]", "0 or more"),
         ("prices: [{hourly: 1, capacityType: ondemand}]", 'Did you mean "on-demand"?'),
         ("prices: [{hourly: 1, labels: {a: b}}]", '"a=b"'),

@@ -33,6 +33,16 @@ PROD = "- {name: prod, pods: {namespaces: prod}, tiers: od, otherwise: wait}\n"
             [{"namespace": "ab", "priorityClassName": "ab"}],
             [{"namespace": "ab"}, {"priorityClassName": "ab"}],
         ),
+        (
+            "{requests: ['nvidia.com/*', amd.com/gpu]}",
+            [
+                {"requests": {name: "1"}}
+                for name in ("nvidia.com/gpu", "nvidia.com/mig-3g.40gb", "amd.com/gpu")
+            ],
+            [{"requests": {"nvidia.com/gpu": "0"}}, {"requests": {"nvidia-com/gpu": "1"}}, {}],
+        ),
+        ("{resourceClaims: true}", [{"resourceClaims": [{"name": "card"}]}], [{"resourceClaims": []}, {}]),
+        ("{resourceClaims: false}", [{}], [{"resourceClaims": [{"name": "card"}]}]),
         *(
             (
                 f"{{namespaces: {namespaces}, labels: tier=low}}",
@@ -110,6 +120,8 @@ def test_nothing_leaks_if_the_pods_do_not_fit_or_do_not_wait():
         ("- {name: w, pods: {}, tiers: od, otherwise: wait, maxWait: 60}", "error", "not a duration"),
         ("- {name: w, pods: {}, tiers: od, otherwise: wait, maxWait: 0s}", "error", "longer than 0s"),
         ("- {name: w, pods: {namespaces: team-.*}, tiers: od}", "error", '"team-*"'),
+        ("- {name: w, pods: {requests: nvidia.com/.*}, tiers: od}", "error", '"nvidia.com/*"'),
+        ("- {name: w, pods: {resourceClaims: card}, tiers: od}", "error", "true or false"),
         ("- {name: w, pods: {priorityClasses: low-*}, tiers: od}", "error", "one exact name"),
         ("- pods: {namespaces: [*-ci]}\n  name: w\n  tiers: od", "error", '"*-ci" in single quotes'),
         ("- {name: w, pods: {}, tiers: od}\n" + PROD, "warning", 'never apply: "prod"'),
