@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from expander.core.cluster.status import DEFAULT_STATUS_CONFIGMAP
-from expander.core.config.files import DEFAULT_CONFIGMAP
+from expander.core.config.revision import DEFAULT_CONFIGMAP
 from expander.core.syntax.problems import InputError
 from expander.transport.address import Address
 
@@ -37,8 +37,12 @@ def object_name(text: str) -> str:
     return text
 
 
+def name_setting(flag: str, meaning: str, **attributes: Any) -> Callable[[F], F]:
+    """A setting that names a Kubernetes object."""
+    return setting(flag, type=object_name, metavar="NAME", help=meaning, **attributes)
+
+
 def cluster_flags(command: F) -> F:
-    name: dict[str, Any] = {"type": object_name, "metavar": "NAME"}
     flags: list[Callable[[F], F]] = [
         setting(
             "--kubeconfig",
@@ -46,13 +50,9 @@ def cluster_flags(command: F) -> F:
             help="Else KUBECONFIG, the pod's service account, or ~/.kube/config.",
         ),
         setting("--context", metavar="NAME", help="The kubeconfig context."),
-        setting("--namespace", **name, help="Else the pod's, the context's, or kube-system."),
-        setting(
-            "--configmap", **name, default=DEFAULT_CONFIGMAP, help="The ConfigMap with the configuration."
-        ),
-        setting(
-            "--status-configmap", **name, default=DEFAULT_STATUS_CONFIGMAP, help="The autoscaler's status."
-        ),
+        name_setting("--namespace", "Else the pod's, the context's, or kube-system."),
+        name_setting("--configmap", "The ConfigMap with the configuration.", default=DEFAULT_CONFIGMAP),
+        name_setting("--status-configmap", "The autoscaler's status.", default=DEFAULT_STATUS_CONFIGMAP),
     ]
     for flag in reversed(flags):
         command = flag(command)
@@ -61,10 +61,7 @@ def cluster_flags(command: F) -> F:
 
 def reader_flags(command: F) -> F:
     """For a command that looks at what `serve` does in a cluster. They are the arguments of `Cluster`."""
-    meaning = "Else the chart's, found by its label."
-    return cluster_flags(
-        setting("--state-configmap", type=object_name, metavar="NAME", help=meaning)(command)
-    )
+    return cluster_flags(name_setting("--state-configmap", "Else the chart's, found by its label.")(command))
 
 
 def _group_list(_context: click.Context, _flag: click.Parameter, lists: tuple[str, ...]) -> list[str] | None:

@@ -10,7 +10,7 @@ import click
 from expander import plugins
 from expander.cli.inputs import read_config
 from expander.cli.options import format_flag
-from expander.core.config.files import DEFAULT_CONFIGMAP
+from expander.core.config.revision import DEFAULT_CONFIGMAP
 from expander.core.formats import replay as replaying
 from expander.core.syntax import limits
 from expander.core.syntax.problems import InputError

@@ -1,13 +1,14 @@
 """`serve`: the flags, and which of them go together."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from expander.cli.options import address, cluster_flags, object_name, setting
+from expander.cli.options import address, cluster_flags, name_setting, object_name, setting
 from expander.core.syntax import limits
 from expander.settings import Settings
 
@@ -18,12 +19,7 @@ _ADDRESS: dict[str, Any] = {"type": address, "metavar": "HOST:PORT"}
 @click.command()
 @setting("--config", **_FILE, help="Follow this file in place of a cluster.")
 @cluster_flags
-@setting(
-    "--state-configmap",
-    type=object_name,
-    metavar="NAME",
-    help="Keep the memory in this ConfigMap, which must exist.",
-)
+@name_setting("--state-configmap", "Keep the memory in this ConfigMap, which must exist.")
 @setting("--grpc-listen", **_ADDRESS, default="127.0.0.1:7000", help="For the autoscaler.")
 @setting("--http-listen", **_ADDRESS, default="127.0.0.1:8080", help="For the API and the status page.")
 @setting("--health-listen", **_ADDRESS, default="127.0.0.1:8081", help="For /healthz, /readyz and /metrics.")
@@ -56,27 +52,18 @@ _ADDRESS: dict[str, Any] = {"type": address, "metavar": "HOST:PORT"}
     help="Refuse larger gRPC requests.",
 )
 @setting("--watch-nodes", is_flag=True, help="Keep a cache of Nodes, for least-reclaimed and plugins.")
-@setting(
-    "--prices-configmap", type=object_name, metavar="NAME", help="As `priority-expander prices` writes it."
-)
+@name_setting("--prices-configmap", "As `priority-expander prices` writes it.")
 @setting("--placeholders", is_flag=True, help="Make Jobs that hedge, probe and move back. Needs the state.")
-@setting(
-    "--placeholder-priority-class",
-    type=object_name,
-    metavar="NAME",
-    help="A high one, with preemptionPolicy: Never.",
-)
+@name_setting("--placeholder-priority-class", "A high one, with preemptionPolicy: Never.")
 @setting(
     "--placeholder-namespace",
     type=lambda name: name and object_name(name),
     metavar="NAME",
     help="Where the Jobs are made. Empty means our own.",
 )
-@setting(
-    "--placeholder-service-account", type=object_name, metavar="NAME", help="Runs and owns the Jobs there."
-)
+@name_setting("--placeholder-service-account", "Runs and owns the Jobs there.")
 @setting("--placeholder-image", metavar="IMAGE", help="Any that has sh and sleep.")
-@setting("--placeholder-pull-secret", type=object_name, metavar="NAME", multiple=True, help="For that image.")
+@name_setting("--placeholder-pull-secret", "For that image.", multiple=True)
 @setting(
     "--shutdown-delay",
     type=click.FloatRange(0, 3600),
@@ -102,40 +89,33 @@ def serve(log_format: str, log_level: str, **flags: Any) -> None:
     from expander.observe.log_format import set_up_logging
 
     settings = Settings(**flags)
-    if bool(settings.tls_cert) != bool(settings.tls_key):
-        raise click.UsageError("--tls-cert and --tls-key go together")
-    if not settings.tls_cert and not settings.grpc_listen.is_loopback:
-        raise click.UsageError(
-            "--grpc-listen is off loopback, where plaintext is refused: give --tls-cert and --tls-key"
-        )
-    if not settings.http_token_file and not settings.http_listen.is_loopback:
-        raise click.UsageError(
-            "--http-listen is off loopback, so the API needs a token: give --http-token-file"
-        )
-    if settings.config and settings.watch_nodes:
-        raise click.UsageError("--watch-nodes needs a cluster, and --config replaces it")
-    if settings.configmap == settings.status_configmap:
-        raise click.UsageError("--configmap and --status-configmap must differ")
-    if settings.config and settings.state_configmap:
-        raise click.UsageError("--state-configmap needs a cluster, and --config replaces it")
-    if settings.state_configmap in (settings.configmap, settings.status_configmap):
-        raise click.UsageError("--state-configmap is written to, so it must be a ConfigMap of its own")
-    if settings.prices_configmap and settings.config:
-        raise click.UsageError(
-            "--prices-configmap needs a cluster. With --config, put `prices` into the policy"
-        )
-    if settings.prices_configmap in (
-        settings.configmap,
-        settings.status_configmap,
-        settings.state_configmap or "",
-    ):
-        raise click.UsageError("--prices-configmap must name a ConfigMap of its own")
-    if settings.placeholders and not settings.state_configmap:
-        raise click.UsageError("--placeholders needs --state-configmap, where replicas keep their progress")
-    if settings.placeholders and not (settings.placeholder_priority_class and settings.placeholder_image):
-        raise click.UsageError("--placeholders needs --placeholder-priority-class and --placeholder-image")
+    for mistake in _mistakes(settings):
+        raise click.UsageError(mistake)
     if settings.config == Path("-"):
         settings = replace(settings, config=Path("/dev/stdin"))
 
     set_up_logging(log_format, log_level)
     app.serve(settings)
+
+
+def _mistakes(given: Settings) -> Iterator[str]:
+    """Flags that do not go together."""
+    if bool(given.tls_cert) != bool(given.tls_key):
+        yield "--tls-cert and --tls-key go together"
+    if not given.tls_cert and not given.grpc_listen.is_loopback:
+        yield "--grpc-listen is off loopback, where plaintext is refused: give --tls-cert and --tls-key"
+    if not given.http_token_file and not given.http_listen.is_loopback:
+        yield "--http-listen is off loopback, so the API needs a token: give --http-token-file"
+    if given.config and given.watch_nodes:
+        yield "--watch-nodes needs a cluster, and --config replaces it"
+    if given.config and given.state_configmap:
+        yield "--state-configmap needs a cluster, and --config replaces it"
+    if given.config and given.prices_configmap:
+        yield "--prices-configmap needs a cluster. With --config, put `prices` into the policy"
+    names = [given.configmap, given.status_configmap, given.state_configmap, given.prices_configmap]
+    if twice := next((name for name in names if name and names.count(name) > 1), None):
+        yield f"ConfigMap {twice} is named twice. The configuration, status, state and prices each need their own"
+    if given.placeholders and not given.state_configmap:
+        yield "--placeholders needs --state-configmap, where replicas keep their progress"
+    if given.placeholders and not (given.placeholder_priority_class and given.placeholder_image):
+        yield "--placeholders needs --placeholder-priority-class and --placeholder-image"

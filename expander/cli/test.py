@@ -11,7 +11,7 @@ from expander.cli.options import format_flag
 from expander.cli.reports import Findings, annotate
 from expander.core.cases.reader import read_cases
 from expander.core.cases.run import CaseResult, run_case
-from expander.core.config.files import DEFAULT_CONFIGMAP
+from expander.core.config.revision import DEFAULT_CONFIGMAP
 from expander.core.syntax.json_values import Json
 from expander.core.syntax.problems import InputError, Problem, Problems
 from expander.core.syntax.shapes import indented_json

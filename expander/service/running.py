@@ -57,6 +57,25 @@ class Worker(ABC):
         """Interrupts whatever `run` is waiting for."""
 
 
+class Sleeper(Worker):
+    """Works whenever it is woken. Wakes that come meanwhile share one more run."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self._woken = threading.Event()
+
+    @abstractmethod
+    def work(self) -> None: ...
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def run(self) -> None:
+        while self._woken.wait() and not self.stopped.is_set():
+            self._woken.clear()
+            self.work()
+
+
 class Poller(Worker):
     """Reads a file again and again. While that fails, what it last read stays in force."""
 

@@ -1,49 +1,26 @@
-"""Follows the ConfigMap of prices. Thousands take a second to read, so that has a thread of its own."""
+"""Follows the ConfigMap of prices."""
 
 import logging
-import threading
 from collections.abc import Callable
 
 from expander.core.config.price_list import read_price_list
 from expander.core.model.snapshot import Snapshot
 from expander.core.policy.prices import NO_PRICES, PriceList
 from expander.core.syntax.problems import InputError
-from expander.service.running import Worker
+from expander.sources.snapshot_reader import SnapshotReader
 
 log = logging.getLogger(__name__)
 
 
-class PriceReader(Worker):
+class PriceReader(SnapshotReader):
     def __init__(
         self, name: str, on_prices: Callable[[PriceList], None], on_mistake: Callable[[str], None]
     ) -> None:
-        super().__init__("prices")
+        super().__init__("prices", most_waiting=1)
         self._name, self._on_prices, self._on_mistake = name, on_prices, on_mistake
-        self._latest: Snapshot | None = None
-        self._arrived = threading.Event()
-        self._is_first = True
         self._in_force = NO_PRICES
 
-    def offer(self, snapshot: Snapshot | None) -> None:
-        self._latest = snapshot
-        if self._is_first:  # readiness waits for this one, so that two replicas choose alike
-            self._is_first = False
-            self._read(snapshot)
-        else:
-            self._arrived.set()
-
-    def wake(self) -> None:
-        self._arrived.set()
-
-    def run(self) -> None:
-        while self._arrived.wait() and not self.stopped.is_set():
-            self._arrived.clear()
-            try:
-                self._read(self._latest)
-            except Exception:
-                log.exception("reading the prices failed")
-
-    def _read(self, snapshot: Snapshot | None) -> None:
+    def read(self, snapshot: Snapshot | None) -> None:
         try:
             if snapshot is None:
                 raise InputError("it does not exist")

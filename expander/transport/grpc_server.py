@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import grpc
@@ -32,20 +33,15 @@ for _module in (health_pb2, reflection_pb2):
     POOL.Add(descriptor_pb2.FileDescriptorProto.FromString(_module.DESCRIPTOR.serialized_pb))
 
 
+@dataclass(eq=False)
 class _BestOptions:
-    def __init__(
-        self,
-        expander: Expander,
-        turns: Turns,
-        most_bytes: int,
-        on_answer: Callable[[Answer, int, threading.Event], None],
-        on_refusal: Callable[[str], None],
-    ) -> None:
-        self._expander = expander
-        self._turns = turns
-        self._most_bytes = most_bytes
-        self._on_answer = on_answer
-        self._on_refusal = on_refusal
+    _expander: Expander
+    _turns: Turns
+    _most_bytes: int
+    _on_answer: Callable[[Answer, int, threading.Event], None]
+    _on_refusal: Callable[[str], None]
+
+    def __post_init__(self) -> None:
         # grpcio runs a handler in this pool, which leaves the server's own free for health checks.
         self.experimental_thread_pool = ThreadPoolExecutor(_THREADS, "grpc")
 

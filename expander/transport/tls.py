@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from expander.core.syntax.problems import InputError
+from expander.once import Once
 from expander.service.running import Poller
 
 log = logging.getLogger(__name__)
@@ -31,7 +32,7 @@ class Certificate(Poller):
         super().__init__("tls", _POLL_SECONDS, "keeping the old certificate")
         self._pair = self._read()
         self._leaf = self._check(self._pair)
-        self._complaint: str | None = None
+        self._once = Once()
         self._warn_if_out_of_date()
 
     @property
@@ -65,16 +66,13 @@ class Certificate(Poller):
 
     def _warn_if_out_of_date(self) -> None:
         """Only a warning: a renewal or the clock can put it right while we run."""
-        now, begins_at, complaint = datetime.now(UTC), self._leaf.not_valid_before_utc, None
-        if now > self.expires_at:
-            complaint = f"expired on {self.expires_at:%Y-%m-%d %H:%M} UTC"
-        elif now < begins_at:
-            complaint = f"is not valid before {begins_at:%Y-%m-%d %H:%M} UTC"
-        if complaint and complaint != self._complaint:
-            log.warning(
-                "the certificate in %s %s, so the autoscaler cannot call us", self._chain_path, complaint
-            )
-        self._complaint = complaint
+        now, begins_at = datetime.now(UTC), self._leaf.not_valid_before_utc
+        faults = {
+            f"expired on {self.expires_at:%Y-%m-%d %H:%M} UTC": now > self.expires_at,
+            f"is not valid before {begins_at:%Y-%m-%d %H:%M} UTC": now < begins_at,
+        }
+        for fault in self._once.news_in(filter(faults.get, faults)):
+            log.warning("the certificate in %s %s, so the autoscaler cannot call us", self._chain_path, fault)
 
     def _read(self) -> _Pair:
         try:

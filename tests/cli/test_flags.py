@@ -14,6 +14,7 @@ from tests.support.server import free_port, run_cli
         (["--tls-key", "key"], 2, "go together"),
         (["--watch-nodes"], 2, "needs a cluster"),
         (["--state-configmap", "state"], 2, "needs a cluster"),
+        (["--configmap", "a", "--status-configmap", "a"], 2, "ConfigMap a is named twice"),
         (["--placeholders"], 2, "needs --state-configmap"),
         (["--tls-cert", "absent", "--tls-key", "absent"], 1, "cannot read absent"),
         (["--tls-cert", "config.yaml", "--tls-key", "config.yaml"], 1, "no whole certificate"),

@@ -27,7 +27,7 @@ class ConfigMapSource(Worker):
         super().__init__("read")
         self._api = api
         self._lister = lister
-        self._operator = operator
+        self._watches = operator.watches
         self._reads_from_the_past = 0
         self._complaints = Complaints(
             "reading ConfigMaps", f"get, list and watch on configmaps in namespace {api.namespace}"
@@ -36,22 +36,17 @@ class ConfigMapSource(Worker):
         self.synced_at = 0.0
         """When the last complete read began."""
 
-    def start(self) -> None:
-        log.info(
-            "following the ConfigMaps %s in namespace %s",
-            ", ".join(self._lister.names),
-            self._api.namespace,
-        )
-        super().start()
-
     def run(self) -> None:
+        names = ", ".join(self._lister.names)
+        log.info("following the ConfigMaps %s in namespace %s", names, self._api.namespace)
         while not self.stopped.is_set():
             try:
                 began = retrying(self.stopped, self._complaints.failed)(self._read_all)
             except Exception:  # the retries end only when we stop
                 return
             self._complaints.succeeded()
-            self._operator.adopt_newer_login()
+            for watch in self._watches.values():
+                watch.adopt_newer_login()
             self.synced_at = self._api.now() - (time.time() - began)
             self.stopped.wait(random.uniform(*_READ_EVERY))
 
@@ -79,7 +74,8 @@ class ConfigMapSource(Worker):
         if self._reads_from_the_past >= _READS_TO_BELIEVE_A_RESTORE * len(self._lister.names):
             log.warning("the cluster's resourceVersions went back, as after a restore: starting afresh")
             self._lister.forget_versions()
-            self._operator.restart()
+            for watch in self._watches.values():
+                watch.wake()
         self._lister.observe(name, snapshot, version)
         if snapshot:
-            self._operator.expect(snapshot)
+            self._watches[name].expect(snapshot)

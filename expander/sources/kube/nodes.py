@@ -17,7 +17,7 @@ from expander.core.formats.kube_json import read_node
 from expander.core.syntax.json_values import Json
 from expander.kube.api import ApiError, KubeApi, retrying
 from expander.kube.complaints import Complaints
-from expander.service.running import Worker
+from expander.service.running import Sleeper, Worker
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ _WATCH_SECONDS = 20
 _SHORTEST_PAUSE = 0.25
 
 
-class NodeViews(Worker):
+class NodeViews(Sleeper):
     """Hands out views of the cache. Each is a copy, so a burst of changes shares one."""
 
     def __init__(
@@ -40,24 +40,18 @@ class NodeViews(Worker):
         self._on_view, self._clock = on_view, clock
         self._cache = NodeCache(indexes)
         self._writing = threading.Lock()
-        self._changed = threading.Event()
 
     @contextmanager
     def changing(self) -> Iterator[NodeCache]:
         with self._writing:
             yield self._cache
-        self._changed.set()
+        self.wake()
 
-    def wake(self) -> None:
-        self._changed.set()
-
-    def run(self) -> None:
-        while self._changed.wait() and not self.stopped.is_set():
-            self._changed.clear()
-            with self._writing:
-                view = self._cache.view(self._clock())
-            self._on_view(view)
-            self.stopped.wait(_SHORTEST_PAUSE)
+    def work(self) -> None:
+        with self._writing:
+            view = self._cache.view(self._clock())
+        self._on_view(view)
+        self.stopped.wait(_SHORTEST_PAUSE)
 
 
 class NodeSource(Worker):

@@ -11,11 +11,10 @@ import asyncio
 import logging
 import random
 import ssl
-import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any
 
 import kopf
 
@@ -23,8 +22,11 @@ from expander.core.model.snapshot import Snapshot
 from expander.kube.api import KubeApi, Login
 from expander.kube.complaints import Complaints
 from expander.kube.tls import client_tls
+from expander.once import Once
 from expander.service.running import Worker
 from expander.sources.lister import Lister
+
+_IDENTITY: Any = "priority-expander"  # else kopf looks up a user name, which a container lacks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,36 +40,22 @@ class _Connection(kopf.ConnectionInfo):
 class Operator:
     def __init__(self, api: KubeApi, lister: Lister) -> None:
         complaints = Complaints("watching ConfigMaps", f"list and watch on configmaps in {api.namespace}")
-        self._watches = [_Watch(api, lister, name, complaints) for name in lister.names]
+        self.watches = {name: Watch(api, lister, name, complaints) for name in lister.names}
 
     def start(self) -> None:
         _quieten_kopf()
-        for watch in self._watches:
+        for watch in self.watches.values():
             watch.start()
 
     def stop(self) -> None:
-        for watch in self._watches:  # all wind down at once
+        for watch in self.watches.values():  # all wind down at once
             watch.stopped.set()
             watch.wake()
-        for watch in self._watches:
+        for watch in self.watches.values():
             watch.stop()
 
-    def restart(self) -> None:
-        for watch in self._watches:
-            watch.restart()
 
-    def expect(self, snapshot: Snapshot) -> None:
-        """kopf can run on with no working watch. That shows when it misses what a read has found."""
-        for watch in self._watches:
-            watch.expect(snapshot)
-
-    def adopt_newer_login(self) -> None:
-        """kopf logs in again only after a 401, and would retry an old CA or an anonymous 403 for ever."""
-        for watch in self._watches:
-            watch.adopt_newer_login()
-
-
-class _Watch(Worker):
+class Watch(Worker):
     def __init__(self, api: KubeApi, lister: Lister, name: str, complaints: Complaints) -> None:
         super().__init__("kopf", grace=0.5)
         self._api = api
@@ -78,24 +66,22 @@ class _Watch(Worker):
         self._seen = self._expected = 0
         self._end_run: Callable[[], object] = lambda: None
 
-    def restart(self) -> None:
+    def wake(self) -> None:
+        """Ends the run, after which another starts."""
         with suppress(RuntimeError):  # that run's loop has closed already
             self._end_run()
 
     def adopt_newer_login(self) -> None:
+        """kopf logs in again only after a 401, and would retry an old CA or an anonymous 403 for ever."""
         if self._login not in (None, self._api.login):
             self._login = None
-            self.restart()
+            self.wake()
 
     def expect(self, snapshot: Snapshot) -> None:
-        """It has until the next read to see that revision."""
-        if snapshot.name == self._name:
-            has_missed, self._expected = self._seen < self._expected, int(snapshot.revision)
-            if has_missed:
-                self.restart()
-
-    def wake(self) -> None:
-        self.restart()
+        """Starts again if it has missed what the last read found: kopf can run on with no working watch."""
+        has_missed, self._expected = self._seen < self._expected, int(snapshot.revision)
+        if has_missed:
+            self.wake()
 
     def run(self) -> None:
         while not self.stopped.is_set():
@@ -119,9 +105,7 @@ class _Watch(Worker):
             registry=registry,
             settings=_settings(self._name),
             standalone=True,
-            identity=cast(
-                "Any", "priority-expander"
-            ),  # else kopf looks up a user name, which a container lacks
+            identity=_IDENTITY,
             namespaces=[self._api.namespace],
             stop_flag=stop_flag,
         )
@@ -146,9 +130,7 @@ class _Watch(Worker):
         if event["object"]["metadata"].get("name") == self._name:
             snapshot = Snapshot.of_configmap(event["object"])
             self._seen = int(snapshot.revision)
-            self._lister.observe(
-                snapshot.name, None if event["type"] == "DELETED" else snapshot, int(snapshot.revision)
-            )
+            self._lister.observe(self._name, None if event["type"] == "DELETED" else snapshot, self._seen)
 
 
 class _EndlessBackoffs:
@@ -180,11 +162,10 @@ class _KopfDigest(logging.Handler):
 
     def __init__(self) -> None:
         super().__init__(logging.ERROR)
-        self._quiet_until = 0.0
+        self._once = Once(60)
 
     def emit(self, record: logging.LogRecord) -> None:
-        if time.monotonic() >= self._quiet_until:
-            self._quiet_until = time.monotonic() + 60
+        if self._once.is_new():
             logging.getLogger(__name__).warning("the watch reports: %s", record.getMessage()[:600])
 
 
