@@ -11,6 +11,7 @@ from expander.cli.live import read_live, view_of, why_nobody_follows
 from expander.cli.options import format_flag, reader_flags
 from expander.cli.table import print_table
 from expander.core.formats.decision_text import decision_text, why_lower
+from expander.core.formats.diversions import diverted_text
 from expander.core.formats.moving import moving, spending_text
 from expander.core.formats.story import story
 from expander.core.formats.summary import (
@@ -79,7 +80,8 @@ def hold_json(hold: ListedHold) -> Json:
 
 
 def call_json(digest: Digest, memory: Memory) -> Json:
-    return {**to_builtins(digest), "time": time_text(digest.time), "leftBestTier": why_lower(digest, memory)}
+    told_later = {"leftBestTier": why_lower(digest, memory), "diverted": diverted_text(digest.time, memory)}
+    return {**to_builtins(digest), "time": time_text(digest.time), **told_later}
 
 
 def _status_json(view: View, state: State, now: float) -> Json:
@@ -176,6 +178,7 @@ def _print_status(view: View, state: State, now: float) -> None:
     if state.decisions:
         last = state.decisions[0]
         lines.append(f"Last call, {format_duration(max(0, now - last.time))} ago: {decision_text(last)}")
+        lines += filter(None, [diverted_text(last.time, view.memory)])
     elif state.configmap:
         lines.append("No call from the autoscaler is recorded. It calls only when it is about to add nodes.")
     holds = [hold_text(hold, time_left_text(hold, now)) for hold in listed_holds(view)]

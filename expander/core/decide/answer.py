@@ -13,6 +13,7 @@ from expander.core.decide.tie_breakers.context import StepFunction
 from expander.core.holds.view import View
 from expander.core.memory.calls import with_reply, with_suspects, with_unseen_orders
 from expander.core.memory.claims import with_claim, with_templates
+from expander.core.memory.diversions import with_offers
 from expander.core.memory.memory import Memory
 from expander.core.memory.merge import calls_of_use
 from expander.core.model.decision import Decision, pass_through
@@ -57,6 +58,7 @@ def after_call(current: View, before: View, after: View) -> View:
         claim=taught.claim and taught.claim._replace(trusted=ours.trusted),
         templates_read_at=taught.templates_read_at,
         replies=taught.replies,
+        offers=taught.offers,
         calls=calls_of_use(ours.calls, taught.calls, ours.histories),
         unseen_replies=taught.unseen_replies if ours.status is taught.status else 0,
         suspects=taught.suspects if ours.status is taught.status else ours.suspects,
@@ -96,7 +98,8 @@ def _answer(view: View, call: Call, tie_breakers: Mapping[str, StepFunction]) ->
         return Decided(decision, call, memory, view)
 
     could_grow = group_ids(request.options) if call.is_shadow or not decision.groups else decision.groups
-    taught = taught.remembering(with_claim(taught.memory, could_grow, now), now)
+    noted = with_offers(taught.memory, group_ids(request.options), could_grow, now)
+    taught = taught.remembering(with_claim(noted, could_grow, now), now)
     if taught.status is not None:  # without one, no pod that comes back can show a failure
         replied = set(decision.groups)
         listed = (option for option in real.options if option.node_group_id in taught.groups)

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from random import Random
 
-from expander.core.decide.by_orders import away_from_failures, idle_first
+from expander.core.decide.by_orders import away_from_balancing, away_from_failures, idle_first
 from expander.core.decide.by_tier import first_open_tier, held_in_listed_tiers, last_resort, why_not_higher
 from expander.core.decide.call import Call
 from expander.core.decide.tie_breakers.chain import break_ties
@@ -31,7 +32,18 @@ def decide(view: View, call: Call, tie_breakers: Mapping[str, StepFunction]) -> 
     demands = pending_demands(view.ranking.policy, allowed.options, call.now)
     for demand in demands:
         tiers, candidates = view.ladders[demand.workload], demand.candidates(allowed)
-        best = first_open_tier(candidates, tiers, call.now, deciding.rng, only_listed_tiers=demand.waits)
+        first_open = partial(
+            first_open_tier, tiers=tiers, now=call.now, rng=deciding.rng, only_listed_tiers=demand.waits
+        )
+        # A placeholder can order from one group alone, so with them a hedge does better than the next tier.
+        steered = (
+            candidates
+            if call.with_placeholders
+            else away_from_balancing(candidates, allowed, tiers, view, call.now)
+        )
+        best = first_open(steered)
+        if not best and steered is not candidates:
+            best = first_open(candidates)
         if not best and not demand.waits:
             best = last_resort(candidates, tiers, view)
         if best:

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from msgspec import UNSET, Meta, UnsetType
 
 from expander.core.cluster.signs import Sign, sign_of_backoff
-from expander.core.memory.history import Boot, Failure, History, Order, Progress, Seen, Span
+from expander.core.memory.history import Boot, Diversion, Failure, History, Order, Progress, Seen, Span
 from expander.core.memory.manual import ManualHold, Selection, SelectionKind
 from expander.core.syntax.shapes import Shape, Time
 
@@ -26,6 +26,7 @@ class StoredHistory(Shape, frozen=True, omit_defaults=True):
     released_at: Time | None = None
     as_of: Time | None = None
     seen: Seen | None = None
+    diversions: Annotated[tuple[Diversion, ...], _SHORT] = ()
 
     def __post_init__(self) -> None:
         if self.signs and len(self.signs) != len(self.failures):
@@ -45,6 +46,7 @@ class StoredHistory(Shape, frozen=True, omit_defaults=True):
             past.released_at,
             as_of or None,
             seen,
+            past.diversions,
         )
 
     def history(self) -> History:
@@ -54,7 +56,9 @@ class StoredHistory(Shape, frozen=True, omit_defaults=True):
         )
         stalls = tuple(Span(start, end) for start, end, _ in self.stalls)
         progress = Progress(self.as_of or 0.0, self.seen, self.orders, self.unfilled, stalls)
-        return History(tuple(failures), progress, self.boots, self.last_new_node, self.released_at)
+        return History(
+            tuple(failures), progress, self.boots, self.last_new_node, self.released_at, self.diversions
+        )
 
 
 class StoredHold(Shape, frozen=True, rename={"class_": "class", "released_at": "releasedAt"}):

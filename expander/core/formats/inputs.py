@@ -94,6 +94,7 @@ class StoredInputs(Shape, frozen=True):
     reclaimed: tuple[tuple[str, str, int], ...] | None = None
     prices: Mapping[str, Annotated[float, Meta(ge=0, lt=1e100)]] | UnsetType = UNSET
     """The live prices of the offered groups."""
+    with_placeholders: bool = False
 
 
 class _PodsLeftOut(Sequence[Pod]):
@@ -147,12 +148,17 @@ def stored_inputs(inputs: Inputs, *, needs_pods: bool = True) -> StoredInputs:
                 StoredHistory.of(past), as_of=None, seen=None
             )  # no decision reads these two
             for group, past in memory.histories.items()
-            if past.could_hold or past.boots or past.last_delivery is not None or past.released_at is not None
+            if past.could_hold
+            or past.boots
+            or past.diversions
+            or past.last_delivery is not None
+            or past.released_at is not None
         },
         suspects=tuple(memory.suspects.items()),
         cleared_at=memory.cleared_at,
         manual_holds=tuple(StoredHold.of(each) for each in memory.manual_holds if each.is_in_force(call.now)),
         reclaimed=None if call.reclaimed is None else tuple((*pool, n) for pool, n in call.reclaimed.items()),
+        with_placeholders=call.with_placeholders,
     )
 
 
@@ -196,7 +202,8 @@ def inputs_of(stored: StoredInputs) -> Inputs:
         prices=PriceList(by_group={g: Decimal(repr(hourly)) for g, hourly in (stored.prices or {}).items()}),
         suspects=suspects,
     )
-    return Inputs(Call(request, stored.now, stored.seed, is_what_if=True, reclaimed=losses), memory)
+    call = Call(request, stored.now, stored.seed, is_what_if=True, reclaimed=losses)
+    return Inputs(call._replace(with_placeholders=stored.with_placeholders), memory)
 
 
 def _live_prices(request: Request, memory: Memory) -> dict[str, float]:

@@ -102,7 +102,9 @@ def _shorter_errors(most: int, past: History) -> History:
 
 def _only_the_latest(past: History) -> History:
     progress = past.progress._replace(unfilled=past.progress.unfilled[-1:], stalls=past.progress.stalls[-1:])
-    return past._replace(failures=past.failures[-2:], boots=past.boots[-1:], progress=progress)
+    return past._replace(
+        failures=past.failures[-2:], boots=past.boots[-1:], progress=progress, diversions=past.diversions[-1:]
+    )
 
 
 def _fewer_decisions(most: int, state: State) -> State:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from expander.core.formats.moving import moving
+from expander.core.holds.balancing import Balancing
 from expander.core.holds.view import View
 from expander.core.memory.ledger import Cost
 from expander.core.memory.outage import MOST_GROUPS_NAMED, Outage
@@ -46,6 +47,12 @@ def where_nodes_go(view: View) -> Iterator[str]:
             yield "Every group is held, failing or full. Held groups are still tried, as a last resort."
         elif rank == tiers.best_rank:
             yield f"New nodes go to {best}, which is the best one."
+            offered = [group for group in tiers.groups_by_rank[rank] if not tiers.obstacle(group)]
+            if silent := Balancing(view, offered, view.now).silent:
+                yield (
+                    f"But the autoscaler's balancing also orders from what is held: {_names(silent, len(silent))}."
+                    " Without placeholders, an order that would go there whole is sent to the next tier."
+                )
         else:
             yield f"New nodes go to {tiers.ladder.tier_at(rank) or 'groups in no tier'}, and not to {best}."
             # A release does not open these groups, which would surprise without a word.

@@ -117,6 +117,10 @@ class AutoRules:
         )
         return standing.after(ClassEvent.ORDER)._replace(trial=trial) if trial else standing
 
+    def is_silent(self, group: str) -> bool:
+        """Whether its latest shortage since it last delivered came with no error."""
+        return any(each.sign is not Sign.REPORTED for each in self._failures.get(group, [])[-1:])
+
     def failed_places(self, members: Sequence[str], now: float) -> dict[str, float]:
         """When each pool, zone and type of a class last failed, if that was lately or the class has had no node since.
 

@@ -7,6 +7,8 @@ from msgspec import Meta
 from expander.core.cluster.signs import Sign
 from expander.core.syntax.shapes import Count, Positive, Time
 
+MOST_DIVERSIONS = 8
+
 
 class Span(NamedTuple):
     """From the first to the last time that something was seen."""
@@ -36,6 +38,15 @@ class Boot(NamedTuple):
     as_of: Time
     """The time of the status that showed the node, which is the same on every replica."""
     seconds: Annotated[float, Meta(gt=0, lt=1e11)]
+
+
+class Diversion(NamedTuple):
+    """Nodes that the autoscaler ordered of a group, after a call in which we chose others."""
+
+    called_at: Time
+    nodes: Positive
+    is_across_types: bool = False
+    """None of the chosen groups had its instance type."""
 
 
 class Seen(NamedTuple):
@@ -69,6 +80,7 @@ class History(NamedTuple):
     boots: tuple[Boot, ...] = ()
     last_delivery: float | None = None
     released_at: float | None = None
+    diversions: tuple[Diversion, ...] = ()
 
     @property
     def could_hold(self) -> bool:

@@ -6,6 +6,7 @@ and a recorded decision can be replayed under any policy.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from expander.core.cluster.status import GroupStatus, Status
 from expander.core.memory.accounts import Accounts
@@ -27,6 +28,15 @@ class Edit(Shape, frozen=True):
 
     at: Time
     failover: Failover | None = None
+
+
+class Offer(NamedTuple):
+    """A call in which a group was offered, and whose scale-up a status may yet show."""
+
+    called_at: float
+    chosen: frozenset[str]
+    has_waited: bool = False
+    """One status has come since."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +70,8 @@ class Memory:
     """Newest first: the pods for which each group was chosen."""
     unseen_replies: int = 0
     """How many of those came after the latest status, which cannot show their orders."""
+    offers: Mapping[str, Offer] = field(default_factory=dict)
+    """By group."""
     suspects: Mapping[str, float] = field(default_factory=dict)
     """Groups that a call showed to have failed, and when. The next status confirms that, or it lapses."""
     candidates_fell_at: Mapping[str, float] = field(default_factory=dict)
@@ -77,6 +89,10 @@ class Memory:
 
     def past(self, group: str) -> History:
         return self.histories.get(group, NO_HISTORY)
+
+    def instance_type(self, group: str) -> str | None:
+        """Of the sample by which the autoscaler compares the group with others."""
+        return template.node.instance_type if (template := self.templates.get(group)) else None
 
     def placeholders_of(self, *kinds: Kind) -> list[Placeholder]:
         return [each for each in self.placeholders if each.kind in kinds]

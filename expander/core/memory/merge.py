@@ -11,7 +11,7 @@ from msgspec import structs
 
 from expander.core.memory.accounts import joined_accounts
 from expander.core.memory.failures import bounded
-from expander.core.memory.history import NO_HISTORY, Boot, Failure, History, Progress
+from expander.core.memory.history import MOST_DIVERSIONS, NO_HISTORY, Boot, Failure, History, Progress
 from expander.core.memory.ledger import Ledger, thinned
 from expander.core.memory.manual import ManualHold
 from expander.core.memory.memory import Memory
@@ -96,6 +96,7 @@ def _history(one: History, other: History) -> History:
         tuple(Boot(*boot) for boot in boots.items())[-MOST_BOOTS:],
         _latest(one.last_delivery, other.last_delivery),
         _latest(one.released_at, other.released_at),
+        tuple(sorted({*one.diversions, *other.diversions}))[-MOST_DIVERSIONS:],
     )
 
 

@@ -121,6 +121,7 @@ def _times_of(past: History) -> list[float | None]:
         past.last_delivery,
         past.released_at,
         *(order.placed for order in progress.orders),
+        *(each.called_at for each in past.diversions),
         *(time for span in spans for time in span),
     ]
 

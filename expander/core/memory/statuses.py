@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from expander.core.cluster.status import GroupStatus, Status
 from expander.core.memory.claims import with_evidence
+from expander.core.memory.diversions import with_diversions
 from expander.core.memory.failures import taken_back, with_new_failure
 from expander.core.memory.history import History, Seen
 from expander.core.memory.memory import MOST_VANISHED_GROUPS, Memory
@@ -42,7 +43,7 @@ def with_status(memory: Memory, status: Status | None, now: float) -> Memory:
         manual_holds=tuple(hold for hold in memory.manual_holds if hold.is_worth_keeping(now)),
         losses=newest_losses(memory.losses, tuple(_losses(before, status, as_of)) if before else ()),
     )
-    return with_spending(memory, with_evidence(memory, latest, now), now)
+    return with_spending(memory, with_evidence(memory, with_diversions(latest, now), now), now)
 
 
 def _written_at(previous: Status | None, status: Status, now: float) -> float:

@@ -24,6 +24,7 @@ LONGEST_HOLD = 30 * DAY  # a hold that was forgotten must end some day
 HOLD_IS_KEPT_FOR = DAY  # after its end, so that a replica that missed the release cannot bring it back
 READ_TEMPLATES_EVERY = MINUTE  # decoding every node takes time, and labels seldom change
 PRICES_ARE_OLD_AFTER = 2 * DAY  # a daily fetch may fail once
+BALANCING_IS_ASSUMED_FOR = DAY  # after it last showed; we cannot see the flag being turned off
 REPORT_DAYS = 90
 LONGEST_FIXED_HOLD = 8  # times `for`; without a limit, a long outage would keep spot out for days after it
 

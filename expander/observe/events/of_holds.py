@@ -1,8 +1,9 @@
 """Announces when a hold starts and ends, and when the brake pauses placeholders."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
+from expander.core.formats.diversions import diverted_text
 from expander.core.formats.summary import hold_text
 from expander.core.holds.hold import Hold
 from expander.core.holds.listing import listed
@@ -29,6 +30,7 @@ class HoldEvents(Observer):
         self._held: dict[tuple[str, str], Hold] = {}
         self._by_hand: Held = {}
         self._pauses = Once()
+        self._diversions = Once()
 
     def tick(self) -> None:
         if not (self._expander.knows_of_a_cluster or self._held or self._by_hand):
@@ -51,7 +53,21 @@ class HoldEvents(Observer):
             self._say_once(
                 {h.name: _ended(h, view.memory) for h in ended if h.kind == kind}, "Restored with it"
             )
+        for event in self._of_diversions(view):
+            self._say(event)
         self._seen, self._held, self._by_hand = view.ladders, held, by_hand
+
+    def _of_diversions(self, view: View) -> Iterator[Event]:
+        """Only of those to held groups, since balancing is routine while all is well."""
+        calls = (
+            each.called_at
+            for hold in view.holds
+            for each in view.memory.past(hold.group).diversions
+            if each.called_at >= hold.since
+        )
+        for called_at in self._diversions.news_in(calls):
+            message = f"A scale-up went to a group that is held. {diverted_text(called_at, view.memory)}"
+            yield Event("ScaleUpDiverted", message, is_minor=True, identity=f"diverted {called_at}")
 
     def _tell_of_the_brake(self, view: View) -> None:
         pause, now = view.memory.accounts.pause, self._expander.clock()
