@@ -9,7 +9,7 @@ from .cloud import ON_DEMAND, SPOT
 from .report import Node, Result, markdown
 
 KEY = """\
-"Before" is when spot returns. The move begins with the first node that a placeholder buys for it.
+"Before" is when spot returns. The second table counts from the first node that a placeholder bought to move back.
 A second restart is that of a pod which had replaced another, and its share is of all pods.
 Each saving is the service's, and then the same sum over the rig's own nodes, by minute."""
 _HOURLY = {SPOT: SPOT_HOURLY, ON_DEMAND: ON_DEMAND_HOURLY}
@@ -28,17 +28,18 @@ def left_for_a_reason(result: Result) -> int:
     return sum(node.name in kept for node in nodes_at(result, result.minutes, ON_DEMAND))
 
 
-def restarts(result: Result) -> int:
-    return sum(pod.was_evicted for pod in result.pods)
+def restarts(result: Result, since: float) -> int:
+    return sum(pod.was_evicted and pod.ended >= since for pod in result.pods)
 
 
-def second_restarts(result: Result) -> int:
-    return sum(pod.was_evicted and pod.replacement for pod in result.pods)
+def second_restarts(result: Result, since: float) -> int:
+    """Of pods that were themselves made for one that was evicted since then."""
+    return sum(pod.was_evicted and pod.replacement and pod.arrived >= since for pod in result.pods)
 
 
-def never_used(result: Result) -> list[Node]:
+def never_used(result: Result, nodes: Sequence[Node]) -> int:
     used = {pod.node for pod in result.pods}
-    return [node for node in result.nodes if node.name not in used]
+    return sum(node.name not in used for node in nodes)
 
 
 def fate_of_the_job(result: Result) -> str:
@@ -46,8 +47,8 @@ def fate_of_the_job(result: Result) -> str:
     pods = [pod for pod in result.pods if pod.app in jobs]
     if not pods:
         return "-"
-    if any(pod.was_evicted for pod in pods):
-        return "evicted"
+    if evicted := [f"{pod.ended:.0f}" for pod in pods if pod.was_evicted]:
+        return f"evicted at {', '.join(evicted)}"
     return "finished" if all(pod.finished for pod in pods) else "still runs"
 
 
@@ -92,33 +93,35 @@ def causes_named(result: Result) -> list[str]:
 
 def figures(result: Result) -> dict[str, str]:
     before, end = result.outage_ended, result.minutes
-    pods, again = sum(app.replicas for app in result.apps), second_restarts(result)
     return {
-        "Pods": str(pods),
+        "Pods": str(_pod_count(result)),
         "On-demand before": str(len(nodes_at(result, before, ON_DEMAND))),
         "Left": str(len(nodes_at(result, end, ON_DEMAND))),
         "Cannot move": str(left_for_a_reason(result)),
         "All before": str(len(nodes_at(result, before))),
-        "As the move began": str(sum(not node.bought_by for node in nodes_at(result, move_began(result)))),
         "At the end": str(len(nodes_at(result, end))),
-        "Restarts": str(restarts(result)),
-        "Second": f"{again} ({again / pods:.0%})",
-        "Bought to move": str(len(bought_to_move(result))),
-        "Never used": str(len(never_used(result))),
+        **_restart_figures(result, 0),
+        "Never used": str(never_used(result, result.nodes)),
         "Long Job": fate_of_the_job(result),
         "Bill": f"{cost(result.nodes, end):.2f}",
         "Late": f"{result.late:.1f}{' spoilt' * result.spoilt}",
     }
 
 
-def claims(result: Result) -> dict[str, str]:
-    """What the service says, beside what the rig saw."""
+def figures_of_the_move(result: Result) -> dict[str, str]:
+    """Without what the autoscaler did by itself before, and with what the service says."""
+    began, bought = move_began(result), bought_to_move(result)
     savings = (
         f"{each.minute:.0f}: {each.saved or 0:.2f}, {saved_by(result, each.minute):.2f}"
         for each in result.readings
     )
     restarted = result.readings[-1].restarted_pods
     return {
+        "Began": f"{began:.0f}" if bought else "-",
+        "Nodes then": str(sum(node not in bought for node in nodes_at(result, began))),
+        "Bought": str(len(bought)),
+        "Never used": str(never_used(result, bought)),
+        **_restart_figures(result, began),
         "Saved": "; ".join(savings),
         "restartedPods": "-" if restarted is None else str(restarted),
         "`status` names": ", ".join(causes_named(result)) or "none",
@@ -129,6 +132,15 @@ def tables(results: Mapping[tuple[str, str], Sequence[Result]]) -> str:
     """Markdown, with a row for each run."""
     runs = [({"Drill": names[0], "Expander": names[1]}, run) for names, row in results.items() for run in row]
     measured = [names | figures(run) for names, run in runs]
-    claimed = [names | claims(run) for names, run in runs if run.readings]
+    claimed = [names | figures_of_the_move(run) for names, run in runs if run.readings]
     shown = (markdown([*rows[0]], [[*row.values()] for row in rows]) for rows in (measured, claimed) if rows)
     return "\n\n".join([*shown, KEY])
+
+
+def _restart_figures(result: Result, since: float) -> dict[str, str]:
+    again = second_restarts(result, since)
+    return {"Restarts": str(restarts(result, since)), "Second": f"{again} ({again / _pod_count(result):.0%})"}
+
+
+def _pod_count(result: Result) -> int:
+    return sum(app.replicas for app in result.apps)
