@@ -15,7 +15,7 @@ class Balancing:
             (group, each)
             for group in groups
             for each in memory.past(group).diversions
-            if now < each.called_at + BALANCING_IS_ASSUMED_FOR
+            if each.called_at > max(now - BALANCING_IS_ASSUMED_FOR, memory.past(group).released_at or 0)
         ]
         self._ignores_types = any(each.is_across_types for _, each in lately)
         balanced = {self._kind(group) for group, _ in lately}

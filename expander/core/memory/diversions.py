@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from expander.core.memory.history import MOST_DIVERSIONS, Diversion
 from expander.core.memory.memory import Memory, Offer
+from expander.core.memory.timing import LONGEST_LAG
 
 
 def with_offers(memory: Memory, offered: Iterable[str], chosen: Collection[str], now: float) -> Memory:
@@ -39,6 +40,8 @@ def _diversion(memory: Memory, group: str, offer: Offer, now: float) -> Diversio
     nodes = sum(order.nodes for order in progress.orders if order.placed == now)
     # A resize by hand is not InProgress.
     if group in offer.chosen or not (nodes and progress.seen and progress.seen.is_growing):
+        return None
+    if now > offer.called_at + LONGEST_LAG:  # statuses were missing meanwhile
         return None
     # Balancing feeds the smallest group, so it leaves none more than one node above the chosen.
     targets = (seen.target for each in offer.chosen if (seen := memory.past(each).progress.seen))

@@ -95,6 +95,14 @@ def test_a_sign_of_balancing_is_forgotten_after_a_day():
         replica.resizes("spot-a", ready=1)
 
 
+def test_a_release_sets_the_sign_of_balancing_aside():
+    replica = silently_out()
+    replica.is_told_to_release()
+    replica.resizes("spot-a", target=1)
+    replica.waits(6)
+    assert (list(replica.holds), replica.chooses(ALL, pods=[pod()])) == (["spot-a"], ["spot-b", "spot-c"])
+
+
 def test_an_order_that_times_out_in_this_loop_no_longer_counts_towards_the_groups_size():
     replica = silently_out(b=2, c=2)
     replica.waits(7)
@@ -156,12 +164,20 @@ def grown_past_the_chosen(replica):
     replica.resizes("spot-a", target=6)
 
 
-def grown_long_after(replica):
-    replica.waits(2)
+def grown_two_loops_later(replica):
+    replica.sees()
+    replica.sees()
     replica.resizes("spot-a", target=1)
 
 
-@pytest.mark.parametrize("change", [resized_by_hand, grown_past_the_chosen, grown_long_after])
+def grown_while_unwatched(replica):
+    replica.now += 120
+    replica.resizes("spot-a", target=1)
+
+
+@pytest.mark.parametrize(
+    "change", [resized_by_hand, grown_past_the_chosen, grown_two_loops_later, grown_while_unwatched]
+)
 def test_growth_that_balancing_does_not_explain_is_no_sign_of_it(change):
     replica = cluster()
     replica.chooses(ALL, pods=[pod()])
