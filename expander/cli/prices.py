@@ -1,7 +1,8 @@
 """`prices`: ask the cloud, and print the list or write it for the service."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -9,19 +10,15 @@ import click
 from expander.cli.cluster import Cluster
 from expander.cli.options import object_name, reader_flags, setting
 from expander.core.config.price_list import FETCHED_KEY, PRICES_KEY, read_price_list
-from expander.core.model.request import REGION_LABEL
+from expander.core.model.request import REGION_LABEL, Node
 from expander.core.model.snapshot import Snapshot
-from expander.core.policy.prices import PriceList
 from expander.core.syntax.durations import time_text
 from expander.core.syntax.problems import InputError
 from expander.core.syntax.text import plural, printable, some_of
+from expander.prices.clouds import CLOUDS, cloud_named
+from expander.prices.quotes import Quote, price_list, quotes_in
 
 _NAME = re.compile(r"[A-Za-z0-9][-A-Za-z0-9_.]{0,62}")
-_REGION_OF_A_ZONE = {
-    "aws": re.compile(r"[a-z]+(?:-[a-z]+)+-[0-9]+"),
-    "azure": re.compile(r"[a-z][a-z0-9]+(?=-)"),
-}
-_KEPT = " The last good prices stay."
 
 
 def _names(_context: click.Context, _flag: click.Parameter, lists: tuple[str, ...]) -> list[str]:
@@ -32,7 +29,7 @@ def _names(_context: click.Context, _flag: click.Parameter, lists: tuple[str, ..
 
 
 @click.command()
-@click.option("--cloud", type=click.Choice(["aws", "azure"]), required=True)
+@click.option("--cloud", type=click.Choice(CLOUDS), required=True)
 @click.option(
     "--region", "regions", multiple=True, callback=_names, metavar="R", help="Else those in the state."
 )
@@ -54,84 +51,98 @@ def prices(
 ) -> None:
     """Read on-demand and spot prices from the cloud, in the format of the policy's `prices`.
 
-    If the fetch fails or is incomplete, nothing is written, and the exit status is 1.
+    If a region's fetch fails or is incomplete, it keeps its last good prices, and the exit status is 1.
     """
-    from expander.prices import aws, azure
-    from expander.prices.quotes import price_list
+    cluster, source = Cluster(**flags), cloud_named(cloud)
 
-    cluster = Cluster(**flags)
-    wanted = _wanted(cluster, cloud, regions, instance_types)
+    def region_of(place: str) -> str:
+        return found[0] if (found := source.REGION.match(place.lower())) else ""
+
+    nodes = [] if regions and instance_types else _known_nodes(cluster)
+    places = [(node, region_of(node.labels.get(REGION_LABEL) or node.zone or "")) for node in nodes]
+    wanted = _or_else(
+        (region_of(each) or each for each in regions), (region for _, region in places), "region", "--region"
+    )
+    types = _or_else(
+        instance_types, (node.instance_type for node in nodes), "instance types", "--instance-types"
+    )
     stored = (
         cluster.asking(f"read ConfigMap {write}", lambda: cluster.api.read_configmap(write))[0]
         if write
         else None
     )
-    try:
-        quotes = [
-            each
-            for region, types in wanted.items()
-            for each in (
-                aws.fetch(region, types)
-                if cloud == "aws"
-                else azure.fetch(region, types, azure_url or azure.URL)
+    earlier: list[Quote] = []
+    with suppress(InputError):
+        earlier = list(quotes_in(read_price_list(stored.data if stored else {}), region_of))
+
+    quotes, failures = list[Quote](), dict[str, str]()
+    for region in wanted:
+        try:
+            if not (fetched := source.fetch(region, types, {"azure": azure_url}.get(cloud))):
+                raise InputError(f"{cloud} has no price for {some_of(types)} in {region}. Check those names")
+            _check_is_complete(types, fetched, [each for each in earlier if each.region in (region, "")])
+            quotes += fetched
+        except InputError as error:
+            failures[region] = f"{str(error).rstrip('.')}."
+    if quotes:
+        _warn_of_missing(types, quotes)
+        kept = [each for each in earlier if each.region in failures]
+        zones = {
+            node.zone: region
+            for node, region in places
+            if node.zone and node.labels.get(REGION_LABEL) != region
+        }
+        text = price_list([*quotes, *kept], zones, has_regions=len(wanted) > 1)
+        count = len(read_price_list({PRICES_KEY: text}).prices)
+        if write:  # the list is as old as its oldest prices
+            _write(
+                cluster,
+                write,
+                stored,
+                {PRICES_KEY: text} | ({} if kept else {FETCHED_KEY: time_text(cluster.now())}),
             )
-        ]
-        if not quotes:
-            types = some_of(sorted(set[str]().union(*wanted.values())))
-            raise InputError(
-                f"{cloud} has no price for {types} in {some_of(list(wanted))}. Check those names"
-            )
-        listed = read_price_list({PRICES_KEY: (text := price_list(quotes))})
-        _name_what_is_missing(set[str]().union(*wanted.values()), listed, stored)
-    except InputError as error:
-        raise InputError(f"{str(error).rstrip('.')}.{_KEPT if stored and stored.data else ''}") from None
-    if write:
-        _write(cluster, write, stored, {PRICES_KEY: text, FETCHED_KEY: time_text(cluster.now())})
-        click.echo(f"Wrote {plural(len(listed.prices), 'price')} to ConfigMap {write}.")
-    else:
-        click.echo(text, nl=False)
+        click.echo(f"Wrote {plural(count, 'price')} to ConfigMap {write}." if write else text.rstrip())
+    if failures:
+        stay = f" The last good prices stay for {some_of(list(failures))}." if earlier else ""
+        raise InputError(" ".join(failures.values()) + stay)
 
 
-def _wanted(cluster: Cluster, cloud: str, regions: list[str], types: list[str]) -> dict[str, Collection[str]]:
-    """The instance types of each region."""
-    if regions and types:
-        return dict.fromkeys(regions, types)
-    nodes = [each.node for each in cluster.stored().state.memory.templates.values()]
-    of_zones = (_REGION_OF_A_ZONE[cloud].match(node.zone or "") for node in nodes)
-    labelled = {node.labels[REGION_LABEL] for node in nodes if REGION_LABEL in node.labels}
-    regions = regions or sorted(
-        filter(_NAME.fullmatch, labelled or {found[0] for found in of_zones if found})
-    )
-    shown = {each.instance_type or "" for node in nodes for each in node.variants or (node,)}
-    types = types or sorted(filter(_NAME.fullmatch, shown))
-    if not (regions and types):
-        what, flag = ("instance types", "--instance-types") if regions else ("region", "--region")
-        raise InputError(
-            f"the state names no {what}. It has them only after a scale-up. Until then, give {flag}."
-        )
-    return dict.fromkeys(regions, types)
-
-
-def _name_what_is_missing(wanted: set[str], listed: PriceList, stored: Snapshot | None) -> None:
-    """A type may have no price. But if it had one before, the cloud's answer is more likely incomplete."""
-    try:
-        had = read_price_list(stored.data).kinds() if stored else set()
-    except InputError:
-        had = set()
-    has = listed.kinds()
-    lost = [
-        f"{name} ({kind})" for name, kind in sorted(had - has, key=str) if name in wanted and kind != "spot"
+def _known_nodes(cluster: Cluster) -> list[Node]:
+    """One for each instance type and zone that a group has shown."""
+    return [
+        node for each in cluster.stored().state.memory.templates.values() for node in each.node.each_variant()
     ]
-    if any(kind == "spot" and name in wanted for name, kind in had) and all(
-        kind != "spot" for _, kind in has
-    ):
-        lost.append("any spot type")
-    if lost:
+
+
+def _or_else(given: Iterable[str], in_the_state: Iterable[str | None], what: str, flag: str) -> list[str]:
+    if names := sorted(set(given) or {name for name in in_the_state if name and _NAME.fullmatch(name)}):
+        return names
+    raise InputError(
+        f"the state names no {what}. It has them only after a scale-up. Until then, give {flag}."
+    )
+
+
+def _check_is_complete(types: Collection[str], fetched: Sequence[Quote], earlier: Sequence[Quote]) -> None:
+    """A type may have no price. But if it had one before, the cloud's answer is more likely incomplete."""
+    had, has = (
+        {
+            "any spot type" if each.capacity_type == "spot" else f"{each.instance_type} (on-demand)"
+            for each in quotes
+            if each.instance_type in types
+        }
+        for quotes in (earlier, fetched)
+    )
+    if lost := sorted(had - has):
         raise InputError(
-            f"the answer is incomplete: it has no price for {some_of(lost, 20)}, as it had before"
+            f"the answer for {fetched[0].region} is incomplete: it has no price for {some_of(lost, 20)}, as it had before"
         )
+
+
+def _warn_of_missing(types: Collection[str], quotes: Sequence[Quote]) -> None:
     for kind in ("on-demand", "spot"):
-        if missing := sorted(name for name in wanted if (name, kind) not in has):
+        if missing := sorted(
+            set(types) - {each.instance_type for each in quotes if each.capacity_type == kind}
+        ):
             warning = click.style("warning", fg="yellow", bold=True)
             click.echo(f"{warning}: there is no {kind} price for {', '.join(missing)}.", err=True)
 

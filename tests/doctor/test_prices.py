@@ -15,15 +15,21 @@ PRICES = "- {labels: pool=a, hourly: 1}"
     [
         (PRICES, 1, "a", []),
         (PRICES, 3, "a", ["prices warning ... are 72h old"]),
-        (PRICES, 0, "b", ["prices warning ... no price for spot-a"]),
+        (PRICES, 0, "b", ["prices warning ... no price for general-a"]),
         ("- {hourly: cheap}", 0, "a", ["prices error ... at line 1"]),
         ("- {hourly: 1e99}", 0, "a", ["prices error ... at most"]),
+        (
+            "- {capacityType: on-demand, hourly: 1}",
+            0,
+            "a",
+            ["prices warning ... spot-a: each looks like spot"],
+        ),
         (None, 0, "a", ["prices warning ... has no prices yet"]),
     ],
 )
 def test_live_prices(patient, prices, days_old, pool, expected):
     patient.put_ours("--prices-configmap=prices")
-    patient.put_labels({"spot-a": {"pool": pool}})
+    patient.put_labels({"spot-a" if pool == "a" else "general-a": {"pool": pool}})
     data = {"prices": prices, "fetchedAt": time_text(time.time() - days_old * 86400 - 60)} if prices else {}
     patient.put_data("prices", **data)
     patient.expect(*expected)

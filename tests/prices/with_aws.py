@@ -3,15 +3,21 @@
 import json
 import sys
 from decimal import Decimal
+from types import SimpleNamespace
 from urllib.parse import parse_qs
 
 import pytest
 from moto.server import ThreadedMotoServer
 
+from expander.cli.cluster import Cluster
 from expander.core.config.price_list import read_price_list
-from expander.core.model.request import Node
+from expander.core.memory.memory import Memory
+from expander.core.memory.state import State
+from expander.core.memory.templates import Template
+from expander.core.model.request import Node, Variant
 from tests.prices.cloud import answering
 
+TYPE, ZONE = "node.kubernetes.io/instance-type", "topology.kubernetes.io/zone"
 USUAL = {
     "regionCode": "eu-west-1",
     "operatingSystem": "Linux",
@@ -27,10 +33,13 @@ CATALOGUE = [
     ("m5.large", "0.0030", {"capacitystatus": "AllocatedCapacityReservation"}),
     ("m5.large", "0.0040", {"tenancy": "Dedicated"}),
     ("m5.large", "0.0050", {"regionCode": "us-east-1"}),
+    ("c5.large", "0.0070", {"regionCode": "us-east-1"}),
     ("m5.large", "0.0060", {"marketoption": "CapacityBlock"}),
     ("c5.large", "0.0960000000", {}),
     ("m5.large", "0.1070000000", {}),
     ("m5.metal", "5.1360000000", {"tenancy": "Dedicated", "productFamily": "Compute Instance (bare metal)"}),
+    ("c5.metal", "5.0690000000", {"tenancy": "Dedicated", "productFamily": "Compute Instance (bare metal)"}),
+    ("c5.metal", "4.6080000000", {"productFamily": "Compute Instance (bare metal)"}),
 ]
 SPOT_PAGES = [[("a", "0.040", "02"), ("a", "0.090", "01")], [("b", "0.035", "01")]]
 
@@ -41,6 +50,8 @@ def get_products(_, body):
     wanted = {each["Field"]: each["Value"] for each in asked["Filters"]}
     found = [(name, price) for name, price, more in CATALOGUE if wanted.items() <= (USUAL | more).items()]
     at = int(asked.get("NextToken", 0))
+    if not found:
+        return 200, {}, '{"PriceList": []}'
     name, price = found[at]
     terms = {
         "OnDemand": {"A.B": {"priceDimensions": {"A.B.C": {"unit": "Hrs", "pricePerUnit": {"USD": price}}}}}
@@ -63,7 +74,7 @@ def spot_history(_, body):
 
 @pytest.fixture
 def fetch(run):
-    def fetch(pricing=get_products, ec2=spot_history, types="m5.large,m5.metal", ec2_url=None):
+    def fetch(pricing=get_products, ec2=spot_history, types="m5.large,m5.metal", ec2_url=None, flags=None):
         with answering(pricing) as pricing_url, answering(ec2) as url:
             env = {
                 "AWS_ENDPOINT_URL_PRICING": pricing_url,
@@ -72,7 +83,8 @@ def fetch(run):
                 "AWS_ACCESS_KEY_ID": "test",
                 "AWS_SECRET_ACCESS_KEY": "test",
             }
-            return run("prices", "--cloud=aws", "--region=eu-west-1", f"--instance-types={types}", env=env)
+            flags = flags or ["--region=eu-west-1", f"--instance-types={types}"]
+            return run("prices", "--cloud=aws", *flags, env=env)
 
     return fetch
 
@@ -93,6 +105,26 @@ def test_each_type_gets_one_price_and_spot_the_latest_of_each_zone(fetch):
     assert on_demand == [Decimal("0.107"), Decimal("5.136"), None]
     spot = [price(result.stdout, zone=zone, capacity="SPOT") for zone in "abc"]
     assert spot == [Decimal("0.04"), Decimal("0.035"), Decimal("0.04")]
+
+
+def test_a_metal_type_has_its_shared_price(fetch):
+    assert price(fetch(types="c5.metal").stdout, "c5.metal") == Decimal("4.608")
+
+
+@pytest.mark.parametrize("zone", ["eu-west-1-dub-1a", "eu-west-1-wl1-dub-wlz-1"])
+def test_a_local_zone_and_every_type_of_a_mixed_group_are_priced(fetch, monkeypatch, zone):
+    def node(kind, zone, **more):
+        """The autoscaler makes a template's region by cutting one letter off its zone."""
+        return Node(labels={TYPE: kind, ZONE: zone, "topology.kubernetes.io/region": zone[:-1]}, **more)
+
+    mixed = tuple(Variant(kind, "us-east-1a", 2, "") for kind in ("m5.large", "c5.large"))
+    nodes = {"edge": node("c5.large", zone), "mixed": node("m5.large", "us-east-1a", variants=mixed)}
+    state = State(Memory(templates={name: Template(1, each) for name, each in nodes.items()}))
+    monkeypatch.setattr(Cluster, "stored", lambda _: SimpleNamespace(state=state))
+    result = fetch(ec2=lambda *_: (200, {}, "<R><spotPriceHistorySet/></R>"), flags=["--namespace=x"])
+    assert result.exit_code == 0, result.stderr
+    listed = read_price_list({"prices": result.stdout})
+    assert [listed.hourly(*each) for each in nodes.items()] == [Decimal("0.096"), Decimal("0.006")]
 
 
 def test_motos_ec2_is_understood(fetch):

@@ -6,6 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 import yaml
 
+from expander.core.config.price_list import read_price_list
 from expander.core.formats.state import STATE_KEY, state_text
 from expander.core.memory.memory import Memory
 from expander.core.memory.state import State
@@ -42,17 +43,21 @@ class Retail:
             [
                 item(0.0351, " Spot", since="2025-06-01"),
                 item(0.02, " Spot"),
+                item(0.376, product=" Win", since="2025-09-01"),
                 item(0.01, " Spot", since="2999-01-01"),
             ],
         ]
-        self.faults, self.url = {}, ""
+        self.faults, self.url, self.regions = {}, "", ["eastus"]
 
     def __call__(self, path, _):
         query = parse_qs(urlsplit(path).query)
         at, asked = int(query.get("$skip", [0])[0]), query["$filter"][0]
         if self.faults.get(at):
             return self.faults[at].pop()
-        is_ours = "armRegionName eq 'eastus'" in asked and "priceType eq 'Consumption'" in asked
+        is_ours = (
+            any(f"armRegionName eq '{each}'" in asked for each in self.regions)
+            and "priceType eq 'Consumption'" in asked
+        )
         link = f"{self.url}/?$filter={asked}&$skip={at + 1}" if self.pages[at + 1 :] else None
         return 200, {}, json.dumps({"Items": self.pages[at] if is_ours else [], "NextPageLink": link})
 
@@ -116,6 +121,20 @@ def test_the_cronjob_takes_its_types_from_the_state_and_writes_only_a_whole_list
     assert job().stdout == "Wrote 2 prices to ConfigMap priority-expander-prices.\n"
     good = stored()
     assert yaml.safe_load(good["prices"]) == EXPECTED
+
+    west = Node(
+        labels={**node.labels, "topology.kubernetes.io/zone": "0", "topology.kubernetes.io/region": "westus2"}
+    )
+    state = State(Memory(templates={"spot": Template(1, node), "west": Template(1, west)}))
+    cluster.api("PATCH", f"{maps}/priority-expander-state", {"data": {STATE_KEY: state_text(state)}})
+    retail.regions = ["eastus", "westus2"]
+    assert job().exit_code == 0
+    cluster.api("PATCH", f"{maps}/priority-expander-prices", {"data": {"fetchedAt": "2026-01-01T00:00:00Z"}})
+    retail.regions, retail.pages[0][2] = ["westus2"], item(0.25)
+    result, good = job(), stored()
+    assert (result.exit_code, "last good prices stay for eastus" in result.stderr) == (1, True)
+    assert [str(read_price_list(good).hourly("group", each)) for each in (node, west)] == ["0.192", "0.25"]
+    assert good["fetchedAt"] == "2026-01-01T00:00:00Z"
 
     retail.pages.pop()
     result = job()

@@ -8,7 +8,8 @@ from expander.core.doctor.findings import Finding, error, ok, warning
 from expander.core.doctor.unknown import known
 from expander.core.memory.timing import PRICES_ARE_OLD_AFTER
 from expander.core.policy.policy import Policy
-from expander.core.policy.ranking import Ranking
+from expander.core.policy.prices import may_be_unlabelled_spot
+from expander.core.policy.ranking import Ranking, is_in_a_spot_class
 from expander.core.syntax.durations import format_duration
 from expander.core.syntax.problems import InputError
 from expander.core.syntax.text import plural, some_of
@@ -43,12 +44,28 @@ def are_usable(facts: Facts) -> Iterator[Finding]:
             f"The prices in ConfigMap {name} are {format_duration(age // 3600 * 3600)} old.", _SEE_THE_JOB
         )
     else:
-        nodes = known(facts.nodes)
-        ranking = Ranking(policy, nodes or {}, live_prices=listed)
-        if unpriced := [group for group in sorted(ranking.nodes) if ranking.hourly_price(group) is None]:
-            yield warning(
-                f"There is no price for {some_of(unpriced)}, so cheapest and the report leave them out.",
-                "Check their label node.kubernetes.io/instance-type, or price them in the policy.",
-            )
-        else:
-            yield ok(f"ConfigMap {name} has {plural(len(listed.prices), 'price')}.")
+        ranking = Ranking(policy, known(facts.nodes) or {}, live_prices=listed)
+        yield from list(_unpriced(ranking)) or [
+            ok(f"ConfigMap {name} has {plural(len(listed.prices), 'price')}.")
+        ]
+
+
+def _unpriced(ranking: Ranking) -> Iterator[Finding]:
+    unpriced = [group for group in sorted(ranking.nodes) if ranking.hourly_price(group) is None]
+    unlabelled = [
+        group
+        for group in unpriced
+        if may_be_unlabelled_spot(
+            group, ranking.nodes[group], is_in_a_spot_class(ranking.policy, ranking.classifier, group)
+        )
+    ]
+    if unlabelled:
+        yield warning(
+            f"There is no price for {some_of(unlabelled)}: each looks like spot, but no label says whether it is.",
+            "Give their nodes the label capacity-type=spot, or capacity-type=on-demand, and declare it to the autoscaler.",
+        )
+    if others := [group for group in unpriced if group not in unlabelled]:
+        yield warning(
+            f"There is no price for {some_of(others)}, so cheapest and the report leave them out.",
+            "Check their label node.kubernetes.io/instance-type, or price them in the policy.",
+        )

@@ -1,15 +1,18 @@
 """Hourly prices of nodes: the policy's own, and the list that `priority-expander prices` keeps."""
 
+import re
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from itertools import islice
 from statistics import mean
 from typing import NamedTuple
 
-from expander.core.model.capacity import with_spot_label
+from expander.core.model.capacity import CAPACITY_LABELS, with_spot_label
 from expander.core.model.request import INSTANCE_TYPE_LABELS, Node
 from expander.core.policy.classes import Classifier, GroupClass
 from expander.core.syntax.patterns import PatternSet
+
+SAYS_SPOT = re.compile(r"(?<!no)(?<!non)(?<!no-)(?<!non-)spot|preempt", re.IGNORECASE)
 
 
 class Price(NamedTuple):
@@ -17,10 +20,20 @@ class Price(NamedTuple):
     hourly: Decimal
 
 
+def may_be_unlabelled_spot(group: str, node: Node | None, is_in_a_spot_class: bool) -> bool:
+    """Whether no label says if it is spot, while its name, a taint or its class suggests so."""
+    if node is None or not CAPACITY_LABELS.isdisjoint(node.labels):
+        return False
+    words = [group.rpartition("/")[2], *(taint.key + taint.value for taint in node.taints)]
+    return is_in_a_spot_class or any(map(SAYS_SPOT.search, words))
+
+
 def hourly_price(
-    prices: Sequence[Price], patterns: PatternSet, group: str, node: Node | None
+    prices: Sequence[Price], patterns: PatternSet, group: str, node: Node | None, is_in_a_spot_class: bool
 ) -> Decimal | None:
     """From the first entry that matches. For a mixed group, the mean over its priced variants of this size."""
+    if may_be_unlabelled_spot(group, node, is_in_a_spot_class):
+        prices = [each for each in prices if each.applies_to.rules[0].capacity_type != "on-demand"]
     found: list[Decimal] = []
     for nodes in [{group: each} for each in _variants(node)] if node else [{}]:
         verdict = Classifier(patterns, nodes).verdict
@@ -53,19 +66,15 @@ class PriceList:
             for name in _types_of(price):
                 self._by_type.setdefault(name, []).append(position)
 
-    def hourly(self, group: str, node: Node | None) -> Decimal | None:
+    def hourly(self, group: str, node: Node | None, is_in_a_spot_class: bool = False) -> Decimal | None:
         types = (
             {None, node.instance_type, *(each.instance_type for each in node.variants)} if node else {None}
         )
         positions = sorted(position for name in types for position in self._by_type.get(name, ()))
-        hourly = hourly_price([self.prices[n] for n in positions], self._patterns, group, node)
+        hourly = hourly_price(
+            [self.prices[n] for n in positions], self._patterns, group, node, is_in_a_spot_class
+        )
         return self._by_group.get(group) if hourly is None else hourly
-
-    def kinds(self) -> set[tuple[str | None, str | None]]:
-        """The instance types that it names, each with spot or on-demand."""
-        return {
-            (name, each.applies_to.rules[0].capacity_type) for each in self.prices for name in _types_of(each)
-        }
 
 
 def _types_of(price: Price) -> Sequence[str | None]:

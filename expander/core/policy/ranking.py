@@ -10,7 +10,7 @@ from expander.core.model.request import Node
 from expander.core.policy.classes import Classifier, GroupClass
 from expander.core.policy.ladder import Ladder, Position
 from expander.core.policy.policy import DEFAULT_BOOT_TIME, Policy
-from expander.core.policy.prices import NO_PRICES, PriceList, hourly_price
+from expander.core.policy.prices import NO_PRICES, SAYS_SPOT, PriceList, hourly_price
 from expander.core.policy.roster import Roster
 
 _MOST_GROUPS_CACHED = 4_096
@@ -87,8 +87,14 @@ class Ranking:
         return (self.policy.failover and self.policy.failover.boot_time) or DEFAULT_BOOT_TIME
 
 
+def is_in_a_spot_class(policy: Policy, classifier: Classifier, group: str) -> bool:
+    return any(
+        SAYS_SPOT.match(each.name) and classifier.verdict(each, group).member for each in policy.classes
+    )
+
+
 def _price(policy: Policy, live: PriceList, classifier: Classifier, group: str) -> Decimal | None:
-    """From the first entry that matches. The policy's own come first."""
-    node = classifier.nodes.get(group)
-    own = hourly_price(policy.prices, policy.patterns, group, node)
-    return live.hourly(group, node) if own is None else own
+    """The policy's own come first."""
+    node, is_called_spot = classifier.nodes.get(group), is_in_a_spot_class(policy, classifier, group)
+    own = hourly_price(policy.prices, policy.patterns, group, node, is_called_spot)
+    return live.hourly(group, node, is_called_spot) if own is None else own

@@ -1,5 +1,6 @@
 """Pay-as-you-go and spot prices of Linux machines from Azure's Retail Prices API, which needs no login."""
 
+import re
 from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -15,8 +16,9 @@ from expander.core.model.capacity import CapacityType
 from expander.core.syntax.problems import InputError
 from expander.prices.quotes import Quote
 
-URL = "https://prices.azure.com/api/retail/prices"
-_OTHER_PRODUCTS = ("Windows", "Cloud Services", "CloudServices")
+REGION = re.compile(r"[a-z][a-z0-9]+")
+_URL = "https://prices.azure.com/api/retail/prices"
+_OTHER_PRODUCTS = re.compile(r"\bWin|Cloud ?Services")  # a long name has "Windows" cut short
 _ATTEMPTS, _LONGEST_WAIT, _MOST_PAGES = 6, 60, 500
 
 
@@ -34,8 +36,7 @@ class _Page(msgspec.Struct, rename="pascal"):
     next_page_link: str | None = None
 
 
-def fetch(region: str, instance_types: Collection[str], url: str = URL) -> list[Quote]:
-    """Of all sizes, if none is given. Raises InputError."""
+def fetch(region: str, instance_types: Collection[str], url: str | None) -> list[Quote]:
     # The API minds the letter case, and a node's label need not have Azure's. So all sizes are asked for.
     wanted = {each.lower(): each for each in instance_types}
     terms = {"serviceName": "Virtual Machines", "priceType": "Consumption", "armRegionName": region.lower()}
@@ -44,12 +45,10 @@ def fetch(region: str, instance_types: Collection[str], url: str = URL) -> list[
         "$filter": " and ".join(f"{k} eq '{v}'" for k, v in terms.items()),
     }
     now, latest = datetime.now(UTC).timestamp(), dict[tuple[str, CapacityType], Decimal]()
-    items = _items(f"{url}?{urlencode(query, quote_via=quote)}")
+    items = _items(f"{url or _URL}?{urlencode(query, quote_via=quote)}")
     for item in sorted(items, key=lambda each: (each.effective_start_date.timestamp(), -each.retail_price)):
-        name = wanted.get(item.arm_sku_name.lower()) if wanted else item.arm_sku_name
-        is_other = (
-            any(word in item.product_name for word in _OTHER_PRODUCTS) or "Low Priority" in item.meter_name
-        )
+        name = wanted.get(item.arm_sku_name.lower())
+        is_other = _OTHER_PRODUCTS.search(item.product_name) or "Low Priority" in item.meter_name
         if name and not is_other and item.retail_price > 0 and item.effective_start_date.timestamp() <= now:
             latest[name, "spot" if item.sku_name.endswith(" Spot") else "on-demand"] = item.retail_price
     return [Quote(region, name, capacity_type, hourly) for (name, capacity_type), hourly in latest.items()]

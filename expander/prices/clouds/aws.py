@@ -1,7 +1,8 @@
 """On-demand prices from the Price List API, and spot prices by zone from EC2. All are for Linux."""
 
 import json
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from expander.core.syntax.problems import InputError
 from expander.prices.quotes import Quote
 
+REGION = re.compile(r"[a-z]+(?:-[a-z]+)+-[0-9]+")  # so a Local Zone or Wavelength Zone has its parent
 # Without all of these, a type has many prices: for licences, reservations and other tenancies.
 _FILTERS = {
     "operatingSystem": "Linux",
@@ -16,13 +18,17 @@ _FILTERS = {
     "capacitystatus": "Used",
     "marketoption": "OnDemand",
 }
-_TENANCIES = {"Compute Instance": "Shared", "Compute Instance (bare metal)": "Dedicated"}
+# The first that has a type counts. Some metal types are only listed as dedicated.
+_TENANCIES = (
+    ("Compute Instance", "Shared"),
+    ("Compute Instance (bare metal)", "Shared"),
+    ("Compute Instance (bare metal)", "Dedicated"),
+)
 _SERVED_FROM = {"ap": "ap-south-1", "cn": "cn-northwest-1", "eu": "eu-central-1"}
 _ATTEMPTS = 6
 
 
-def fetch(region: str, instance_types: Collection[str]) -> list[Quote]:
-    """Of all types, if none is given. Raises InputError."""
+def fetch(region: str, instance_types: Collection[str], url: str | None) -> list[Quote]:
     try:
         import boto3
         from botocore.config import Config
@@ -35,7 +41,7 @@ def fetch(region: str, instance_types: Collection[str]) -> list[Quote]:
     config = Config(retries={"mode": "standard", "total_max_attempts": _ATTEMPTS}, connect_timeout=10)
     served_from, doing = _SERVED_FROM.get(region.partition("-")[0], "us-east-1"), "pricing:GetProducts"
     try:
-        quotes = list(_on_demand(boto3.client("pricing", served_from, config=config), region))
+        quotes = _on_demand(boto3.client("pricing", served_from, endpoint_url=url, config=config), region)
         doing = "ec2:DescribeSpotPriceHistory"
         quotes += _spot(boto3.client("ec2", region, config=config), region)
     except (BotoCoreError, ClientError) as error:
@@ -44,11 +50,12 @@ def fetch(region: str, instance_types: Collection[str]) -> list[Quote]:
         raise InputError(
             f"the reply to {doing} for {region} is not in the documented form: {error!r}"
         ) from None
-    return [each for each in quotes if not instance_types or each.instance_type in instance_types]
+    return [each for each in quotes if each.instance_type in instance_types]
 
 
-def _on_demand(pricing: Any, region: str) -> Iterator[Quote]:
-    for family, tenancy in _TENANCIES.items():
+def _on_demand(pricing: Any, region: str) -> list[Quote]:
+    prices: dict[str, Decimal] = {}
+    for family, tenancy in _TENANCIES:
         terms = _FILTERS | {"regionCode": region, "productFamily": family, "tenancy": tenancy}
         filters = [{"Type": "TERM_MATCH", "Field": field, "Value": value} for field, value in terms.items()]
         lowest: dict[str, Decimal] = {}
@@ -60,7 +67,8 @@ def _on_demand(pricing: Any, region: str) -> Iterator[Quote]:
                         hourly = Decimal(each["pricePerUnit"]["CNY" if region.startswith("cn-") else "USD"])
                         if hourly > 0:  # 0 is for a host that is billed in its place
                             lowest[name] = min(hourly, lowest.get(name, hourly))
-        yield from (Quote(region, name, "on-demand", hourly) for name, hourly in lowest.items())
+        prices = lowest | prices
+    return [Quote(region, name, "on-demand", hourly) for name, hourly in prices.items()]
 
 
 def _spot(ec2: Any, region: str) -> list[Quote]:
