@@ -44,3 +44,9 @@ def test_a_group_with_both_spot_and_on_demand_nodes(patient):
     variants = (Variant("m5.large", "a", 2, "lifecycle=spot"), Variant("m5.large", "a", 2, "", 1))
     patient.put_labels({"spot-a": {"lifecycle": "spot"}}, variants)
     patient.expect("mixed-groups warning ... both spot and on-demand nodes: spot-a")
+
+
+def test_the_policys_own_on_demand_price_is_not_for_an_unlabelled_spot_group(patient):
+    patient.configure("prices: [{capacityType: on-demand, hourly: 1}]")
+    patient.put_labels({"spot-a": {}})
+    patient.expect("prices warning ... spot-a: each looks like spot")

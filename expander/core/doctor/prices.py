@@ -1,6 +1,6 @@
 """Whether the live prices are there, fresh, and cover the groups."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from expander.core.config.price_list import lack_of_prices, read_price_list
 from expander.core.doctor.facts import Facts
@@ -26,7 +26,8 @@ def are_usable(facts: Facts) -> Iterator[Finding]:
                 "cheapest does nothing, since there are no prices.", "Set prices.cloud in our chart."
             )
         else:
-            yield ok("Live prices are off.")
+            nodes = facts.nodes if policy.prices and isinstance(facts.nodes, Mapping) else {}
+            yield from list(_unpriced(Ranking(policy, nodes))) or [ok("Live prices are off.")]
         return
     data = known(facts.prices)
     try:
@@ -44,7 +45,8 @@ def are_usable(facts: Facts) -> Iterator[Finding]:
             f"The prices in ConfigMap {name} are {format_duration(age // 3600 * 3600)} old.", _SEE_THE_JOB
         )
     else:
-        ranking = Ranking(policy, known(facts.nodes) or {}, live_prices=listed)
+        stored = known(facts.nodes)
+        ranking = Ranking(policy, stored or {}, live_prices=listed)
         yield from list(_unpriced(ranking)) or [
             ok(f"ConfigMap {name} has {plural(len(listed.prices), 'price')}.")
         ]

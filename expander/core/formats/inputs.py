@@ -59,6 +59,7 @@ class _PodKind(Shape, frozen=True):
     labels: Mapping[str, str] = {}
     requests: Mapping[str, str] = {}
     preferences: tuple[Json, ...] = ()
+    claims_devices: bool = False
 
 
 class _GroupStatus(Shape, frozen=True):
@@ -235,13 +236,14 @@ def _fold(pods: list[Pod]) -> tuple[list[Pod], dict[Pod, int]]:
             pod.namespace,
             pod.priority_class,
             pod.created,
+            pod.claims_devices,
             id(pod.labels),
             id(pod.requests),
             id(pod.preferences),
         )
         if parts not in by_shared_parts:
             content = (
-                *parts[:3],
+                *parts[:4],
                 frozenset(pod.labels.items()),
                 frozenset(pod.requests.items()),
                 pod.preferences,
@@ -259,7 +261,13 @@ def _kind_of(pod: Pod) -> _PodKind:
         for weight, selector in pod.preferences
     )
     return _PodKind(
-        pod.namespace, pod.priority_class, pod.created, dict(pod.labels), _amounts_json(pod.requests), terms
+        pod.namespace,
+        pod.priority_class,
+        pod.created,
+        dict(pod.labels),
+        _amounts_json(pod.requests),
+        terms,
+        pod.claims_devices,
     )
 
 
@@ -276,6 +284,7 @@ def _pod_of(kind: _PodKind) -> Pod:
         ),
         priority_class=kind.priority_class,
         created=kind.created,
+        claims_devices=kind.claims_devices,
     )
 
 

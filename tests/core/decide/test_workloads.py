@@ -1,13 +1,20 @@
 """Which pods a workload takes, how long they wait, and when they leak."""
 
+import json
+
+import msgspec
 import pytest
 import yaml
 
 from expander.core.config.notes import notes_on
 from expander.core.config.revision import validate_data
+from expander.core.formats.inputs import StoredInputs, inputs_of
 from expander.core.model.decision import Leak
 from expander.core.model.request import Node
-from tests.support.deciding import MINUTE, Replica, policy_of
+from expander.core.model.snapshot import Snapshot
+from expander.observe.journal import Journal
+from expander.service.expander import Expander
+from tests.support.deciding import MINUTE, Replica, decided, policy_of, request_of
 from tests.support.messages import pod
 
 CLASSES = "version: 1\nclasses: {spot: {name: spot}, od: {name: od}}\ntiers: [od, spot]\nworkloads:\n"
@@ -161,3 +168,13 @@ def test_the_note_prints_an_affinity_that_allows_no_other_group(conditions, node
     affinity = yaml.safe_load(note.message.partition("affinity: ")[2])
     (term,) = affinity["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"]
     assert (note.line, [tuple(each.values()) for each in term["matchExpressions"]]) == (5, [expression])
+
+
+def test_a_replay_tells_pods_with_claims_from_their_like():
+    expander, journal = Expander(), Journal("replica")
+    policy = CLASSES + "- {name: w, pods: {resourceClaims: true}, tiers: spot}"
+    expander.config_changed(Snapshot("name", "1", data={"policy": policy}))
+    pods = [pod("plain"), pod("claiming", resourceClaims=[{"name": "card"}])]
+    journal.answered(expander.answer(request_of(["od", "spot"], pods=pods), "grpc"), 0)
+    recorded = msgspec.convert(json.loads(journal.newest_first()[0].whole())["inputs"], StoredInputs)
+    assert decided(policy_of(policy), inputs_of(recorded).call.request).groups == ("spot",)
