@@ -49,6 +49,9 @@ READ = {
     "quoted.sh": f"cat <<'END-OF-MAP' | kubectl apply -f -\n{OURS}END-OF-MAP\n",
     "tabs.bash": "main() {\n\tkubectl apply -f - <<-EOF\n" + indent(OURS, "\t") + "\tEOF\n}\n",
     "variables.sh": "kubectl apply -f - <<EOF\n" + with_variable("$(id -un)-${ENV:-dev}-$ZONE") + "EOF\n",
+    "named.sh": f"NAME={NAME}\ncat <<EOF | \\\n  kubectl apply -f -\n"
+    + with_variable("`hostname`").replace(NAME, "$NAME")
+    + "EOF\n",
     "escapes.sh": "kubectl apply -f - <<EOF\n" + OURS.replace(".*", ".*\\$") + "EOF\n",
     "second.sh": f"cat > a <<EOF\nnot: [ours\nEOF\nhelm install a b -f - <<EOF\n{ENABLED}"
     + inside("expanderPriorities", RANKS)
@@ -120,6 +123,7 @@ WRONG = {
         f':4: warning: the ConfigMap is named "ranks", but the one that is read is "{NAME}"',
     ),
     "other-name.tf": (resource('{ priorities = "1: [a]" }').replace(NAME, "ranks"), f'is read is "{NAME}"'),
+    "key.yaml": (manifest(NAME + "s", priorites=RANKS), 'Rename it to "priorities"'),
     "second.yaml": (OURS + "---\n" + manifest("staging", priorities="1: ['(']"), "not valid RE2"),
     "many.yaml": ((OURS + "---\n") * 30 + BROKEN, "not valid RE2"),
     "encoded.tf": (
@@ -185,6 +189,12 @@ NOT_CHECKED = {
         f"configMapGenerator: [{{name: {NAME}, files: [priorities=p.yaml]}}]",
         "kustomize build",
     ),
+    "envs.yaml": (f"configMapGenerator: [{{name: {NAME}, envs: [a.env]}}]", "kustomize build"),
+    "Pulumi.yaml": (
+        f"metadata: {{name: {NAME}}}\ndata:\n  priorities:\n    fn::toJSON: {{5: [a]}}",
+        "cannot be known",
+    ),
+    "GNUmakefile": (f".PHONY: a\na:\n\techo\ndefine MAP\n{OURS}endef\n", LIVE),
     "patch.yaml": (f"kind: ConfigMap\nmetadata: {{name: {NAME}, labels: {{a: b}}}}", "a patch"),
     "values-prod.yaml": ("policy:\n  tiers: [spot]\n  failover: auto", "helm template"),
     "secret.yaml": (
@@ -279,6 +289,8 @@ UNRELATED = {
     + "{{- end }}",
     "templates/broken-role.yaml": "{{/* a\n b */}}\n" + ROLE + "{{ if .a }}x: [{{ end }}",
     "role.jsonnet": f"local a = 1;\n{{ resourceNames: ['{NAME}'] }}",
+    "role.tf": f'resource "kubernetes_role" "a" {{\n  metadata {{ name = "{NAME}" }}\n}}',
+    "balancer.tf": 'locals {\n  rule_priorities = { 100 = ["*.example.com"] }\n}',
     "look.sh": f"kubectl get cm {NAME} -o yaml\n",
     "defaults.yaml": "# expanderPriorities:\n#   10: [a]\nexpanderPriorities: {}",
     "values.schema.json": '{"properties": {"expanderPriorities": {"type": "object"}}}',

@@ -14,13 +14,13 @@ from expander.core.syntax.yaml_tree import Map, Scalar, Tree, descend, entries, 
 _CURES = {"data": 'Move it left, to stand beside "metadata".', "metadata": 'Put its keys under "data:".'}
 
 
-def in_configmap(tree: Map, text: Text, wanted: str) -> Home | None:
+def in_configmap(tree: Map, under: str, text: Text, wanted: str) -> Home | None:
     """The map as a ConfigMap, if it is one that has the wanted name or a key like ours."""
-    if text_at(tree, "name") and (items_at(tree, "literals") or items_at(tree, "files")):
+    if text_at(tree, "name") and any(items_at(tree, key) for key in ("literals", "files", "envs")):
         return _generated(tree, text, wanted)
     kind, data = text_at(tree, "kind"), tree.get("data")
     # A fragment has no kind, and neither has a resource of Terraform's, whose metadata is in a list.
-    is_a_resource = bool(items_at(tree, "metadata") and (not text.source or tree.get("binary_data")))
+    is_a_resource = under.startswith("resource.kubernetes_config_map") or bool(tree.get("binary_data"))
     if not (data or kind == "ConfigMap" or is_a_resource):
         return None
     name = descend([*items_at(tree, "metadata"), tree.get("metadata")][0], "name")
@@ -42,6 +42,10 @@ def _home(data: list[tuple[Tree, Tree]], home: Home, wanted: str) -> Home:
     for key, value in data:
         if (name := text_at(key)) not in KEYS:
             home.data[name], home.origins[name] = "", home.text.origin_of(key, value)
+            # With a dot it may be a file that is mounted for `serve --config`.
+            home.certain |= (
+                name.lower().startswith("prior") and "." not in name and looks_like(KEYS[0], value)
+            )
             continue
         if name in home.data:
             home.report("warning", key, f'the key "{name}" is written twice, and only this last one counts.')
@@ -83,6 +87,8 @@ def _generated(generator: Map, text: Text, wanted: str) -> Home | None:
     for file in items_at(generator, "files"):
         key = text_at(file).partition("=")[0].rpartition("/")[2]
         data.append((Scalar(file.line, key), Scalar(file.line, ANY_TEXT)))
+    if text_at(generator, "name") == wanted and not data:  # `envs` does not show its keys
+        data.append((Scalar(generator.line, "priorities"), Scalar(generator.line, ANY_TEXT)))
     home = Home(text._replace(language=KUSTOMIZE), generator.line, name=generator.get("name"))
     home.values += [each for each in literals if each.text.partition("=")[0] in KEYS]
     home.values += items_at(generator, "files")

@@ -15,6 +15,7 @@ from expander.core.syntax.yaml_tree import Entries, List, Map, Scalar, Tree, des
 
 _NEAR_AUTOSCALER_KEY = re.compile(r"expander[-_]?priorit(y|ies|es|ys)", re.IGNORECASE)
 _SETTING = re.compile(rf"(?:.*[./])?({AUTOSCALER_KEY}|priorities|policy)(?:[./](-?[0-9]+)(?:\[[0-9]+\])?)?")
+_VARIABLE = re.compile(r"(?!.*(?:rule|listener|rout|waf|queue)).*priorit", re.IGNORECASE)
 _AT_THE_TOP = ("", "values", "valuesObject", "valuesInline")
 _NO_VERSION = (
     'the policy has no version. Add "version: 1". If Helm merges it with other values, pipe in the result:'
@@ -28,7 +29,7 @@ def in_values(written: Entries, under: str, around: tuple[Tree, ...], text: Text
         return None
     for name, (key, value) in written.items():
         # In Terraform's own files, which have no source, people name their variables as they like.
-        is_a_variable = not text.source and "priorit" in (under if name == "default" else name).lower()
+        is_a_variable = not text.source and _VARIABLE.match(under if name == "default" else name)
         if is_a_variable and name != AUTOSCALER_KEY:
             if name not in KEYS and looks_like("priorities", value):
                 home = Home(text, key.line)

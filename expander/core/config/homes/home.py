@@ -15,12 +15,13 @@ from expander.core.syntax import go_scalars
 from expander.core.syntax.patterns import ANY_TEXT
 from expander.core.syntax.problems import NotChecked, Problem, Severity
 from expander.core.syntax.text import quote
-from expander.core.syntax.yaml_tree import List, Map, Scalar, Tree, text_at
+from expander.core.syntax.yaml_tree import List, Map, Scalar, Tree, entries, text_at
 
 GAP = re.compile(rf"^[ \t]*+(?:{re.escape(ANY_TEXT)}[ \t]*+)++$", re.MULTILINE)
 """A line of a template that is only a variable or a directive, and so may become any lines."""
 
-_KEPT_ELSEWHERE = ("ENC[", "ref+", "<path:", "$ANSIBLE_VAULT")  # SOPS, vals, Argo CD's plugin and Ansible
+# SOPS, vals, Argo CD's Vault plugin, Ansible, Pulumi and CloudFormation.
+_OF_OTHER_TOOLS = ("ENC[", "ref+", "<path:", "$ANSIBLE_VAULT", "fn::", "Fn::")
 
 
 class Text(NamedTuple):
@@ -50,7 +51,9 @@ class Text(NamedTuple):
         """Whether a tool fills in the key's whole value, or whole lines of it."""
         if isinstance(value, Expression) or (isinstance(value, Scalar) and (value.tag or "").startswith("!")):
             return True
-        if GAP.search(text_at(value)) or text_at(value).startswith(_KEPT_ELSEWHERE):
+        if GAP.search(text_at(value)) or next(iter(entries(value)), text_at(value)).startswith(
+            _OF_OTHER_TOOLS
+        ):
             return True
         if not self.gaps:
             return False

@@ -46,7 +46,10 @@ _STARTS_AS_YAML = re.compile(
 )
 _SIGNS = (
     (_DESCRIBED, re.compile(r"^Data\n====$", re.MULTILINE)),
-    (SCRIPT, re.compile(r"^\t[@-]?(?:kubectl|helm|cat) ", re.MULTILINE)),  # a Makefile starts as YAML does
+    (
+        SCRIPT,
+        re.compile(r"^\t[@-]?(?:kubectl|helm) |^endef$", re.MULTILINE),
+    ),  # a Makefile starts as YAML does
 )
 _JSONNET_SIGN = re.compile(r"^[ \t]*+local \w++[ (=]|\bstd\.\w++\(|\|\|\|$", re.MULTILINE)
 _TERRAFORM_SIGN = re.compile(

@@ -43,7 +43,7 @@ def mention_in(source: str, name: str) -> int | None:
     """The first line that sets our keys or makes the ConfigMap. To refer to it, as a Role does, is not enough."""
     text = COMMENT.sub("", source)
     found = _OUR_KEY.search(text)
-    if name in text and not found:
+    if name and name in text and not found:
         makes_it = rf"(?:[nN]ame|NAME|create (?:cm|configmap))\W{{1,8}}{re.escape(name)}"
         found = re.search(rf"{makes_it}|\b(?:priorities|policy){_IS_SET}", text)
     return text.count("\n", 0, found.start()) + 1 if found else None

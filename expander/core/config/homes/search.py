@@ -18,8 +18,9 @@ from expander.core.syntax.problems import InputError, NotChecked, Problem, Probl
 from expander.core.syntax.yaml_tree import Entries, List, Scalar, Tree, descend, entries, is_null, text_at
 
 _HEREDOC = re.compile(
-    r"""((?<!<)<<-? *+(["'\\]?)([A-Za-z_][-\w]*+).*+\n)((?s:.*?))(?=^[ \t]*+\3\b|\Z)""", re.M
+    r"""((?<!<)<<-? *+(["'\\]?)([A-Za-z_][-\w]*+)(?:\\\n|.)*+\n)((?s:.*?))(?=^[ \t]*+\3\b|\Z)""", re.M
 )
+_OF_THE_SHELL = re.compile(r"\\([$`\\])|`[^`\n]++`")  # an escape, or a command's output
 _UNFILLED = re.compile(rf"\{{\{{|\{{%[-+ ]|<%|^[^*]*{re.escape(ANY_TEXT)}")  # a glob before it is the mistake
 _DIRECTIVE = re.compile(r"^[ \t]*+(?:\{\{|\{%|<%)", re.MULTILINE)
 # These hold copies, or what was there before. The second kind are at the top of a Terraform plan.
@@ -42,12 +43,13 @@ class Search:
 
         A text that sets our keys and cannot be read becomes a home that has only the reason.
         """
-        before, trees = len(self.homes), list[Tree]()
+        before, name, trees = len(self.homes), self._name, list[Tree]()
         if language is TERRAFORM:
             text, trees, problems = Text("", text.origin, TERRAFORM), [read_terraform(text.source)], []
         elif language:
             text = self._without_heredocs(text) if language is SCRIPT else text
-            line = text.file_line(mention_in(text.source, self._name) or 1)
+            name = "" if self.homes[before:] else name  # a heredoc's variable may hold it
+            line = text.file_line(mention_in(text.source, name) or 1)
             before, problems = len(self.homes), list[Problem]([NotChecked("error", str(language), line)])
         else:
             text = text.without_gaps()
@@ -59,7 +61,7 @@ class Search:
         self._of_kops = outer_kops
         if found := [home for home in self.homes[before:] if home.certain]:
             found[0].problems += problems
-        elif problems and mention_in(text.source, self._name):
+        elif problems and mention_in(text.source, name):
             self.homes.append(Home(text, 1, self._name, problems=problems))
         return trees, problems
 
@@ -78,7 +80,7 @@ class Search:
             for item in tree.items:
                 self._below(item, Scalar(item.line, text_at(key)), around, text)
         else:
-            self._take(in_configmap(tree, text, self._name))
+            self._take(in_configmap(tree, text_at(key), text, self._name))
             self._take(in_values(self._unread(tree), text_at(key), around, text))
             self._of_kops += [tree] if text_at(tree, "apiVersion").startswith("kops") else []
             for name, (its_key, value) in self._unread(tree).items():
@@ -115,8 +117,12 @@ class Search:
         def search(heredoc: re.Match[str]) -> str:
             opening, is_quoted, _, body = heredoc.groups()
             if MAY_BE_OURS.search(body):
-                text = body if is_quoted else filled_in(re.sub(r"\\([$`\\])", r"\1", body), SCRIPT)
-                value = Scalar(script.source.count("\n", 0, heredoc.start()) + 1, dedent(text), "|")
+                text = (
+                    body
+                    if is_quoted
+                    else filled_in(_OF_THE_SHELL.sub(lambda it: it[1] or ANY_TEXT, body), SCRIPT)
+                )
+                value = Scalar(script.source.count("\n", 0, heredoc.end(1)), dedent(text), "|")
                 self._in_string(Scalar(value.line, ""), value, None, script._replace(language=SCRIPT))
             return opening + "\n" * body.count("\n")
 
