@@ -5,3 +5,4 @@ Time is in whole seconds from the start of a run.
 
 MINUTE = 60
 HOUR = 60 * MINUTE
+DAY = 24 * HOUR

@@ -1,24 +1,23 @@
 """The cluster-autoscaler's loop, in the order that the real one runs it."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from copy import copy
+from collections.abc import Hashable, Mapping, Sequence
 from math import inf
 from random import Random
 from typing import NamedTuple, Protocol
 
+from expander.core.model.marks import PURPOSE_LABEL
+
 from .cloud import Cloud, Instance
+from .estimate import Option, estimate, needs_met
 from .group_state import GroupState
+from .pods import Needs, Pod
+from .rooms import Room, Spreads, Trial
 from .samples import sample_of
 from .scale_down import ScaleDown
-from .scheduler import Pod, Room, Scheduler, pack
+from .scheduler import Scheduler
 from .settings import Release, Timings
 from .status import GroupReport
-
-
-class Option(NamedTuple):
-    node_count: int
-    pods: Sequence[Pod]
 
 
 class Expander(Protocol):
@@ -31,8 +30,8 @@ class ScaleUp(NamedTuple):
     at: int
     group: str
     node_count: int
-    for_placeholders: int = 0
-    """How many of those nodes."""
+    purposes: tuple[str, ...] = ()
+    """Of the placeholders for which some of those nodes are, one for each node."""
 
 
 class Autoscaler:
@@ -51,10 +50,12 @@ class Autoscaler:
         self._scheduler = scheduler
         self._expander = expander
         self._release = release
-        self._balances = timings.balances
+        self._timings = timings
         self._rng = rng
         self._groups = {name: GroupState(name, cloud, timings, release) for name in cloud.groups}
-        self._scale_down = ScaleDown(cloud, scheduler, timings)
+        self._scale_down = ScaleDown(cloud, scheduler, timings, release)
+        self._hints: dict[Pod, Hashable] = {}
+        self._needs_met: dict[str, set[Needs]] = {}
         self._scaled_up_at: dict[str, float] = {}
         self._unchanged_until = -inf
         self._settled_version: int | None = None
@@ -71,7 +72,7 @@ class Autoscaler:
             scale_ups = self._scale_up(options, now) if options else []
         if scale_ups:
             stale = [*stale, *(self._groups[each.group] for each in scale_ups)]
-        else:
+        elif self._timings.scale_down_enabled:
             self._scale_down.run_once(self._broken, self._scaled_up_at, now)
         if stale:
             self._reports = self._reports | {group.name: group.report(now) for group in stale}
@@ -102,35 +103,37 @@ class Autoscaler:
             self._groups[name].target = self._cloud.target(name)
 
     def _options(self, now: int) -> dict[str, Option]:
-        pods = self._pods_without_a_node(now)
-        if not pods:
+        if not self._scheduler.pending:
             return {}
-        offered = [self._new_room(name, now) for name, group in self._groups.items() if group.can_grow(now)]
-        return {room.group.name: option for room in offered if (option := _estimate(room, pods)).pods}
+        pods, spreads = self._pods_without_a_node(now)
+        options = {}
+        for name in [name for name, group in self._groups.items() if pods and group.can_grow(now)]:
+            (empty,) = self._new_rooms(name, 1, now)
+            met = self._needs_met[name] = needs_met(empty, pods, spreads)
+            if met:
+                options[name] = estimate(empty, [pod for pod in pods if pod.needs in met], spreads)
+        return options
 
-    def _new_room(self, name: str, now: int) -> Room:
+    def _new_rooms(self, name: str, count: int, now: int) -> list[Room]:
         """It takes every new node to be like the sample."""
-        return Room(self._cloud.groups[name], sample_of(self._cloud, name, now).labels)
+        labels = sample_of(self._cloud, name, now).labels if count else {}
+        return [Room((name, number), self._cloud.groups[name], labels) for number in range(count)]
 
-    def _pods_without_a_node(self, now: int) -> list[Pod]:
-        pending = self._scheduler.pending
-        if not pending:
-            return []
+    def _pods_without_a_node(self, now: int) -> tuple[list[Pod], Spreads]:
+        """Those that the nodes on their way have no room for, and the spreads with the others placed."""
+        pending, groups = self._scheduler.queue(), self._groups.items()
         upcoming = [
-            self._new_room(name, now)
-            for name, group in self._groups.items()
-            if group.target > group.ready
-            for _ in range(group.upcoming(now))
+            room for name, group in groups for room in self._new_rooms(name, group.upcoming(now), now)
         ]
-        left_over = pack(pending, upcoming)
-        if not left_over:
-            return []
+        trial = Trial(upcoming, self._scheduler.spreads.copy(upcoming), self._hints)
+        left_over = Counter([pod.needs for pod in pending if not trial.place(pod)])
+        self._hints = trial.hints
         # Pods are fitted onto upcoming nodes in no fixed order, so any of a kind may be the ones left over.
         return [
             pod
-            for needs, count in Counter(pod.needs for pod in left_over).items()
+            for needs, count in left_over.items()
             for pod in self._rng.sample([pod for pod in pending if pod.needs == needs], count)
-        ]
+        ], trial.spreads
 
     def _scale_up(self, options: Mapping[str, Option], now: int) -> list[ScaleUp]:
         best = self._expander.best_options(options, now)
@@ -138,10 +141,10 @@ class Autoscaler:
             return []
         favourites = [name for name in best if self._cloud.groups[name].is_favourite]
         chosen = self._rng.choice(favourites or best or list(options))
-        scale_ups, placeholders = [], sum(pod.is_ours for pod in options[chosen].pods)
+        scale_ups, purposes = [], [pod.labels[PURPOSE_LABEL] for pod in options[chosen].pods if pod.is_ours]
         for name, count in self._shares(chosen, options).items():
-            scale_ups.append(ScaleUp(now, name, count, min(count, placeholders)))
-            placeholders -= scale_ups[-1].for_placeholders
+            scale_ups.append(ScaleUp(now, name, count, tuple(purposes[:count])))
+            del purposes[:count]
             self._groups[name].scale_up(count, now)
             self._scaled_up_at[name] = now
             if self._cloud.refuses(name, now):
@@ -151,26 +154,14 @@ class Autoscaler:
 
     def _shares(self, chosen: str, options: Mapping[str, Option]) -> dict[str, int]:
         """Balancing gives each node to the smallest of the look-alike groups on offer that all its pods fit."""
-        groups, (count, pods) = self._cloud.groups, options[chosen]
-        if not self._balances:
+        groups, count, met = self._cloud.groups, options[chosen].node_count, self._needs_met
+        if not self._timings.balances:
             return {chosen: count}
         alike = [
-            name
-            for name, option in options.items()
-            if groups[name].looks_like(groups[chosen]) and set(pods) <= set(option.pods)
+            name for name in options if groups[name].looks_like(groups[chosen]) and met[chosen] <= met[name]
         ]
         alike.sort(key=lambda name: (self._cloud.target(name), name != chosen))
         shares = dict.fromkeys(alike, 0)
         for _ in range(count):
             shares[min(alike, key=lambda name: self._cloud.target(name) + shares[name])] += 1
         return {name: share for name, share in shares.items() if share}
-
-
-def _estimate(empty: Room, pods: Sequence[Pod]) -> Option:
-    fitting = [pod for pod in pods if empty.fits(pod.needs)]
-    rooms: list[Room] = []
-    left_over = fitting
-    while left_over:
-        rooms.append(copy(empty))
-        left_over = pack(left_over, rooms[-1:])
-    return Option(len(rooms), fitting)

@@ -11,7 +11,7 @@ from .autoscaler import Expander
 from .cloud import ON_DEMAND, ON_DEMAND_GROUP, SPOT_PRIORITY, Cloud, Failure, Outage, spot_groups
 from .cluster import Scenario, simulate
 from .moving import first_waits
-from .scheduler import Needs, Pod
+from .pods import Needs, Pod
 from .settings import V1_36, Timings
 
 SEEDS = range(9)

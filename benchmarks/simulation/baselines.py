@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from .autoscaler import Option
 from .cloud import Cloud, Group
+from .estimate import Option
 from .status import GroupReport
 
 

@@ -1,38 +1,41 @@
-"""What pods that stay cost on recorded capacity, and what they go through."""
+"""What a workload costs on recorded capacity, and what its pods go through."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from functools import partial
-from math import ceil, inf
+from functools import lru_cache, partial
 from typing import NamedTuple
 
-from . import HOUR, MINUTE
+from . import DAY, truth
 from .autoscaler import Expander
 from .baselines import BuiltIn
-from .cloud import ON_DEMAND_GROUP, SPOT_PRICE, Cloud, Failure, Group, Outage
-from .cluster import Reclaim, Run, Scenario, simulate
+from .cloud import ON_DEMAND, ON_DEMAND_GROUP, SPOT_PRICE, Cloud, Group
+from .cluster import Limit, Run, Scenario, simulate
 from .contenders import AUTO, BUILT_IN
-from .moving import RECOMMENDED, TIMINGS, WITHOUT, builds
-from .placeholders import WithPlaceholders
-from .scheduler import Needs, Pod
+from .contenders import CONTENDERS as FAILOVERS
+from .moving import RECOMMENDED, TIMINGS
+from .placeholders import Restful
 from .settings import V1_36
 from .traces import Trace
+from .workloads import WORKLOADS
 
 MOVE_BACK = "`moveBack`"
 CONTENDERS: Mapping[str, Callable[[Cloud], Expander]] = {
     BUILT_IN: BuiltIn,
-    AUTO: WITHOUT,
-    MOVE_BACK: partial(WithPlaceholders, RECOMMENDED),
+    AUTO: FAILOVERS[AUTO],
+    MOVE_BACK: partial(Restful, RECOMMENDED),
 }
+USUAL_PODS, PODS_IN_LIMITED_POOLS = 60, 30
+_ON_DEMAND = replace(ON_DEMAND_GROUP, scale_down_threshold=1)
 
 
 class Load(NamedTuple):
-    pods: int = 60
-    has_builds: bool = False
+    workload: str
+    pods: int | None = None
 
-    def __str__(self) -> str:
-        return f"{self.pods} pods" + (" and builds" if self.has_builds else "")
+    def on(self, trace: Trace) -> "Load":
+        usual = PODS_IN_LIMITED_POOLS if trace.is_limited else USUAL_PODS
+        return self._replace(pods=self.pods or usual)
 
 
 class Figures(NamedTuple):
@@ -44,42 +47,54 @@ class Figures(NamedTuple):
     """For each pod and day."""
 
 
+class Case(NamedTuple):
+    trace: Trace
+    load: Load
+    expander: Callable[[Cloud], Expander]
+
+
 def scenario_of(trace: Trace, load: Load) -> Scenario:
-    pools = {Group(f"spot-{n}", zone=f"zone{n}"): spans for n, spans in enumerate(trace.outages.values(), 1)}
-    outages = [Outage((group,), Failure.REPORTED, *span) for group, spans in pools.items() for span in spans]
-    reclaims = [Reclaim(ceil(each.start), each.groups[0].name, is_total=True) for each in outages]
-    pods = [Pod(f"pod-{n}", 0, inf, Needs(3)) for n in range(load.pods)]
-    return Scenario(
-        (*pools, replace(ON_DEMAND_GROUP, scale_down_threshold=1)),
-        pods + (builds(6 * MINUTE, trace.length) if load.has_builds else []),
-        outages,
-        nodes_go_with_pods=False,
-        length=trace.length,
-        timings=TIMINGS,
-        reclaims=sorted(reclaims),
-    )
+    pools = {Group(f"spot-{n}", zone=f"zone{n}"): steps for n, steps in enumerate(trace.sizes.values(), 1)}
+    limits = sorted(Limit(at, group.name, size) for group, steps in pools.items() for at, size in steps)
+    return replace(_without_spot(load.on(trace), trace.length), groups=(*pools, _ON_DEMAND), limits=limits)
 
 
-def best_possible(trace: Trace) -> float:
-    without = trace.share_without_spot
-    return without + (1 - without) * SPOT_PRICE / ON_DEMAND_GROUP.price
+def _without_spot(load: Load, length: int) -> Scenario:
+    pods = WORKLOADS[load.workload].pods(load.pods, length)
+    return Scenario((_ON_DEMAND,), pods, nodes_go_with_pods=False, length=length, timings=TIMINGS)
 
 
-def figures_of(run: Run) -> Figures:
-    pods = run.scenario.pods
-    seconds = sum(min(pod.run_time, run.ended - pod.arrives) for pod in pods)
-    pending = sum(each.wait for each in run.placements) + run.still_pending
-    restarts = len(run.placements) - len({each.pod for each in run.placements})
-    return Figures(
-        run.bill / (ON_DEMAND_GROUP.price * seconds), pending / seconds, restarts / (seconds / (24 * HOUR))
-    )
+@lru_cache(8)
+def _on_demand_alone(load: Load, length: int) -> Run:
+    return simulate(_without_spot(load, length), BuiltIn, 0, V1_36)
 
 
-def measure(case: tuple[Trace, Load, Callable[[Cloud], Expander]]) -> Figures:
+def best_possible(trace: Trace, load: Load) -> float:
+    """The nodes of a run on on-demand alone, at the price of spot as far as the pools had that many."""
+    run = _on_demand_alone(load.on(trace), trace.length)
+    nodes = list(filter(run.life_of, run.cloud.history))
+    changes = [(at, pool, size) for pool, steps in trace.sizes.items() for at, size in steps]
+    changes += [(node.ready_at, ON_DEMAND, 1) for node in nodes]
+    changes += [(min(node.deleted_at, run.ended), ON_DEMAND, -1) for node in nodes]
+    sizes, needed, on_spot, since = {}, 0, 0.0, 0.0
+    for at, pool, number in sorted(changes):
+        on_spot, since = on_spot + (at - since) * min(needed, sum(sizes.values())), at
+        if pool == ON_DEMAND:
+            needed += number
+        else:
+            sizes[pool] = number
+    return 1 - on_spot * (_ON_DEMAND.price - SPOT_PRICE) / run.bill
+
+
+def measure(case: Case) -> Figures:
     trace, load, expander = case
-    return figures_of(simulate(scenario_of(trace, load), expander, 0, V1_36))
+    run = simulate(scenario_of(trace, load), expander, 0, V1_36)
+    pending = sum(each.wait for each in run.placements) + run.still_pending
+    seconds = pending + sum(min(each.ends, run.ended) - each.started for each in run.placements)
+    alone = _on_demand_alone(load.on(trace), trace.length)
+    return Figures(run.bill / alone.bill, pending / seconds, truth.restarts(run) / (seconds / DAY))
 
 
-def measure_all(cases: Iterable[tuple[Trace, Load, Callable[[Cloud], Expander]]]) -> Sequence[Figures]:
+def measure_all(cases: Iterable[Case]) -> list[Figures]:
     with ProcessPoolExecutor() as workers:
         return list(workers.map(measure, cases))

@@ -6,7 +6,7 @@ from . import HOUR, MINUTE
 from .cloud import ON_DEMAND_GROUP, Failure, Outage, spot_groups
 from .cluster import Run, Scenario, simulate
 from .contenders import CONTENDERS
-from .scheduler import Pod
+from .pods import Pod
 from .settings import V1_31, Release, Timings
 
 PODS = (Pod("pod-0", 0), Pod("pod-1", 0))

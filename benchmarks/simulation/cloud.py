@@ -6,6 +6,7 @@ from enum import Enum
 from functools import cached_property, partial
 from math import inf
 from random import Random
+from typing import NamedTuple
 
 from . import HOUR, MINUTE
 from .provider import INSTANCE_TYPE, INVENTED, Labels, Provider
@@ -14,9 +15,18 @@ BOOT_TIME = 2 * MINUTE
 START_TIME = 20  # the end of the boot time, when a node has registered and is not ready yet
 REPORT_DELAY = MINUTE
 NODE_CORES = 4
+MEBIBYTES_FOR_EACH_CORE = 4096
 SPOT, ON_DEMAND = "spot", "on-demand"
 SPOT_PRIORITY = 50
 SPOT_PRICE = 1
+
+
+class Size(NamedTuple):
+    cores: float = 0
+    mebibytes: int = 0
+
+
+NOTHING = Size()
 
 
 @dataclass(frozen=True)
@@ -36,6 +46,15 @@ class Group:
     """The next expander in the chain, such as least-waste, picks it from any reply that has it."""
     provider: Provider = INVENTED
     cores: int = NODE_CORES
+    reserved: Size = NOTHING
+    """What the kubelet keeps back."""
+    daemon: Size = NOTHING
+    """What the DaemonSet's pod asks for, if there is one."""
+
+    @cached_property
+    def allocatable(self) -> Size:
+        mebibytes = self.cores * MEBIBYTES_FOR_EACH_CORE
+        return Size(self.cores - self.reserved.cores, mebibytes - self.reserved.mebibytes)
 
     @property
     def zones(self) -> tuple[str, ...]:
@@ -80,6 +99,9 @@ class Outage:
     """How many nodes of each order arrive all the same."""
 
 
+_SOLD_OUT = Outage((), Failure.REPORTED)
+
+
 @dataclass(eq=False)
 class Instance:
     group: Group
@@ -91,7 +113,17 @@ class Instance:
     ready_at: float = inf
     fails_at: float = inf
     taken_back_at: float = inf
+    drained_at: float = inf
+    """When scale-down evicted its pods."""
     deleted_at: float = inf
+
+    @property
+    def name(self) -> str:
+        return f"node-{self.number}"
+
+    @property
+    def provider_id(self) -> str:
+        return self.group.provider.provider_id.format(zone=self.zone, node=self.number) or str(self.number)
 
     @cached_property
     def labels(self) -> Labels:
@@ -106,8 +138,15 @@ class Cloud:
         self.history: list[Instance] = []
         self.resized: set[str] = set()
         """The groups whose target has changed since the autoscaler last looked."""
-        self._booting: list[Instance] = []
-        self._outages = outages
+        self.draining: dict[Instance, int] = {}
+        """With the time at which each will be deleted."""
+        self._booting: dict[Instance, None] = {}
+        self._next_delivery = inf
+        self._limits: dict[str, float] = {}
+        self._outages: dict[str, list[Outage]] = {name: [] for name in self.groups}
+        for outage in outages:
+            for group in outage.groups:
+                self._outages.setdefault(group.name, []).append(outage)
         self._rng = rng
         for group in groups:
             self.order(group.name, group.min_size, -HOUR)
@@ -116,8 +155,10 @@ class Cloud:
         return len(self.instances[group])
 
     def outage(self, group: str, now: int) -> Outage | None:
-        lasting = (each for each in self._outages if each.start <= now < each.end)
-        return next((each for each in lasting if self.groups[group] in each.groups), None)
+        return next((each for each in self._outages[group] if each.start <= now < each.end), None)
+
+    def node(self, name: str) -> Instance:
+        return self.history[int(name.removeprefix("node-"))]
 
     def fills(self, group: str, count: int, now: int) -> bool:
         outage = self.outage(group, now)
@@ -128,11 +169,14 @@ class Cloud:
         return outage is not None and outage.failure is Failure.REFUSED
 
     def order(self, group: str, count: int, now: int) -> None:
+        outage, room = self.outage(group, now), self._limits.get(group, inf) - len(self._granted(group))
         for number in range(1, count + 1):
-            outage = None if self.fills(group, number, now) else self.outage(group, now)
-            instance = self._launch(self.groups[group], outage, now)
-            for listed in (self.instances[group], self.history, self._booting):
-                listed.append(instance)
+            spoilt_by = outage if outage and number > outage.spared else _SOLD_OUT if number > room else None
+            instance = self._launch(self.groups[group], spoilt_by, now)
+            self.instances[group].append(instance)
+            self.history.append(instance)
+            self._booting[instance] = None
+            self._next_delivery = min(self._next_delivery, instance.ready_at, instance.taken_back_at)
         self.resized.add(group)
 
     def cancel(self, group: str, count: int, now: int) -> None:
@@ -154,26 +198,50 @@ class Cloud:
             self.order(group, len(lost), now)
         return lost
 
+    def limit(self, group: str, size: float, now: int) -> list[Instance]:
+        """Set how many instances the pool has. Those above that are lost, and ordered again in vain."""
+        self._limits[group], granted = size, self._granted(group)
+        lost = self._rng.sample(granted, len(granted) - int(size)) if len(granted) > size else []
+        wanted = sum(node not in self.draining for node in lost)
+        self.delete(lost, now)
+        if lost:
+            self.order(group, wanted, now)
+        return lost
+
+    def drain(self, node: Instance, now: int, until: int) -> None:
+        node.drained_at, self.draining[node] = now, until
+
     def delete(self, instances: Iterable[Instance], now: int) -> None:
         for instance in instances:
             if instance.deleted_at == inf:
                 instance.deleted_at = now
                 self.instances[instance.group.name].remove(instance)
                 self.resized.add(instance.group.name)
-                if instance in self._booting:
-                    self._booting.remove(instance)
+                self._booting.pop(instance, None)
+                self.draining.pop(instance, None)
 
     def deliver(self, now: int) -> list[Instance]:
         """The instances that have become ready nodes since the last call."""
+        if self.draining:
+            self.delete([node for node, until in self.draining.items() if until <= now], now)
+        if now <= self._next_delivery:
+            return []
         self.delete([instance for instance in self._booting if instance.taken_back_at < now], now)
         ready = [instance for instance in self._booting if instance.ready_at < now]
         for instance in ready:
-            self._booting.remove(instance)
+            del self._booting[instance]
+        times = [min(each.ready_at, each.taken_back_at) for each in self._booting]
+        self._next_delivery = min(times, default=inf)
         return ready
+
+    def _granted(self, group: str) -> list[Instance]:
+        """Those that run or will."""
+        return [instance for instance in self.instances[group] if instance.registers_at < inf]
 
     def _launch(self, group: Group, outage: Outage | None, now: int) -> Instance:
         boot_time = group.boot_time * self._rng.lognormvariate(0, group.boot_spread)
-        zone = min(group.zones, key=[each.zone for each in self.instances[group.name]].count)
+        taken = [each.zone for each in self.instances[group.name]] if group.other_zones else []
+        zone = min(group.zones, key=taken.count)
         launched = partial(Instance, group, now, len(self.history), zone)
         failure = outage.failure if outage else None
         if failure is Failure.TAKEN_BACK:

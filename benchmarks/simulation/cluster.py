@@ -4,13 +4,15 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from math import inf
 from random import Random
 from typing import NamedTuple
 
 from . import HOUR
 from .autoscaler import Autoscaler, Expander, ScaleUp
 from .cloud import NODE_CORES, ON_DEMAND, SPOT_PRICE, START_TIME, Cloud, Group, Instance, Outage
-from .scheduler import Placement, Pod, Scheduler
+from .pods import Pod
+from .scheduler import Placement, Scheduler
 from .settings import V1_31, Release, Timings
 
 RESTART_TIME = 30
@@ -33,6 +35,14 @@ class Reclaim(NamedTuple):
     """Those that are booting go too, and the group keeps its target."""
 
 
+class Limit(NamedTuple):
+    """From now on a group's pool has so many instances. An order for more fails with an error."""
+
+    at: float
+    group: str
+    size: float
+
+
 @dataclass(frozen=True)
 class Scenario:
     groups: Sequence[Group]
@@ -47,6 +57,7 @@ class Scenario:
     length: int = 8 * HOUR
     timings: Timings = field(default_factory=Timings)
     reclaims: Sequence[Reclaim] = ()
+    limits: Sequence[Limit] = ()
 
 
 @dataclass(frozen=True)
@@ -58,7 +69,7 @@ class Run:
     ended: int
     expander: Expander
     still_pending: float = 0
-    """The seconds that the real pods had waited which were pending at the end."""
+    """The seconds that the real pods waited which got no node before they, or the run, ended."""
 
     @property
     def failed_attempts(self) -> list[ScaleUp]:
@@ -77,8 +88,8 @@ class Run:
         """For all booted nodes: their prices, times seconds."""
         return sum(each.group.price * self.life_of(each) for each in self.cloud.history)
 
-    def life_of(self, node: Instance) -> float:
-        return max(0, min(node.deleted_at, self.ended) - node.registers_at - START_TIME)
+    def life_of(self, node: Instance, until: float = inf) -> float:
+        return max(0, min(node.deleted_at, self.ended, until) - node.registers_at - START_TIME)
 
     @property
     def cost(self) -> float:
@@ -99,7 +110,8 @@ def simulate(
     autoscaler: Autoscaler | None = start()
     autoscaler.run_once(0)  # It has written a status before the first pod comes.
     future_pods, resizes, restarts = deque(scenario.pods), deque(scenario.resizes), deque(scenario.restarts)
-    reclaims = deque(scenario.reclaims)
+    reclaims, limits = deque(scenario.reclaims), deque(scenario.limits)
+    act = getattr(expander, "act", None)
     scale_ups, now, starts_at = [], 0, 0
 
     for now in range(0, scenario.length, scenario.timings.scan_interval):
@@ -111,6 +123,10 @@ def simulate(
         while reclaims and reclaims[0].at <= now:
             _, group, is_total = reclaims.popleft()
             for node in cloud.reclaim(group, now, is_total=is_total):
+                scheduler.remove_node(node, now)
+        while limits and limits[0].at <= now:
+            _, group, size = limits.popleft()
+            for node in cloud.limit(group, size, now):
                 scheduler.remove_node(node, now)
         _run_pods(cloud, scheduler, scenario.nodes_go_with_pods, now)
         if not (future_pods or scheduler.pending or scheduler.nodes):
@@ -125,10 +141,10 @@ def simulate(
                 scale_ups += ordered
                 if not release.loops_again_after_a_scale_up or cloud.refuses(ordered[-1].group, now):
                     break
-        if act := getattr(expander, "act", None):
+        if act:
             act(scheduler, now)
 
-    waited = sum(now - each.since for pod, each in scheduler.pending.items() if not pod.is_ours)
+    waited = scheduler.waits_without_a_node(now)
     return Run(scenario, cloud, scale_ups, scheduler.placements, now, expander, waited)
 
 

@@ -12,8 +12,9 @@ from .cloud import ON_DEMAND, ON_DEMAND_GROUP, Failure, Outage, spot_groups
 from .cluster import Run, Scenario, simulate
 from .ours import Ours
 from .placeholders import WithPlaceholders
-from .scheduler import Needs, Pod
+from .pods import Needs, Pod
 from .settings import Release, Timings
+from .truth import unused_nodes
 
 ZONES = spot_groups(3)
 SEEDS = range(3)
@@ -59,10 +60,7 @@ def back_after(run: Run) -> float:
 
 
 def unused_node_hours(run: Run) -> float:
-    """Of the nodes that never ran a pod."""
-    used = {each.node for each in run.placements}
-    unused = (each for each in run.cloud.history if each not in used)
-    return sum(max(0, min(each.deleted_at, run.ended) - each.ready_at) for each in unused) / HOUR
+    return sum(map(run.life_of, unused_nodes(run))) / HOUR
 
 
 class Row(NamedTuple):

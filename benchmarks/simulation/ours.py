@@ -15,13 +15,10 @@ from expander.core.model.request import Node, PlainPod, Request
 from expander.core.policy.policy import Policy
 
 from . import MINUTE
-from .autoscaler import Option
-from .cloud import Cloud, Group
+from .cloud import MEBIBYTES_FOR_EACH_CORE, Cloud, Group
+from .estimate import Option
 from .samples import sample_of
-from .scheduler import Pod
 from .status import GroupReport, group_status
-
-_BYTES_FOR_EACH_CORE = 4 * 2**30
 
 
 class Ours:
@@ -41,7 +38,8 @@ class Ours:
 
     def best_options(self, options: Mapping[str, Option], now: int) -> Sequence[str]:
         self._read_the_latest()
-        pods = {pod: self._as_sent(pod) for option in options.values() for pod in option.pods}
+        pending = {pod for option in options.values() for pod in option.pods}
+        pods = {pod: PlainPod(name=pod.name, labels=pod.labels) for pod in pending}
         offer = ((group, count, [pods[pod] for pod in its]) for group, (count, its) in options.items())
         nodes = {name: node_of(self._cloud, name, now) for name in self._cloud.groups}
         call = Call(Request.of(offer, nodes), now, seed=now, with_placeholders=self.with_placeholders)
@@ -69,9 +67,6 @@ class Ours:
         self._read_at = self._written_at
         self.view = after_status(self.view, self._status, self._read_at, keeps_accounts=self.keeps_accounts)
 
-    def _as_sent(self, pod: Pod) -> PlainPod:
-        return PlainPod(name=pod.name)
-
 
 class WithoutAccounts(Ours):
     """For runs in which only the decisions count. The same test shows that they stay the same."""
@@ -82,7 +77,7 @@ class WithoutAccounts(Ours):
 def node_of(cloud: Cloud, group: str, now: int) -> Node:
     labels, provider_id = sample_of(cloud, group, now)
     cores = Decimal(cloud.groups[group].cores)
-    capacity = {"cpu": cores, "memory": cores * _BYTES_FOR_EACH_CORE}
+    capacity = {"cpu": cores, "memory": cores * MEBIBYTES_FOR_EACH_CORE * 2**20}
     return Node("", labels, cloud.groups[group].provider.taints, capacity, provider_id)
 
 

@@ -1,13 +1,13 @@
 """The product's own plan of placeholders, with the model's pods for Jobs."""
 
 from expander.core.memory.placeholders import Placeholder
-from expander.core.model.request import PlainPod
 from expander.core.placeholders.steps import after_looking, after_making, plan
 
-from .cloud import Cloud
+from . import MINUTE
+from .cloud import SPOT_PRIORITY, Cloud
 from .jobs import Jobs
 from .ours import Ours
-from .scheduler import Pod, Scheduler
+from .scheduler import Scheduler
 
 
 class WithPlaceholders(Ours):
@@ -20,9 +20,6 @@ class WithPlaceholders(Ours):
         self.made: list[Placeholder] = []
         self.ever_held: set[str] = set()
         self._jobs = jobs or Jobs(cloud)
-
-    def _as_sent(self, pod: Pod) -> PlainPod:
-        return PlainPod(name=pod.name, labels=self._jobs.labels_of(pod))
 
     def act(self, scheduler: Scheduler, now: int, clock_ahead: int = 0) -> None:
         """Twice, as the service looks several times between two loops of the autoscaler."""
@@ -43,3 +40,25 @@ class WithPlaceholders(Ours):
             self.made.append(wanted.placeholder)
             self.view = after_making(self.view, [wanted.placeholder], our_time)
         return bool(planned.withdraw or planned.make)
+
+
+class Restful(WithPlaceholders):
+    """For runs of days. While the status and the cluster stay as they are, it looks only once a minute.
+
+    With no node below spot and no pod waiting, it rests for as long as a status stays fresh.
+    """
+
+    def __init__(self, policy: str, cloud: Cloud) -> None:
+        super().__init__(policy, cloud)
+        self._looked_at: object = None
+
+    def act(self, scheduler: Scheduler, now: int, clock_ahead: int = 0) -> None:
+        if self._read_at == now or scheduler.version != self._looked_at:
+            self._looked_at = scheduler.version
+            self._read_the_latest()
+            super().act(scheduler, now, clock_ahead)
+            below_spot = (
+                name for name, group in self._cloud.groups.items() if group.priority < SPOT_PRIORITY
+            )
+            has_work = scheduler.pending or any(map(self._cloud.target, below_spot))
+            self.longest_gap = MINUTE if has_work else Ours.longest_gap

@@ -7,6 +7,7 @@ from expander.core.model.request import Taint
 
 ZONE = "topology.kubernetes.io/zone"
 INSTANCE_TYPE = "node.kubernetes.io/instance-type"
+GROUP_LABEL = "node-group"
 Labels = Mapping[str, str]
 
 
@@ -30,4 +31,4 @@ class Provider:
     """The cloud replaces a lost instance by itself, and tries a failed one again."""
 
 
-INVENTED = Provider(labels={ZONE: "{zone}", "node-group": "{group}"})
+INVENTED = Provider(labels={ZONE: "{zone}", GROUP_LABEL: "{group}"})

@@ -15,8 +15,9 @@ from .clouds import AWS_ZONES, AZURE_ZONES, GCE_ZONES, aws, azure, cluster_api, 
 from .cluster import Reclaim, Run, Scenario, simulate
 from .moving import BURST, WITH, WITHOUT, first_waits
 from .placeholders import WithPlaceholders
-from .scheduler import Needs, Pod
+from .pods import Needs, Pod
 from .settings import V1_36
+from .truth import unused_nodes
 
 SEEDS = range(3)
 TRICKLE = range(0, 30 * MINUTE, 3 * MINUTE)
@@ -113,14 +114,6 @@ def on_demand_above_minimum(run: Run) -> int:
     )
 
 
-def unused_nodes(run: Run) -> int:
-    """They booted, and never ran a pod."""
-    used = {each.node for each in run.placements}
-    return sum(
-        each.ready_at < min(each.deleted_at, run.ended) for each in run.cloud.history if each not in used
-    )
-
-
 def interventions(run: Run) -> int:
     """Groups that were ever held, and placeholders that were made."""
     expander = run.expander
@@ -158,7 +151,7 @@ class Case(NamedTuple):
 
 _MEAN_WAIT = partial(Goal, "Mean wait, min", mean_wait)
 _WITHIN_TEN_MINUTES = [Goal("Longest wait, min", longest_wait, 10)]
-_NONE_TWICE = Goal("Nodes that never ran a pod", unused_nodes, 0)
+_NONE_TWICE = Goal("Nodes that never ran a pod", lambda run: len(unused_nodes(run)), 0)
 _MOVED_BACK = [Goal("On-demand nodes above the minimum", on_demand_above_minimum, 0), _NONE_TWICE]
 _HEALTHY = {"AWS": AWS_BY_FAMILY, "Azure": AZURE, "GCE": GCE, "Cluster API": CLUSTER_API}
 

@@ -16,8 +16,8 @@ from expander.core.memory.sharing import without_future_times, worth_sharing
 from expander.core.memory.state import State
 from expander.core.model.request import PlainPod, Request
 
-from .autoscaler import Option
 from .cloud import Cloud
+from .estimate import Option
 from .jobs import Jobs
 from .ours import node_of
 from .placeholders import WithPlaceholders

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from . import MINUTE
 from .cloud import Cloud, Group, Instance
-from .provider import INVENTED, Labels
+from .provider import Labels
 
 SETTLED_AFTER = MINUTE
 SAMPLE_LABEL = "cluster-autoscaler.kubernetes.io/template-node"
@@ -21,15 +21,15 @@ class Sample(NamedTuple):
 def sample_of(cloud: Cloud, name: str, now: int) -> Sample:
     """One of the group's nodes, else the last that it had, else its template. Each loop draws anew."""
     group = cloud.groups[name]
-    if group.provider is INVENTED:  # a short cut, since its nodes are all like the template
+    if not group.provider.provider_id:  # a short cut for an invented one, whose nodes are like the template
         nodes = [node for node in cloud.instances[name] if node.ready_at + SETTLED_AFTER < now]
         return _template(group, group.zone)._replace(
-            provider_id=str(nodes[now % len(nodes)].number) if nodes else ""
+            provider_id=nodes[now % len(nodes)].provider_id if nodes else ""
         )
     rng = Random(f"{name} {now}")
     if nodes := _last_settled_nodes(cloud, group, now):
         node = rng.choice(nodes)
-        sample = Sample(node.labels, group.provider.provider_id.format(zone=node.zone, node=node.number))
+        sample = Sample(node.labels, node.provider_id)
     else:
         sample = _template(group, rng.choice(group.zones) if group.provider.shows_any_zone else group.zone)
     return sample._replace(labels={**sample.labels, SAMPLE_LABEL: "true"})

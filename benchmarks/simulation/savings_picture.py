@@ -1,64 +1,71 @@
-"""The README's picture: the bill on each trace, and what `settle` trades for fewer restarts."""
+"""The README's picture: for each workload and trace, the bill and the restarts, with the built-in and with ours."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from textwrap import wrap
 from xml.sax.saxutils import escape
 
-from .bills import MOVE_BACK, Figures, best_possible
+from .bills import MOVE_BACK
 from .contenders import BUILT_IN
-from .picture import BAR_HEIGHT, BAR_PITCH, MARGIN, STYLE, WIDTH, rect, text
-from .traces import Trace
+from .picture import MARGIN, STYLE, WIDTH, rect, text
+from .savings import Row
+from .workloads import WORKLOADS
 
-TITLE = "Moving back on recorded spot capacity: what it saves, and at what price"
-FOOTNOTE = "A model of the autoscaler, with 60 pods. A pool is lost whole, and on-demand costs three times as much as spot."
-TOP, ROW_HEIGHT, BARS_LEFT, LONGEST_BAR, SETTLE_LEFT, SETTLE_PITCH = 136, 76, 130, 230, 440, 104
-KINDS = (("built-in", "the built-in expander"), ("auto", "moveBack"), ("foresight", "the best possible"))
+TITLE = "Moving back to spot: a lower bill, for more restarts"
+FOOTNOTE = "A model on recorded capacity of large, scarce machines. On-demand is taken to cost three times as much as spot."
+KINDS = {BUILT_IN: ("built-in", "the built-in expander"), MOVE_BACK: ("auto", "with moveBack")}
+TOP, ROW_HEIGHT, GAP, BAR_HEIGHT, BAR_PITCH = 122, 32, 14, 11, 13
+TRACE_LEFT, BILL_LEFT, BILL_WIDTH, RESTARTS_LEFT, RESTARTS_WIDTH = 160, 256, 290, 640, 170
 
 
-def draw_savings(
-    traces: Sequence[Trace],
-    plain: Mapping[str, Sequence[Figures]],
-    settles: Mapping[int, Sequence[Figures]],
-    default: int,
-) -> str:
-    height = TOP + len(traces) * ROW_HEIGHT + 44
-    lines = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" viewBox="0 0 {WIDTH} {height}">',
-        f"<title>Simulation: {TITLE}</title>",
-        f"<style>{STYLE}</style>",
-        rect(0.5, 0.5, WIDTH - 1, height - 1, "card", radius=10),
-        text(MARGIN, 42, TITLE, "title"),
-        rect(WIDTH - MARGIN - 112, 54, 112, 24, "badge", radius=12),
-        text(WIDTH - MARGIN - 56, 71, "Simulation", "strong middle"),
-        text(BARS_LEFT, TOP - 30, "Bill, as a share of on-demand alone", "strong"),
-        text(SETTLE_LEFT, TOP - 30, "The bill and the restarts of a pod, by settle", "strong"),
-        text(MARGIN, height - 20, FOOTNOTE, "quiet"),
-    ]
-    for index, (kind, meaning) in enumerate(KINDS):
-        lines += [
-            rect(MARGIN + 172 * index, 60, 12, 12, kind),
-            text(MARGIN + 172 * index + 18, 71, meaning, "quiet"),
+def draw_savings(rows: Sequence[Row]) -> str:
+    body, top = [], TOP
+    most = max(row.figures[name].restarts for row in rows for name in KINDS) or 1
+    for load, its_rows in groupby(rows, key=lambda row: row.load):
+        body.append(rect(MARGIN, top - GAP / 2, WIDTH - 2 * MARGIN, 1, "grid", radius=0))
+        title = wrap(WORKLOADS[load.workload].title, 15)
+        body += [text(MARGIN, top + 19 + 18 * number, line, "strong") for number, line in enumerate(title)]
+        for row in its_rows:
+            body += _row(row, top, most)
+            top += ROW_HEIGHT
+        top += GAP
+    height = top + 36
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" viewBox="0 0 {WIDTH} {height}">',
+            f"<title>Simulation: {TITLE}</title>",
+            f"<style>{STYLE}.small {{ font-size: 12px; fill: #59636e }}</style>",
+            rect(0.5, 0.5, WIDTH - 1, height - 1, "card", radius=10),
+            *_head(),
+            *body,
+            text(MARGIN, height - 20, FOOTNOTE, "quiet"),
+            "</svg>\n",
         ]
-    for column, minutes in enumerate(settles):
-        label = f"{minutes} min" + (" (default)" if minutes == default else "")
-        lines.append(text(SETTLE_LEFT + column * SETTLE_PITCH, TOP - 10, label, "quiet"))
-    most = max(each.restarts for row in settles.values() for each in row) or 1
-    for row, trace in enumerate(traces):
-        top = TOP + row * ROW_HEIGHT
-        lines += [rect(MARGIN, top - 2, WIDTH - 2 * MARGIN, 1, "grid", radius=0)]
-        lines += [text(MARGIN, top + 40, escape(trace.name), "strong")]
-        lines += _bars(top, (plain[BUILT_IN][row].bill, plain[MOVE_BACK][row].bill, best_possible(trace)))
-        for column, (minutes, figures) in enumerate(settles.items()):
-            left, each = SETTLE_LEFT + column * SETTLE_PITCH, figures[row]
-            lines += [
-                text(left, top + 21, f"{each.bill:.0%}", "strong" if minutes == default else ""),
-                rect(left, top + 31, 88 * each.restarts / most, 8, "foresight"),
-                text(left, top + 57, f"{each.restarts:.1f} a day", "quiet"),
-            ]
-    return "\n".join([*lines, "</svg>\n"])
+    )
 
 
-def _bars(top: int, bills: Sequence[float]) -> Iterator[str]:
-    for index, (bill, (kind, _)) in enumerate(zip(bills, KINDS, strict=True)):
-        y, width = top + 8 + index * BAR_PITCH, bill * LONGEST_BAR
-        yield rect(BARS_LEFT, y, width, BAR_HEIGHT, kind)
-        yield text(BARS_LEFT + width + 6, y + 13, f"{bill:.0%}", "strong" if kind == "auto" else "quiet")
+def _head() -> Iterator[str]:
+    yield text(MARGIN, 42, TITLE, "title")
+    yield rect(WIDTH - MARGIN - 112, 24, 112, 24, "badge", radius=12)
+    yield text(WIDTH - MARGIN - 56, 41, "Simulation", "strong middle")
+    for index, (kind, meaning) in enumerate([*KINDS.values(), ("foresight", "the best possible bill")]):
+        yield rect(MARGIN + 172 * index, 60, 12, 12, kind)
+        yield text(MARGIN + 172 * index + 18, 71, meaning, "quiet")
+    yield text(TRACE_LEFT, TOP - 16, "Recording", "strong")
+    yield text(BILL_LEFT, TOP - 16, "Bill, as a share of on-demand alone", "strong")
+    yield text(RESTARTS_LEFT, TOP - 16, "Restarts of a pod in a day", "strong")
+
+
+def _row(row: Row, top: int, most_restarts: float) -> Iterator[str]:
+    yield text(TRACE_LEFT, top + 19, escape(row.trace), "quiet")
+    for index, (name, (kind, _)) in enumerate(KINDS.items()):
+        y, (bill, _, restarts) = top + 3 + index * BAR_PITCH, row.figures[name]
+        for left, width, label in (
+            (BILL_LEFT, bill * BILL_WIDTH, f"{bill:.0%}"),
+            (RESTARTS_LEFT, restarts / most_restarts * RESTARTS_WIDTH, f"{restarts:.1f}"),
+        ):
+            yield rect(left, y, width, BAR_HEIGHT, kind)
+            yield text(left + width + 6, y + 10, label, "small")
+    yield rect(
+        BILL_LEFT + row.best * BILL_WIDTH - 3, top + 1, 3, BAR_PITCH + BAR_HEIGHT + 4, "foresight", radius=0
+    )

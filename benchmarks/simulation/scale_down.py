@@ -1,27 +1,31 @@
 """The scale-down half of the autoscaler's loop."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from copy import copy
+from collections.abc import Hashable, Mapping, Sequence
 from math import inf
+from operator import le, lt
 
 from .cloud import Cloud, Instance
-from .scheduler import Scheduler, pack
-from .settings import Timings
+from .pods import Pod
+from .rooms import Room, Trial
+from .scheduler import Scheduler
+from .settings import Release, Timings
 
 DRAIN_TIME = 20
 
 
 class ScaleDown:
-    def __init__(self, cloud: Cloud, scheduler: Scheduler, timings: Timings) -> None:
+    def __init__(self, cloud: Cloud, scheduler: Scheduler, timings: Timings, release: Release) -> None:
         self._cloud = cloud
         self._scheduler = scheduler
         self._timings = timings
+        self._is_low = le if release.drains_at_the_threshold else lt
         self._removable_at: dict[Instance, float] = {}
+        self._first_removable_at = inf
         self._blocked_until: dict[Instance, float] = {}
+        self._hints: dict[Pod, Hashable] = {}
         self._planned_for: object = None
         self._plan_lasts_until = inf
-        self._draining_until = -inf
         self.candidates: Counter[str] = Counter()
         """By group, as the status shows them."""
 
@@ -34,55 +38,100 @@ class ScaleDown:
         if cluster != self._planned_for or now >= self._plan_lasts_until:
             self._planned_for = cluster
             self._plan(broken, passed_over, now)
-        if cooling and not timings.scale_down_delay_is_local:
-            return
+        if now >= self._first_removable_at and (timings.scale_down_delay_is_local or not cooling):
+            self._remove(now)
+
+    def _remove(self, now: int) -> None:
+        cloud, scheduler = self._cloud, self._scheduler
         for node in [node for node, time in self._removable_at.items() if time <= now]:
-            has_pods = bool(self._scheduler.nodes.get(node))
-            if self._is_above_minimum(node) and not (has_pods and now < self._draining_until):
-                self._draining_until = now + DRAIN_TIME if has_pods else self._draining_until
-                self._scheduler.remove_node(node, now)
-                self._cloud.delete([node], now)
+            has_pods = bool(scheduler.nodes.get(node))
+            if has_pods and len(cloud.draining) >= self._timings.max_drain_parallelism:
+                continue
+            if self._is_above_minimum(node.group.name):
+                scheduler.remove_node(node, now)
+                if has_pods:
+                    cloud.drain(node, now, now + DRAIN_TIME)
+                else:
+                    cloud.delete([node], now)
 
     def _plan(self, broken: Sequence[Instance], passed_over: set[str], now: int) -> None:
         self._blocked_until = {node: time for node, time in self._blocked_until.items() if now < time}
         delays = dict.fromkeys(broken, self._timings.scale_down_unready_time)
-        delays |= dict.fromkeys(self._unneeded(passed_over, now), self._timings.scale_down_unneeded_time)
-        self._removable_at = {
-            node: self._removable_at.get(node, now + delay) for node, delay in delays.items()
-        }
+        unneeded = self._unneeded(self._eligible(passed_over), now)
+        delays |= dict.fromkeys(unneeded, self._timings.scale_down_unneeded_time)
+        since = self._scheduler.avoided if self._removable_at else {}  # A restart starts the clocks anew.
+        since = self._scheduler.avoided = {node: since.get(node, now) for node in delays}
+        self._removable_at = {node: since[node] + delay for node, delay in delays.items()}
+        self._first_removable_at = min(self._removable_at.values(), default=inf)
         self._plan_lasts_until = min(self._blocked_until.values(), default=inf)
-        self._scheduler.avoided = set(delays)
-        self.candidates = Counter(node.group.name for node in delays)
+        self.candidates = Counter([node.group.name for node in delays])
 
-    def _is_above_minimum(self, node: Instance) -> bool:
-        return self._cloud.target(node.group.name) > node.group.min_size
+    def _is_above_minimum(self, group: str) -> bool:
+        leaving = sum(node.group.name == group for node in self._cloud.draining)
+        return self._cloud.target(group) - leaving > self._cloud.groups[group].min_size
 
-    def _unneeded(self, passed_over: set[str], now: int) -> list[Instance]:
-        """Little used nodes whose pods fit on the others. Empty ones go first, and so offer no room."""
-        nodes, all_rooms = self._scheduler.nodes, self._scheduler.rooms
+    def _eligible(self, passed_over: set[str]) -> list[Room]:
+        """Of the little used nodes. Empty ones go first, and so offer no room. The last candidates follow."""
+        thresholds = {
+            name: group.scale_down_threshold
+            if name not in passed_over and self._is_above_minimum(name)
+            else -1
+            for name, group in self._cloud.groups.items()
+        }
         eligible = [
-            node
-            for node, room in all_rooms.items()
-            if node not in self._blocked_until
-            and node.group.name not in passed_over
-            and room.used / node.group.cores < node.group.scale_down_threshold
-            and self._is_above_minimum(node)
+            room
+            for node, room in self._scheduler.rooms.items()
+            if self._is_low(room.utilization, thresholds[room.group.name]) and node not in self._blocked_until
         ]
-        eligible.sort(key=lambda node: (bool(nodes[node]), node not in self._removable_at))
-        least = min((each.pod.needs.cores or inf for its in nodes.values() for each in its), default=inf)
-        rooms = {node: room for node, room in all_rooms.items() if room.cores >= least}
+        return sorted(eligible, key=lambda room: (room.pods > 0, room.node not in self._removable_at))
+
+    def _unneeded(self, eligible: list[Room], now: int) -> list[Instance]:
+        """Those whose pods may be evicted and fit on the others. Pods that were moved in thought move on."""
+        scheduler = self._scheduler
+        pods = {room.node: [each.pod for each in scheduler.nodes[room.node]] for room in eligible}
+        least = min([pod.needs.cores or inf for its in pods.values() for pod in its], default=inf)
+        rooms = [room.copy() for room in scheduler.rooms.values() if room.cores >= least]
+        trial = Trial(rooms, scheduler.spreads.copy(), self._hints)
+        disrupted = Counter([pod.app.name for pod in scheduler.pending if pod.app])
         unneeded = []
-        for node in eligible:
-            pods = [placement.pod for placement in nodes[node]]
-            others = {
-                other: copy(room) if pods else room for other, room in rooms.items() if other is not node
-            }
-            has_been_given_pods = node in rooms and rooms[node].used > all_rooms[node].used
-            if has_been_given_pods:
+        for room in eligible:
+            its = pods[room.node]
+            if any(self._keeps_its_node(pod, disrupted) for pod in its) or not _move(room, pods, trial):
+                self._blocked_until[room.node] = now + self._timings.unremovable_recheck
                 continue
-            if all(pod.evictable for pod in pods) and not pack(pods, list(others.values())):
-                unneeded.append(node)
-                rooms = others
-            else:
-                self._blocked_until[node] = now + self._timings.unremovable_recheck
+            unneeded.append(room.node)
+            for pod in its:
+                if pod.app:
+                    disrupted[pod.app.name] += 1
+        self._hints = trial.hints
         return unneeded
+
+    def _keeps_its_node(self, pod: Pod, disrupted: Counter[str]) -> bool:
+        """Each candidate's pods use up their budgets, long before they are evicted."""
+        if not pod.evictable or (app := pod.app) is None:
+            return not pod.evictable
+        if app.has_empty_dir and self._timings.skips_nodes_with_local_storage:
+            return True
+        return app.max_unavailable is not None and disrupted[app.name] >= app.max_unavailable
+
+
+def _move(source: Room, pods: dict[Instance, list[Pod]], trial: Trial) -> bool:
+    """Place all of a node's pods on other nodes, or leave the trial as it was."""
+    own_room, its, placed = trial.open.pop(source.node, None), pods[source.node], []
+    for pod in its:
+        trial.spreads.add(pod.needs, source, -1)
+    for pod in its:
+        if (room := trial.place(pod)) is None:
+            break
+        placed.append((pod, room))
+    else:
+        for pod, room in placed:
+            pods.get(room.node, []).append(pod)
+        return True
+    for pod, room in placed:
+        trial.take_off(pod, room)
+    for pod in its:
+        trial.spreads.add(pod.needs, source)
+    if own_room:
+        trial.reopen(own_room)
+    return False

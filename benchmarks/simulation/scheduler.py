@@ -1,85 +1,30 @@
-"""Pods, ready nodes, and which pod runs where."""
+"""Ready nodes, and which pod runs where."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from bisect import insort
+from dataclasses import dataclass
+from heapq import heappop, heappush
+from itertools import count
 from math import inf
 from typing import NamedTuple
 
-from . import MINUTE
-from .cloud import NODE_CORES, Group, Instance
-from .provider import Labels
-
-
-class Needs(NamedTuple):
-    """Pods with equal needs can take each other's place."""
-
-    cores: int = NODE_CORES
-    group: str | None = None
-    """The only group whose nodes will do."""
-    selector: frozenset[tuple[str, str]] = frozenset()
-    """The labels that its node must have."""
-    alone: bool = False
-    """It shuns every other pod, and so takes a whole node of any size."""
-
-
-@dataclass(frozen=True, eq=False)
-class Pod:
-    name: str
-    arrives: int
-    run_time: float = 30 * MINUTE
-    needs: Needs = field(default_factory=Needs)
-    evictable: bool = True
-    is_ours: bool = False
-    """A placeholder. It has the highest priority, and its waits are not counted."""
-
-
-@dataclass(eq=False)
-class Room:
-    """What is left of a node, be it a real one or one that the autoscaler imagines."""
-
-    group: Group
-    labels: Labels
-    used: int = 0
-    pods: int = 0
-
-    @property
-    def cores(self) -> int:
-        return self.group.cores - self.used
-
-    def fits(self, needs: Needs) -> bool:
-        return (
-            (not self.pods if needs.alone else needs.cores <= self.cores)
-            and needs.group in (None, self.group.name)
-            and needs.selector <= self.labels.items()
-        )
-
-    def add(self, needs: Needs, pods: int = 1) -> None:
-        self.used += pods * (self.group.cores if needs.alone else needs.cores)
-        self.pods += pods
-
-
-def pack(pods: Iterable[Pod], rooms: list[Room]) -> list[Pod]:
-    """Fill the rooms, and return the pods that are left over."""
-    left_over = []
-    for pod in pods:
-        for room in rooms:
-            if room.cores and room.fits(pod.needs):
-                room.add(pod.needs)
-                break
-        else:
-            left_over.append(pod)
-    return left_over
+from .cloud import Instance
+from .pods import Needs, Pod
+from .rooms import Room, Spreads
 
 
 @dataclass(eq=False)
 class Placement:
-    """One pod's time on one node. An evicted pod gets another."""
+    """One pod's time on one node."""
 
     pod: Pod
     pending_since: int
     started: int
     ends: float
     node: Instance
+    restarts: int = 0
+    """How many placements the pod had before."""
+    was_stopped: bool = False
+    """Its node was drained or lost."""
 
     @property
     def wait(self) -> int:
@@ -89,91 +34,125 @@ class Placement:
 class _Pending(NamedTuple):
     since: int
     ends: float | None = None
-    """Known once the pod has run."""
+    """Known once the pod has run, unless it starts over."""
+    restarts: int = 0
 
 
 class Scheduler:
     def __init__(self) -> None:
         self.pending: dict[Pod, _Pending] = {}
+        self.running: dict[Pod, Placement] = {}
         self.nodes: dict[Instance, list[Placement]] = {}
+        """Those that take pods. One that is being drained is not among them."""
         self.rooms: dict[Instance, Room] = {}
+        self.spreads = Spreads()
         self.placements: list[Placement] = []
         """Of real pods."""
-        self.ours: dict[Pod, Placement] = {}
-        self.avoided: set[Instance] = set()
-        """The candidates for scale-down, which have a PreferNoSchedule taint."""
+        self.avoided: dict[Instance, int] = {}
+        """The candidates for scale-down, which have a PreferNoSchedule taint, and since when."""
         self.version = 0
         """Rises with every change, so that nobody repeats work on an unchanged cluster."""
         self._scheduled_version = 0
-        self._next_end = inf
+        self._ends: list[tuple[float, int, Pod]] = []
+        self._tie_breaks = count()
+        self._waited_in_vain = 0
+
+    def waits_without_a_node(self, now: int) -> int:
+        """In seconds, of the real pods that are still pending, or were deleted while they were."""
+        waits = (now - each.since for pod, each in self.pending.items() if not pod.is_ours)
+        return self._waited_in_vain + sum(waits)
 
     def add_pod(self, pod: Pod) -> None:
-        arrived = {pod: _Pending(pod.arrives)}
-        if pod.is_ours:
-            self.pending = arrived | self.pending
-        else:
-            self.pending |= arrived
+        self.pending[pod] = _Pending(pod.arrives)
+        self._look_again(pod, pod.until)
         self.version += 1
 
     def remove_pod(self, pod: Pod) -> None:
         self.pending.pop(pod, None)
-        if placement := self.ours.pop(pod, None):
+        if placement := self.running.pop(pod, None):
+            room = self.rooms[placement.node]
             self.nodes[placement.node].remove(placement)
-            self.rooms[placement.node].add(pod.needs, -1)
+            room.add(pod.needs, -1)
+            self.spreads.add(pod.needs, room, -1)
         self.version += 1
 
     def add_node(self, node: Instance) -> None:
         self.nodes[node] = []
-        self.rooms[node] = Room(node.group, node.labels)
+        self.rooms[node] = Room(node, node.group, node.labels)
+        self.spreads.nodes[self.rooms[node].zone] += 1
         self.version += 1
 
     def remove_node(self, node: Instance, now: int) -> None:
         """Its real pods become pending again."""
-        self.rooms.pop(node, None)
-        for placement in self.nodes.pop(node, ()):
-            if not self.ours.pop(placement.pod, None):
-                self.pending[placement.pod] = _Pending(now, placement.ends)
-            placement.ends = now
+        for placement in list(self.nodes.get(node, ())):
+            pod = placement.pod
+            self.remove_pod(pod)
+            if not pod.is_ours:
+                ends = None if pod.starts_over else placement.ends
+                self.pending[pod] = _Pending(now, ends, placement.restarts + 1)
+            placement.ends, placement.was_stopped = now, True
+        if room := self.rooms.pop(node, None):
+            del self.nodes[node]
+            self.spreads.nodes[room.zone] -= 1
         self.version += 1
 
     def finish_pods(self, now: int) -> list[Instance]:
         """Return the nodes that this leaves empty."""
-        if now < self._next_end:
-            return []
-        running = [each for placements in self.nodes.values() for each in placements]
-        finished = [each for each in running if each.ends <= now]
-        for placement in finished:
-            self.nodes[placement.node].remove(placement)
-            self.rooms[placement.node].add(placement.pod.needs, -1)
-        self._next_end = min([each.ends for each in running if now < each.ends], default=inf)
-        self.version += 1
-        return [each.node for each in finished if not self.nodes[each.node]]
+        emptied = []
+        while self._ends and self._ends[0][0] <= now:
+            pod = heappop(self._ends)[-1]
+            if (placement := self.running.get(pod)) and placement.ends <= now:
+                self.remove_pod(pod)
+                emptied += [] if self.nodes[placement.node] else [placement.node]
+            elif pod in self.pending and pod.until <= now:
+                self._waited_in_vain += now - self.pending[pod].since
+                self.remove_pod(pod)
+        return emptied
+
+    def queue(self) -> list[Pod]:
+        """The pending pods: placeholders first, and then those that have waited longest."""
+        return sorted(self.pending, key=lambda pod: not pod.is_ours)
 
     def schedule(self, now: int) -> None:
-        """The pod that has waited longest goes first, to the emptiest node that it fits."""
+        """Give each pod the emptiest node that it fits, and a candidate for scale-down only if there is no other."""
         if not self.pending or self._scheduled_version == self.version:
             return
-        rooms = {node: room for node, room in self.rooms.items() if room.cores}
-        without_room = set()
-        for pod in list(self.pending) if rooms else ():
-            if pod.needs in without_room:
+
+        def rank(room: Room) -> tuple[bool, float, int]:
+            return room.node in self.avoided, -room.emptiness, room.node.number
+
+        least = min(pod.needs.cores or inf for pod in self.pending)
+        rooms = sorted(
+            [room for room in self.rooms.values() if room.cores >= least or not room.pods], key=rank
+        )
+        without_room: set[Needs] = set()
+        for pod in self.queue() if rooms else ():
+            if (needs := pod.needs) in without_room:
                 continue
-            if fitting := [node for node, room in rooms.items() if room.fits(pod.needs)]:
-                self.bind(
-                    pod, max(fitting, key=lambda node: (node not in self.avoided, rooms[node].cores)), now
-                )
-            else:
-                without_room.add(pod.needs)
+            room = next(
+                (each for each in rooms if each.fits(needs) and self.spreads.allow(needs, each)), None
+            )
+            if room is None:
+                without_room.add(needs)
+                continue
+            rooms.remove(room)
+            self.bind(pod, room.node, now)
+            if room.cores >= least:
+                insort(rooms, room, key=rank)
         self._scheduled_version = self.version
 
     def bind(self, pod: Pod, node: Instance, now: int) -> None:
-        since, ends = self.pending.pop(pod)
-        placement = Placement(pod, since, now, now + pod.run_time if ends is None else max(now, ends), node)
+        since, ends, restarts = self.pending.pop(pod)
+        ends = min(pod.until, now + pod.run_time if ends is None else max(now, ends))
+        placement = self.running[pod] = Placement(pod, since, now, ends, node, restarts)
         self.nodes[node].append(placement)
         self.rooms[node].add(pod.needs)
-        if pod.is_ours:
-            self.ours[pod] = placement
-        else:
+        self.spreads.add(pod.needs, self.rooms[node])
+        if not pod.is_ours:
             self.placements.append(placement)
-        self._next_end = min(self._next_end, placement.ends)
+        self._look_again(pod, ends)
         self.version += 1
+
+    def _look_again(self, pod: Pod, at: float) -> None:
+        if at < inf:
+            heappush(self._ends, (at, next(self._tie_breaks), pod))

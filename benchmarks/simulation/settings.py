@@ -21,6 +21,9 @@ class Timings:
     unremovable_recheck: int = 5 * MINUTE
     scale_down_unneeded_time: int = 10 * MINUTE
     scale_down_unready_time: int = 20 * MINUTE
+    max_drain_parallelism: int = 1
+    scale_down_enabled: bool = True
+    skips_nodes_with_local_storage: bool = True
     balances: bool = False
     """--balance-similar-node-groups"""
 
@@ -37,6 +40,8 @@ class Release:
     loops_again_after_a_scale_up: bool = False
     """So the instances' clocks run out in the same loop as the scale-up's, and silence causes no backoff."""
     obeys_empty_reply: bool = False
+    drains_at_the_threshold: bool = False
+    """A node's utilization may equal the threshold, and need not be below it."""
 
 
 V1_31 = Release("1.31")
@@ -47,5 +52,6 @@ V1_36 = Release(
     ends_request_with_its_instances=True,
     loops_again_after_a_scale_up=True,
     obeys_empty_reply=True,
+    drains_at_the_threshold=True,
 )
 RELEASES = (V1_31, V1_36)

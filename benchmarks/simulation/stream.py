@@ -12,7 +12,7 @@ from . import HOUR, MINUTE
 from .cloud import ON_DEMAND_GROUP, SPOT_PRIORITY, Failure, Group, Outage, spot_groups
 from .cluster import Resize, Run, Scenario, simulate
 from .contenders import CONTENDERS
-from .scheduler import Needs, Pod
+from .pods import Needs, Pod
 from .settings import Release
 
 ZONES = spot_groups(3)

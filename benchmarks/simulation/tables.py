@@ -4,12 +4,16 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from math import inf
 
-from . import MINUTE
+from . import MINUTE, ordinary
+from .balancing import one_zone_out, waits_in
+from .baselines import BuiltIn
 from .burst import BURSTS
+from .cloud import Failure
 from .cluster import Run
 from .contenders import AUTO, BUILT_IN, CONTENDERS, FIXED, FORESIGHT
-from .moving import ROWS, WITH, WITHOUT
-from .provider_cases import CASES
+from .moving import RECOMMENDED, ROWS, WITH, WITHOUT
+from .placeholders import WithPlaceholders
+from .provider_cases import CASES, HEDGING
 from .settings import V1_36
 from .stream import GOAL_SEEDS, HARDER_OUTAGES, NO_OUTAGE, PLAIN_OUTAGES, SEEDS, Summary, summarize
 
@@ -60,7 +64,40 @@ def providers_table() -> str:
     return markdown(("Case", "What is measured", BUILT_IN, "Ours", "Goal"), rows)
 
 
+def balancing_table() -> str:
+    contenders = {BUILT_IN: BuiltIn, AUTO: CONTENDERS[AUTO], "With placeholders": HEDGING}
+
+    def row(failure: Failure) -> list[str]:
+        waits = (waits_in(one_zone_out(failure), expander) for expander in contenders.values())
+        return [
+            failure.value.capitalize(),
+            *(f"{each.mean:.1f} min, {each.on_demand_nodes:.1f}" for each in waits),
+        ]
+
+    return markdown(("Outage", *contenders), map(row, (Failure.SILENT, Failure.REPORTED)))
+
+
+def ordinary_table() -> str:
+    def row(name: str, expander: Callable, seed: int) -> list[str]:
+        each = ordinary.measures_of(ordinary.run_of(seed, expander))
+        return [
+            f"{name}, {each.pods} pods",
+            f"{each.on_demand_before} to {each.on_demand_left}",
+            f"{each.nodes_before} to {each.nodes_left}",
+            f"{each.restarts} ({each.second_restarts})",
+            str(each.never_used),
+            each.long_job,
+            f"{each.bill:.2f}",
+        ]
+
+    contenders = {BUILT_IN: BuiltIn, "`moveBack`": partial(WithPlaceholders, RECOMMENDED)}
+    header = ("Run", "On-demand nodes", "All nodes", "Restarts (second)", "Never used", "Long Job", "Bill")
+    return markdown(header, (row(*each, seed) for seed in ordinary.SEEDS for each in contenders.items()))
+
+
 TABLES: dict[str, Callable[[], str]] = {
+    "ordinary": ordinary_table,
+    "balancing": balancing_table,
     "plain outages": partial(stream_table, PLAIN_OUTAGES, list(CONTENDERS), GOAL_SEEDS),
     "harder outages": partial(stream_table, HARDER_OUTAGES, (AUTO, BUILT_IN, FORESIGHT), SEEDS),
     "no outage": partial(stream_table, NO_OUTAGE, (AUTO, BUILT_IN, FORESIGHT), SEEDS),

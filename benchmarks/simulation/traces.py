@@ -1,6 +1,7 @@
 """Recordings of spot capacity. A file is one pool, and says at equal gaps how many instances could be had."""
 
 from itertools import groupby, pairwise
+from math import inf
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -11,6 +12,8 @@ from expander.core.syntax.problems import InputError
 from . import HOUR
 
 LONGEST = 7 * 24 * HOUR
+Steps = tuple[tuple[float, float], ...]
+"""From when on a pool had how many instances."""
 
 
 class _Metadata(msgspec.Struct):
@@ -27,26 +30,29 @@ class Trace(NamedTuple):
 
     name: str
     length: int
-    outages: dict[str, tuple[tuple[float, float], ...]]
-    """By pool: from when until when it had no capacity."""
+    sizes: dict[str, Steps]
+    """By pool."""
 
     @property
-    def share_without_spot(self) -> float:
-        """Of the time, in which no pool had capacity."""
-        spans = [span for spans in self.outages.values() for span in spans]
-        changes = sorted([(start, 1) for start, _ in spans] + [(end, -1) for _, end in spans])
-        out = seconds = 0.0
-        for (time, change), (next_time, _) in pairwise(changes):
-            out += change
-            seconds += next_time - time if out == len(self.outages) else 0
-        return seconds / self.length
+    def outages(self) -> dict[str, tuple[tuple[float, float], ...]]:
+        """By pool: from when until when it had no capacity."""
+        return {
+            pool: tuple(
+                (at, end) for (at, size), (end, _) in pairwise([*steps, (self.length, 0)]) if not size
+            )
+            for pool, steps in self.sizes.items()
+        }
+
+    @property
+    def is_limited(self) -> bool:
+        return any(0 < size < inf for steps in self.sizes.values() for _, size in steps)
 
     def part(self, start: float, length: float) -> "Trace":
-        def within(spans: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], ...]:
-            moved = ((max(0, since - start), min(length, until - start)) for since, until in spans)
-            return tuple(span for span in moved if span[0] < span[1])
+        def within(steps: Steps) -> Steps:
+            first = [size for at, size in steps if at <= start][-1]
+            return ((0, first), *((at - start, size) for at, size in steps if start < at < start + length))
 
-        return Trace(self.name, int(length), {pool: within(spans) for pool, spans in self.outages.items()})
+        return Trace(self.name, int(length), {pool: within(steps) for pool, steps in self.sizes.items()})
 
 
 def read_traces(folder: Path) -> list[Trace]:
@@ -64,8 +70,10 @@ def _trace(folder: Path, files: list[Path]) -> Trace:
     shortest = min(pools, key=lambda path: _seconds(pools[path]))
     if (length := min(LONGEST, _seconds(pools[shortest]))) < HOUR:
         raise InputError(f"{shortest}: it covers {length:g} seconds, and a trace needs at least an hour")
-    outages = {path.stem: _outages(pool) for path, pool in pools.items()}
-    return Trace(folder.resolve().name, 0, outages).part(0, length)
+    # A recording that never asked for a second instance says only whether there were any.
+    is_counted = any(max(pool.data) > 1 for pool in pools.values())
+    sizes = {path.stem: _steps(pool, is_counted) for path, pool in pools.items()}
+    return Trace(folder.resolve().name, 0, sizes).part(0, length)
 
 
 def _read(path: Path) -> _File:
@@ -81,10 +89,7 @@ def _seconds(pool: _File) -> float:
     return len(pool.data) * pool.metadata.gap_seconds
 
 
-def _outages(pool: _File) -> tuple[tuple[float, float], ...]:
-    spans, position, gap = [], 0, pool.metadata.gap_seconds
-    for has_capacity, run in groupby(pool.data, key=lambda instances: instances > 0):
-        start, position = position, position + len(list(run))
-        if not has_capacity:
-            spans.append((start * gap, position * gap))
-    return tuple(spans)
+def _steps(pool: _File, is_counted: bool) -> Steps:
+    sizes = [int(size) if is_counted else inf if size else 0 for size in pool.data]
+    changes = (step for step, size in enumerate(sizes) if not step or size != sizes[step - 1])
+    return tuple((step * pool.metadata.gap_seconds, sizes[step]) for step in changes)

@@ -5,15 +5,14 @@ from functools import partial
 from math import inf
 from random import Random
 
-from . import HOUR, MINUTE
+from . import DAY, HOUR, MINUTE
 from .cloud import ON_DEMAND_GROUP, START_TIME, Failure, Instance, Outage
 from .cluster import Reclaim, Run, Scenario, simulate
 from .moving import RECOMMENDED, ZONES
+from .pods import Needs, Pod
 from .replicas import Replicas, Troubles
-from .scheduler import Needs, Pod
 from .settings import V1_36, Timings
-
-DAY = 24 * HOUR
+from .truth import wasted_nodes
 
 
 def late_capacity(rng: Random, length: int) -> Scenario:
@@ -72,19 +71,6 @@ def bad_day(cloud: str, seed: int, hours: int) -> Run:
         (0, rng.choice([0, 1, -30, 240])), restarts=0.005, false_calls=rng.choice([0.01, 0.04])
     )
     return simulate(scenario, partial(Replicas, RECOMMENDED, troubles, seed), seed, V1_36)
-
-
-def wasted_nodes(run: Run) -> list[Instance]:
-    """Those that no real pod used, as far as their order was for placeholders."""
-    used, by_order = {each.node for each in run.placements}, {}
-    for node in run.cloud.history:
-        if node not in used and run.life_of(node):
-            by_order.setdefault((node.group.name, node.ordered_at), []).append(node)
-    wasted = []
-    for order in run.scale_ups:
-        unused = by_order.get((order.group, order.at), [])
-        wasted += [unused.pop() for _ in range(min(len(unused), order.for_placeholders))]
-    return wasted
 
 
 def worst_share_of_the_bound(run: Run) -> float:

@@ -16,7 +16,7 @@ from benchmarks.simulation.cluster import Scenario, simulate
 from benchmarks.simulation.contenders import AUTO, BUILT_IN, FIXED
 from benchmarks.simulation.ours import Ours, WithoutAccounts
 from benchmarks.simulation.picture import draw
-from benchmarks.simulation.scheduler import Pod
+from benchmarks.simulation.pods import Pod
 from benchmarks.simulation.settings import RELEASES, V1_31, V1_36
 from benchmarks.simulation.tables import TABLES, with_table
 

@@ -14,7 +14,7 @@ from benchmarks.simulation.cloud import ON_DEMAND, ON_DEMAND_GROUP, Failure, Out
 from benchmarks.simulation.cluster import Resize, Scenario, simulate
 from benchmarks.simulation.contenders import AUTO, BUILT_IN, CONTENDERS, FIXED
 from benchmarks.simulation.group_state import Backoff
-from benchmarks.simulation.scheduler import Needs, Pod
+from benchmarks.simulation.pods import Needs, Pod
 from benchmarks.simulation.settings import V1_31, V1_36, Timings
 from benchmarks.simulation.status import group_status
 

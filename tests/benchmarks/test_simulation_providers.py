@@ -21,10 +21,10 @@ from benchmarks.simulation.clouds import (
     gce,
 )
 from benchmarks.simulation.cluster import Reclaim, Scenario, simulate
+from benchmarks.simulation.pods import Needs, Pod
 from benchmarks.simulation.provider import ZONE
 from benchmarks.simulation.provider_cases import CASES
 from benchmarks.simulation.samples import SAMPLE_LABEL, sample_of
-from benchmarks.simulation.scheduler import Needs, Pod
 from benchmarks.simulation.settings import V1_36
 from benchmarks.simulation.status import group_status
 

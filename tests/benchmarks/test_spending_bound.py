@@ -5,7 +5,8 @@ import random
 
 import pytest
 
-from benchmarks.simulation.waste import CLOUDS, bad_day, wasted_nodes, worst_share_of_the_bound
+from benchmarks.simulation.truth import waste, wasted_nodes
+from benchmarks.simulation.waste import CLOUDS, bad_day, worst_share_of_the_bound
 from expander.core.memory.brake import Brake
 
 pytestmark = pytest.mark.hypothesis
@@ -38,4 +39,5 @@ def test_without_the_brake_they_do(cloud, seed, monkeypatch):
     assert worst_share_of_the_bound(run) > 1
 
     counted = run.expander.replicas[0].view.memory.accounts.wasted
-    assert 1 <= counted / sum(map(run.life_of, wasted_nodes(run))) < 2
+    boots = sum(node.group.boot_time for node in wasted_nodes(run))  # The service counts from the order.
+    assert waste(run) <= counted < 2 * (waste(run) + boots)
