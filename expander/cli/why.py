@@ -51,13 +51,12 @@ def why(pod: tuple[str, str], output_format: str, **flags: Any) -> None:
         ]
         click.echo(json.dumps({"decisions": listed}, indent=2))
     else:
-        lines = [
-            line
-            for digest, pods in found[:_MOST_SHOWN]
-            for line in (*_story(digest, memory, pods, name, now), "")
-        ]
-        if older := found[_MOST_SHOWN:]:
-            lines += [f"--format json also shows {plural(len(older), 'older decision')}.", ""]
+        # The calls of its siblings must not push out its own.
+        own = [(digest, pods) for digest, pods in found if any(each.may_have(name) for each in pods)]
+        shown = (own or found)[:_MOST_SHOWN]
+        lines = [line for digest, pods in shown for line in (*_story(digest, memory, pods, name, now), "")]
+        if others := len(found) - len(shown):
+            lines += [f"--format json also shows {plural(others, 'other decision')}.", ""]
         for line in lines[:-1] or _why_there_is_none(decisions, namespace, name, now):
             click.echo(printable(line))
     if not found:

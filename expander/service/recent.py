@@ -59,6 +59,7 @@ def digest_of(answer: Answer, replica: str) -> Digest:
         tuple(map(_short, islice(winning_rules(placements), _MOST_RULES))),
         tuple(map(_short, decision.not_offered)),
         answer.is_stray or UNSET,
+        decision.fell_back,
     )
 
 

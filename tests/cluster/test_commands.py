@@ -170,7 +170,8 @@ def test_why_finds_a_pod_or_its_siblings_and_nobody_else(sharing):
         "alone-bcdfg": None,
     }
     pods = [messages.pod(name, namespace="shop", owner=owner) for name, owner in owned.items()]
-    called(sharing, sharing.serve(), messages.request(GROUPS, pods=pods, nodes=NODES))
+    server = sharing.serve()
+    called(sharing, server, messages.request(GROUPS, pods=pods, nodes=NODES))
     expected = {
         **dict.fromkeys(
             ["web-5d8f9c-4x2x4", "db-12", "render-17-zzzzz", f"{long_owner[:58]}zzzzz", "alone-bcdfg"], 0
@@ -182,6 +183,10 @@ def test_why_finds_a_pod_or_its_siblings_and_nobody_else(sharing):
     assert dict(zip(expected, statuses, strict=True)) == expected
 
     assert [each["namesThePod"] for each in as_json(sharing, "why", "shop/db-1")["decisions"]] == [False]
+    sibling = messages.pod("db-7", namespace="shop", owner="StatefulSet/db")
+    called(sharing, server, messages.request(GROUPS, pods=[sibling], nodes=NODES))
+    own = sharing.run("why", "shop/db-0").stdout
+    assert ("this one." in own, "db-7" in own, "1 other decision" in own) == (True, False, True)
     elsewhere = sharing.run("why", "other/db-0")
     assert (elsewhere.returncode, "kubectl --namespace other describe pod db-0" in elsewhere.stdout) == (
         1,

@@ -77,9 +77,7 @@ def test_both_replicas_and_the_commands_tell_one_story(serve, cluster, visit):
     report(*map(Group, SPOT), Group("on-demand", target=3, ready=3))
     assert call(other, list(groups), "cart") == ["on-demand"]
     for page in pages:
-        expect(page.locator("#timeline summary")).to_contain_text(
-            ["on-demandFailover", "on-demandLower tier"]
-        )
+        expect(page.locator("#timeline summary")).to_contain_text(["on-demandFailover", "on-demandFailover"])
     pages[1].locator("#timeline summary").first.click()
     pages[0].get_by_label("Find a decision").fill("cart-5d8f9c-x2x44")
     expect(pages[0].locator("#timeline .hint")).to_have_text("1 of 2 decisions found.")
@@ -94,9 +92,7 @@ def test_both_replicas_and_the_commands_tell_one_story(serve, cluster, visit):
     serve(*flags, command=named("other"))
     expect(pages[1].locator("#connection")).to_be_empty()
     expect(pages[1].locator("#timeline .explanation").first).to_contain_text("This is a summary")
-    expect(pages[1].locator("#timeline summary")).to_contain_text(
-        ["on-demandFailover", "on-demandLower tier"]
-    )
+    expect(pages[1].locator("#timeline summary")).to_contain_text(["on-demandFailover", "on-demandFailover"])
     expect(pages[1].locator("#timeline .decision")).to_have_count(2)
 
     report(Group("on-demand"))

@@ -1,4 +1,4 @@
-"""GET /v1/summaries: what a search finds."""
+"""GET /v1/summaries: what a search finds, and how a decision is marked."""
 
 import pytest
 
@@ -101,3 +101,43 @@ def test_a_search_finds_the_decisions_that_match_and_no_others(busy, find, numbe
 )
 def test_another_replica_says_when_it_cannot_tell_a_pod_from_its_siblings(busy, find, labels):
     assert [each["labels"] for each in busy.summaries(find, on_another_replica=True)] == labels
+
+
+OUT = group("Backoff")
+
+
+@pytest.mark.parametrize(
+    ("before", "offered", "after", "labels"),
+    [
+        ({"spot-a": OUT, "spot-b": OUT}, [EKS], {}, ["Failover"]),
+        ({}, [EKS], {"spot-a": OUT, "spot-b": OUT}, ["Failover"]),
+        ({"spot-a": OUT}, GROUPS, {}, []),
+        ({EKS: OUT}, GROUPS, {}, []),
+        ({}, [EKS], {}, ["Lower tier"]),
+        (dict.fromkeys(GROUPS[:2], group(target=50)), [EKS], {}, ["Lower tier"]),
+    ],
+    ids=[
+        "spot is out",
+        "the next status shows it",
+        "one zone is out",
+        "a lower tier is out",
+        "no fit",
+        "full",
+    ],
+)
+def test_only_a_fallback_is_marked_as_a_failover(before, offered, after, labels):
+    replica = Replica()
+    replica.sees(before)
+    replica.decides(offered)
+    replica.sees(before | after)
+    for elsewhere in (False, True):
+        (summary,) = replica.summaries(on_another_replica=elsewhere)
+        assert summary["labels"] == labels + ["Other replica"] * elsewhere
+
+
+def test_a_held_tier_is_a_failover_though_the_autoscaler_offers_it_again():
+    replica = Replica("version: 1\nfailover: {}")
+    replica.sees({"spot-a": OUT})
+    replica.sees()
+    replica.decides(GROUPS)
+    assert [each["labels"] for each in replica.summaries()] == [["Failover"]]

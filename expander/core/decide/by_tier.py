@@ -117,6 +117,19 @@ def why_not_higher(chosen: Shortlist, offered: Sequence[str], tiers: Tiers) -> t
     return ". Then ".join(sentences), tuple(unexplained[:_MOST_UNEXPLAINED])
 
 
+def fell_back(chosen: Shortlist, tiers: Tiers) -> bool:
+    """Whether a tier above the choice, and below its `upTo`, lost a group to a hold or a failure."""
+    rank = min(map(tiers.rank, group_ids(chosen.options)), default=0)
+    if rank == 0:
+        return False
+    held = [group for step in chosen.steps if step.name == "failover" for group in step.dropped]
+    failing = [group for group, status in (tiers.status or {}).items() if status.sign]
+    return any(
+        tiers.rank(group) < rank and not (tiers.over_cap(group) or tiers.ranking.barred(group))
+        for group in (*held, *failing)
+    )
+
+
 def _reasons(groups: Sequence[str], dropped: Mapping[str, str], tiers: Tiers) -> str:
     """The first few that differ, each with one group."""
     by_reason: dict[str, str] = {}

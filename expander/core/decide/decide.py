@@ -6,7 +6,13 @@ from functools import partial
 from random import Random
 
 from expander.core.decide.by_orders import away_from_balancing, away_from_failures, idle_first
-from expander.core.decide.by_tier import first_open_tier, held_in_listed_tiers, last_resort, why_not_higher
+from expander.core.decide.by_tier import (
+    fell_back,
+    first_open_tier,
+    held_in_listed_tiers,
+    last_resort,
+    why_not_higher,
+)
 from expander.core.decide.call import Call
 from expander.core.decide.tie_breakers.chain import break_ties
 from expander.core.decide.tie_breakers.context import Context, StepFunction
@@ -142,4 +148,5 @@ class _Deciding:
             waiting=tuple(demand.as_waiting() for demand in waiting),
             left_best_tier=left_best_tier,
             not_offered=not_offered,
+            fell_back=fell_back(chosen, tiers),
         )

@@ -17,7 +17,6 @@ _OUTCOMES = {
     "wait": "Waiting",
     "error": "Internal error",
 }
-_STEPS = {"failover": "Failover", "last-resort": "Last resort"}
 
 
 def decision_text(digest: Digest) -> str:
@@ -28,10 +27,14 @@ def decision_text(digest: Digest) -> str:
     return f"{verb} {', '.join(chosen) or 'nothing'}{more} of {plural(digest.offered, 'option')}{outcome}."
 
 
-def labels_of(digest: Digest) -> list[str]:
-    steps = [label for step, label in _STEPS.items() if step in (digest.steps or ())]
-    lower = ["Lower tier"] if digest.left_best_tier and not steps else []
-    return [*filter(None, [_OUTCOMES.get(digest.outcome)]), *steps, *lower, *["Shadow"] * digest.shadow]
+def labels_of(digest: Digest, memory: Memory) -> list[str]:
+    if "last-resort" in (digest.steps or ()):
+        place = "Last resort"
+    elif digest.fell_back or _failures_shown_later(digest, memory):
+        place = "Failover"
+    else:
+        place = "Lower tier" if digest.left_best_tier else ""
+    return list(filter(None, [_OUTCOMES.get(digest.outcome), place, "Shadow" * digest.shadow]))
 
 
 def demand_text(digest: Digest) -> str:
@@ -44,17 +47,22 @@ def demand_text(digest: Digest) -> str:
 
 
 def why_lower(digest: Digest, memory: Memory) -> str | None:
-    """The autoscaler calls before it writes the status that shows a failure, so that part is told afterwards."""
+    """Why the choice is below the best tier, if it is."""
+    if not (by_cause := _failures_shown_later(digest, memory)):
+        return digest.left_best_tier
+    shown = some_of([f"{some_of(groups, 3)}: {cause}" for cause, groups in by_cause.items()], 3, "; ")
+    return f"{digest.left_best_tier}. The next status showed why. {shown}"
+
+
+def _failures_shown_later(digest: Digest, memory: Memory) -> dict[str, list[str]]:
+    """The missing groups of better tiers, by cause. The autoscaler calls before it writes their failure."""
     by_cause: dict[str, list[str]] = {}
     for group in digest.not_offered or ():
         past = memory.past(group)
         around = (each for each in past.failures if each.start - LONGEST_LAG <= digest.time <= each.end)
         if failure := next(around, None):
             by_cause.setdefault(shorten(cause_of(failure.sign, failure.cause, past), 200), []).append(group)
-    if not by_cause:
-        return digest.left_best_tier
-    shown = some_of([f"{some_of(groups, 3)}: {cause}" for cause, groups in by_cause.items()], 3, "; ")
-    return f"{digest.left_best_tier}. The next status showed why. {shown}"
+    return by_cause
 
 
 def winning_rules(placements: Iterable[tuple[str, Placement]]) -> Iterator[str]:

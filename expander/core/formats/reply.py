@@ -91,7 +91,7 @@ def summary_json(digest: Digest, memory: Memory, record_id: int | None, source: 
         "stepNames": digest.steps or (),
         "dropped": digest.dropped,
         "leftBestTier": why_lower(digest, memory),
-        "labels": labels_of(digest) + ["What-if"] * (source == "http"),
+        "labels": labels_of(digest, memory) + ["What-if"] * (source == "http"),
         "demand": demand_text(digest),
         "rules": digest.rules or (),
         "pods": digest.pods,

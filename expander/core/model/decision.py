@@ -70,6 +70,8 @@ class Decision:
     leaks: tuple[Leak, ...] = ()
     not_offered: tuple[str, ...] = ()
     """The first few groups of those tiers that were missing, with no cause in the status."""
+    fell_back: bool = False
+    """Whether a hold or a failure is among the reasons for `left_best_tier`."""
 
     @property
     def groups(self) -> tuple[str, ...]:

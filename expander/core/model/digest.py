@@ -40,6 +40,8 @@ class Digest(Shape, frozen=True):
     """The first few groups of better tiers that were missing, with no cause in the status."""
     is_stray: bool | UnsetType = UNSET
     """Set if the status listed none of the offered groups."""
+    fell_back: bool = False
+    """Whether a better tier was known to be held or failing."""
 
 
 def newest_first(digests: Iterable[Digest]) -> tuple[Digest, ...]:

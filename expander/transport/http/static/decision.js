@@ -8,7 +8,7 @@ import { droppedList, nameList, stepList } from "./steps.js";
 import { count, number, shortenIds, someOf } from "./words.js";
 
 const TONES = {
-  warn: ["No tier matched", "No configuration", "Waiting", "Failover", "Last resort"],
+  warn: ["No tier matched", "No configuration", "Waiting", "Failover", "Last resort", "Diverted"],
   bad: ["Invalid configuration", "Internal error"],
   info: ["Placeholder", "Shadow"],
 };

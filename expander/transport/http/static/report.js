@@ -25,7 +25,7 @@ export async function refreshReport({ now, lastDay }) {
 function chart(days, tiers, total, coloured) {
   const inMoney = total.cost !== null && !total.unpricedNodeHours;
   const amount = (usage) => (inMoney ? usage?.cost : usage?.nodeHours) ?? 0;
-  const words = (value) => (inMoney ? value.toFixed(2) : `${number(Math.round(10 * value) / 10)} node-hours`);
+  const words = (value) => (inMoney ? value.toFixed(2) : `${number(value < 1 ? Number(value.toPrecision(1)) : Math.round(10 * value) / 10)} node-hours`);
   const order = [...new Set([...coloured, ...Object.keys(tiers).filter(Boolean)])].slice(0, COLOURS);
   const series = Object.keys(tiers).map((name) => ({ name, tone: order.includes(name) ? `series-${order.indexOf(name)}` : "series-other" }));
   const label = (name) => (name ? tierLabel(name) : "other groups");
