@@ -34,7 +34,7 @@ class Config(NamedTuple):
     validation: Validation
 
     def policy_or_exit(self) -> Policy:
-        """Problems go to standard error, which leaves the output to the command."""
+        """Prints the problems to standard error, and exits if there is no policy."""
         for problem in self.validation.problems:
             click.echo(problem_line(self.name, problem), err=True)
         if self.validation.policy is None:
@@ -43,7 +43,7 @@ class Config(NamedTuple):
 
 
 def read_bytes(path: str, most: int = limits.FILE_BYTES) -> bytes:
-    """One byte more than `most` if the file is too large, for its parser to refuse."""
+    """Reads a file. Of one that is too large it reads one byte more than `most`, for its parser to refuse."""
     try:
         if path == "-":
             return sys.stdin.buffer.read(most + 1)

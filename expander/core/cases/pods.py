@@ -1,16 +1,11 @@
 """A case's pods: where they come from, and which groups they fit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
 from expander.core.config.yaml_mistakes import read_documents
-from expander.core.formats.kube_json import (
-    read_claims_devices,
-    read_preferences,
-    read_requests,
-    read_requirement,
-)
+from expander.core.formats import kube_json
 from expander.core.model.request import Node, PlainPod, Resources
 from expander.core.survey.objects import Toleration
 from expander.core.syntax import go_scalars
@@ -31,7 +26,7 @@ class CasePod(NamedTuple):
 
     pod: PlainPod
     node_selector: dict[str, str]
-    required_terms: list[Selector] | None = None
+    required_terms: Sequence[Selector | None] = ()
     tolerations: tuple[Toleration, ...] = ()
     not_considered: tuple[str, ...] = ()
 
@@ -40,9 +35,7 @@ class CasePod(NamedTuple):
         for key, value in self.node_selector.items():
             if node.labels.get(key) != value:
                 return f"the pod's nodeSelector needs {key}={value}"
-        if self.required_terms is not None and not any(
-            term.matches(node.labels) for term in self.required_terms
-        ):
+        if self.required_terms and not any(it and it.matches(node.labels) for it in self.required_terms):
             return "it does not meet the pod's required node affinity"
         for taint in node.taints:
             if taint.effect != "PreferNoSchedule" and not any(t.tolerates(taint) for t in self.tolerations):
@@ -53,7 +46,7 @@ class CasePod(NamedTuple):
 
 
 def nodes_needed(pods: list[PlainPod], node: Node) -> int:
-    """Each pod takes the first node with room, the largest pods first."""
+    """Counts nodes. Each pod takes the first one with room, the largest pods first."""
     nodes: list[dict[str, Decimal]] = []
     for pod in sorted(pods, key=lambda pod: -pod.requests.get("cpu", 0)):
         used = next((each for each in nodes if not _lacking(pod.requests, node, each)), None)
@@ -65,7 +58,7 @@ def nodes_needed(pods: list[PlainPod], node: Node) -> int:
 
 
 def pods_of_manifest(content: bytes, created: float) -> list[CasePod]:
-    """One for each Pod and each pod template in the file."""
+    """Reads a pod for each Pod and each pod template in the file."""
     problems = Problems()
     trees = read_documents(decode_file(content), problems)
     for problem in problems.in_order():
@@ -93,11 +86,11 @@ def _pod(template: Tree, namespace: str, created: float, *, has_claims: bool) ->
     pod = PlainPod(
         namespace,
         labels=strings(metadata, "labels"),
-        requests=read_requests(spec),
-        preferences=read_preferences(spec),
+        requests=kube_json.read_requests(spec),
+        preferences=kube_json.read_preferences(spec),
         priority_class=optional(spec, "priorityClassName", str),
         created=created,
-        claims_devices=read_claims_devices(written),
+        claims_devices=kube_json.read_claims_devices(written),
     )
     affinity = optional(spec, "affinity", dict)
     spreads = [each.get("whenUnsatisfiable") for each in objects(spec, "topologySpreadConstraints")]
@@ -111,19 +104,10 @@ def _pod(template: Tree, namespace: str, created: float, *, has_claims: bool) ->
     tolerations = tuple(
         Toleration(*(str(it.get(key) or "") for key in Toleration._fields)) for it in written_tolerations
     )
+    required = optional(optional(affinity, "nodeAffinity", dict), _REQUIRED, dict)
+    terms = list(map(kube_json.read_term, objects(required, "nodeSelectorTerms")))
     not_considered = tuple(filter(has.get, has))
-    return CasePod(pod, strings(spec, "nodeSelector"), _required_terms(spec), tolerations, not_considered)
-
-
-def _required_terms(spec: Json) -> list[Selector] | None:
-    node_affinity = optional(optional(spec, "affinity", dict), "nodeAffinity", dict)
-    required = optional(node_affinity, _REQUIRED, dict)
-    if not required:
-        return None
-    # An empty term matches no node, and matchFields names one that exists already.
-    terms = [term for term in objects(required, "nodeSelectorTerms") if not term.get("matchFields")]
-    listed = [tuple(map(read_requirement, objects(term, "matchExpressions"))) for term in terms]
-    return [Selector(requirements) for requirements in listed if requirements]
+    return CasePod(pod, strings(spec, "nodeSelector"), terms, tolerations, not_considered)
 
 
 def _json(tree: Tree) -> object:
@@ -137,7 +121,7 @@ def _map_json(tree: Tree) -> Json:
 
 
 def _lacking(requests: Resources, node: Node, used: Resources) -> str | None:
-    """A group that does not give its CPU, memory or disk has enough of it."""
+    """The first resource that is short. A group that does not give its CPU, memory or disk has enough."""
     for name, amount in requests.items():
         is_limited = name in node.capacity or name not in _ON_EVERY_NODE
         if is_limited and used.get(name, 0) + amount > node.capacity.get(name, 0):

@@ -128,8 +128,7 @@ class _Reader:
             requests=self._amounts(written, "requests"),
             priority_class=fields.name(written.get("priorityClassName"), "priorityClassName") or "",
             created=NOW - (age or 0),
-            claims_devices="resourceClaims" in written
-            and fields.true_or_false(written["resourceClaims"], "resourceClaims"),
+            claims_devices=bool(fields.true_or_false(written.get("resourceClaims"), "resourceClaims")),
         )
         tolerations = tuple(map(self._toleration, fields.items(written.get("tolerations"))))
         return [CasePod(pod, self._texts(written, "nodeSelector"), tolerations=tolerations)]

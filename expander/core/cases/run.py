@@ -24,7 +24,7 @@ class CaseResult(NamedTuple):
 
     @property
     def passed(self) -> bool:
-        """A step that broke keeps every option, which may be the expected ones by accident."""
+        """Whether the expected groups grow, and no step broke: that keeps every option, right or not."""
         is_sound = not any(step.failed for step in self.decision.steps)
         return is_sound and set(self.decision.groups) == set(self.case.expect)
 

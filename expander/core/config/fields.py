@@ -52,7 +52,7 @@ class Fields:
     def record(
         self, tree: Tree, what: str, keys: Collection[str], required: Collection[str] = ()
     ) -> dict[str, Tree]:
-        """A map with a fixed set of keys."""
+        """Reads a map with a fixed set of keys."""
         record = {}
         advice = ""
         for name, (key, value) in self.entries(tree, what, f"a map of {', '.join(keys)}").items():
@@ -68,7 +68,7 @@ class Fields:
         return record
 
     def items(self, tree: Tree | None) -> list[Tree]:
-        """A list that may be left out. One value counts as a list of one."""
+        """Reads a list that may be empty. One value counts as a list of one."""
         if tree is None or is_null(tree):
             return []
         return tree.items if isinstance(tree, List) else [tree]
@@ -92,11 +92,11 @@ class Fields:
             return None
         return name
 
-    def true_or_false(self, tree: Tree | None, what: str) -> bool:
+    def true_or_false(self, tree: Tree | None, what: str) -> bool | None:
         word = text_at(tree).lower()
         if word not in ("true", "yes", "on", "false", "no", "off"):
             self.wrong(tree, what, "true or false")
-        return tree is not None and word not in ("false", "no", "off")
+        return None if tree is None else word not in ("false", "no", "off")
 
     def duration(self, tree: Tree | None, what: str, *, may_be_zero: bool = False) -> float | None:
         seconds = self.parsed(tree, what, "a duration such as 30m", parse_duration)

@@ -102,7 +102,7 @@ def _homes(content: bytes, name: str, path: str, *, may_be_a_template: bool) -> 
 
 
 def _refused(content: bytes, name: str, path: str, error: InputError) -> Home:
-    """A file that is past a limit or cannot be parsed is ours if its text says so, whatever its encoding."""
+    """The home of a file that cannot be read at all. It is ours if its text says so, whatever its encoding."""
     text = Text(content.decode(json.detect_encoding(content), "replace").replace("\r\n", "\n"))
     language = language_of(text.source[: limits.MIB], path)
     whole = None if language else _whole_file(Text(text.source[: limits.MIB]), None)

@@ -17,7 +17,7 @@ _SPOT = re.compile(r"spot|preempt", re.IGNORECASE)
 
 
 def notes_on(policy: Policy, nodes: Mapping[str, Node]) -> list[Problem]:
-    """`nodes` has each group's node, or is empty."""
+    """All notes on a policy. `nodes` has each group's node, or is empty."""
     return [
         *_spot_below_on_demand(policy),
         *_waiting_can_leak(policy, nodes),
@@ -50,7 +50,7 @@ def _splits_count_all_nodes(policy: Policy) -> Iterator[Problem]:
 
 
 def _spot_below_on_demand(policy: Policy) -> Iterator[Problem]:
-    """Many people expect the lowest number to win."""
+    """Notes spot below a dearer tier, since many people expect the lowest number to win."""
     above: list[Pattern] = []
     for tier in policy.priorities:
         patterns = list(tier.classes[0].patterns())

@@ -36,7 +36,7 @@ def read_prices(tree: Tree | None, fields: Fields, classes: ClassReader) -> tupl
 
 
 def read_price_list(data: Mapping[str, str]) -> PriceList:
-    """From a ConfigMap's data. The chart makes it with none. Raises InputError at the first mistake."""
+    """Reads a ConfigMap's data, which the chart leaves empty. Raises InputError at the first mistake."""
     if not data:
         return NO_PRICES
     if not (text := data.get(PRICES_KEY, "")).strip():

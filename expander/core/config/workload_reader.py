@@ -49,11 +49,7 @@ def _pod_rule(tree: Tree, fields: Fields) -> PodRule:
         for key in ("namespaces", "requests", "priorityClasses")
     )
     labels = fields.selector(written.get("labels"))
-    claims_devices = (
-        fields.true_or_false(written["resourceClaims"], "resourceClaims")
-        if "resourceClaims" in written
-        else None
-    )
+    claims_devices = fields.true_or_false(written.get("resourceClaims"), "resourceClaims")
     return PodRule(namespaces, labels, requests, priority_classes, claims_devices)
 
 

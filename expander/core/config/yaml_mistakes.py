@@ -26,7 +26,7 @@ class Parsed(NamedTuple):
 
 
 def read_documents(text: str, problems: Problems, most: int | None = None) -> list[Tree]:
-    """Raises InputError at a mistake that cannot be stepped over."""
+    """Reads YAML and reports its mistakes. Raises InputError at one that cannot be stepped over."""
     lines = text.split("\n")
     repairs_left = min(_MOST_REPAIRS, _REPAIR_BUDGET_CHARS // (len(text) + 1))
     while True:
@@ -102,7 +102,7 @@ def _diagnose(error: YamlSyntaxError, lines: list[str]) -> tuple[int, str, str |
 
 
 def _lacks_a_colon(lines: list[str], number: int) -> tuple[int, str, str] | None:
-    """Such a key runs on into the lines below it, so YAML stops at one of those. A colon must mend the text."""
+    """Finds a key above the line at fault that a colon would mend. Such a key runs on into later lines."""
     for suspect in range(number, max(0, number - _LONGEST_RUN_ON), -1):
         if not (bare := _BARE_KEY.fullmatch(lines[suspect - 1].rstrip())):
             continue
@@ -121,7 +121,7 @@ def _lacks_a_colon(lines: list[str], number: int) -> tuple[int, str, str] | None
 
 
 def _is_in_namespaces(lines: list[str], number: int) -> bool:
-    """There a glob is right."""
+    """Whether the line is under `namespaces`, where a glob is right."""
     return "namespaces:" in next((line for line in reversed(lines[:number]) if ":" in line), "")
 
 

@@ -32,14 +32,15 @@ def read_requests(spec: Json) -> Resources:
 
 def read_preferences(spec: Json) -> tuple[Preference, ...]:
     node_affinity = optional(optional(spec, "affinity", dict), "nodeAffinity", dict)
-    preferences = []
-    for term in objects(node_affinity, "preferredDuringSchedulingIgnoredDuringExecution"):
-        preference = optional(term, "preference", dict)
-        requirements = tuple(map(read_requirement, objects(preference, "matchExpressions")))
-        # An empty term matches no node, and matchFields names one that exists already.
-        if requirements and not preference.get("matchFields"):
-            preferences.append(Preference(read_weight(term), Selector(requirements)))
-    return tuple(preferences)
+    terms = objects(node_affinity, "preferredDuringSchedulingIgnoredDuringExecution")
+    selectors = ((term, read_term(optional(term, "preference", dict))) for term in terms)
+    return tuple(Preference(read_weight(term), selector) for term, selector in selectors if selector)
+
+
+def read_term(term: Json) -> Selector | None:
+    """A term of node affinity. None if no new node matches: it is empty, or names a node in matchFields."""
+    requirements = tuple(map(read_requirement, objects(term, "matchExpressions")))
+    return Selector(requirements) if requirements and not term.get("matchFields") else None
 
 
 def read_claims_devices(pod: Json) -> bool:

@@ -37,7 +37,7 @@ class GroupClass:
             yield from (rule.patterns or {}).values()
 
 
-class Verdict(NamedTuple):
+class Membership(NamedTuple):
     member: bool
     certain: bool = True
     """False if labels that we were not sent could change the answer."""
@@ -46,11 +46,11 @@ class Verdict(NamedTuple):
 
 
 _MOST_VERDICTS = 60_000
-_NO = Verdict(False)
-_UNKNOWN = Verdict(False, certain=False)
+_NO = Membership(False)
+_UNKNOWN = Membership(False, certain=False)
 
 
-def _strength(verdict: Verdict) -> int:
+def _strength(verdict: Membership) -> int:
     """No, unknown, probably, yes."""
     return 2 + verdict.certain if verdict.member else 1 - verdict.certain
 
@@ -61,9 +61,9 @@ class Classifier:
     def __init__(self, patterns: PatternSet, nodes: Mapping[str, Node]) -> None:
         self.matching_patterns = patterns.matching
         self.nodes = nodes
-        self._verdicts: dict[tuple[GroupClass, str], Verdict] = {}
+        self._verdicts: dict[tuple[GroupClass, str], Membership] = {}
 
-    def verdict(self, group_class: GroupClass, group: str) -> Verdict:
+    def verdict(self, group_class: GroupClass, group: str) -> Membership:
         known = self._verdicts.get((group_class, group))
         if known is None:
             known = _NO
@@ -76,7 +76,7 @@ class Classifier:
             self._verdicts[group_class, group] = known
         return known
 
-    def _apply(self, rule: Rule, group: str) -> Verdict:
+    def _apply(self, rule: Rule, group: str) -> Membership:
         reasons, line = [], rule.line
         if rule.patterns is not None:
             hits = [rule.patterns[text] for text in self.matching_patterns(group) if text in rule.patterns]
@@ -108,4 +108,4 @@ class Classifier:
             if not verdict.certain:
                 certain = False
                 reasons.append(f"unless it is {excepted.name} (labels unknown)")
-        return Verdict(True, certain, ", ".join(reasons) or "any group", line)
+        return Membership(True, certain, ", ".join(reasons) or "any group", line)

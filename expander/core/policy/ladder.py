@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from expander.core.model.request import Resources
-from expander.core.policy.classes import Classifier, GroupClass, Rule, Verdict
+from expander.core.policy.classes import Classifier, GroupClass, Membership, Rule
 
 LOWEST_WINNING_PRIORITY = -1
 NODES = "nodes"
@@ -37,7 +37,7 @@ class Position(NamedTuple):
     rank: int
     """The index of its class's first tier. Groups in no tier rank one past the last."""
     group_class: GroupClass | None = None
-    verdict: Verdict | None = None
+    verdict: Membership | None = None
     unknown: tuple[str, ...] = ()
     """Higher classes that might hold the group, if we had its labels."""
 

@@ -71,14 +71,14 @@ def _resolve_plain(text: str) -> Value:
 
 
 def refused_by_go(scalar: Scalar, source: str, *, in_brackets: bool) -> bool:
-    """Go's YAML is a port of an older libyaml, which lacked two things that ours reads."""
+    """Whether it is written in a way that ours reads, but Go's port of an older libyaml does not."""
     if scalar.style == '"':
         return "\\/" in source[slice(*scalar.span)].replace("\\\\", "")
     return in_brackets and not scalar.style and "?" in scalar.text
 
 
 def priority_to_1_34(value: Value) -> int | None:
-    """None where that release rejects the key."""
+    """The priority that autoscalers up to 1.34 read, or None if they reject the key."""
     if value is None:
         return 0
     if isinstance(value, float):

@@ -49,7 +49,7 @@ def required(parent: Json, key: str, kind: type[T], path: str = "") -> T:
 
 
 def optional(parent: Json, key: str, kind: type[T], path: str = "") -> T:
-    """An absent or null field reads as empty, as in Kubernetes."""
+    """Reads a field. One that is absent or null reads as empty, as in Kubernetes."""
     return kind() if parent.get(key) is None else required(parent, key, kind, path)
 
 

@@ -28,6 +28,6 @@ def parse_quantity(text: str) -> Decimal:
 
 
 def amount_text(amount: Decimal | Fraction) -> str:
-    """Only bytes come in billions."""
+    """An amount for people. A large one is in Gi, since only bytes come in billions."""
     number, suffix = (float(amount) / 2**30, "Gi") if amount >= 2**30 else (float(amount), "")
     return f"{round(number, 2):.12g}{suffix}"

@@ -112,7 +112,7 @@ def merged_pairs(tree: Map) -> Iterator[tuple[Tree, Tree, bool]]:
 def documents(
     text: str, take_item: Callable[[Tree], None] | None = None, most_values: int = limits.YAML_VALUES
 ) -> Iterator[Tree]:
-    """Lazily, so that a mistake in a later document does not spoil an earlier one.
+    """Reads the documents lazily, so that a mistake in a later document does not spoil an earlier one.
 
     `take_item` gets the items of lists under top-level keys, in place of the tree, which then stays small.
     """

@@ -111,7 +111,7 @@ class Home:
             self.data[name] = Problem("error", message, line)
 
     def warn_of_strays(self, around: Iterable[Tree | None], written_as: str = "priorities") -> None:
-        """A line that lost its indentation leaves its block, and is then a key of a map around it."""
+        """Warns of lines that lost their indentation, and so are keys of a map around their block."""
         for key, value in (pair for tree in around if isinstance(tree, Map) for pair in tree.pairs):
             name = text_at(key)
             is_the_charts = name == "prices" and not isinstance(value, List)
@@ -143,7 +143,7 @@ class Home:
 
 
 def _unquoted(key: Tree) -> Tree:
-    """Both charts and kOps write a priority without quotes, however it was typed."""
+    """Takes the quotes off a priority, as both charts and kOps do."""
     return replace(key, style="") if isinstance(key, Scalar) and PRIORITY.fullmatch(key.text) else key
 
 

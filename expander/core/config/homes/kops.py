@@ -66,7 +66,7 @@ def _custom(key: Tree, value: Tree, text: Text, *, is_written: bool) -> Home:
 
 
 def _survives_unquoted(pattern: str) -> bool:
-    """A pattern that brings its own quotes does too."""
+    """Whether YAML reads it as it is, or it brings its own quotes."""
     try:
         tree = next(documents(f"- {pattern}"))
     except InputError:
@@ -76,7 +76,7 @@ def _survives_unquoted(pattern: str) -> bool:
 
 
 def _from_instance_groups(cluster: Tree, objects: list[Tree], text: Text) -> Home | None:
-    """Each group of nodes that sets `autoscale` gets the pattern <group>.<cluster>, at its `autoscalePriority`."""
+    """Gives each group that sets `autoscale` the pattern <group>.<cluster>, at its `autoscalePriority`."""
     name = text_at(cluster, "metadata", "name")
     home = Home(text, cluster.line)
     priorities: dict[str, List] = {}

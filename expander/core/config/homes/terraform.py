@@ -58,7 +58,7 @@ def read_terraform(source: str) -> Tree:
 
 
 def _expressions_in(node: "Node") -> Iterator["Node"]:
-    """The outermost ones, in the order of the text."""
+    """The outermost expressions below a node, in the order of the text."""
     waiting = node.named_children[::-1]
     while waiting:
         if (each := waiting.pop()).type == "expression":
@@ -86,7 +86,7 @@ class _Reader:
         self._used: set[str] = set()
 
     def file(self, root: "Node") -> Tree:
-        """A local is read where it is used, or else where it is set."""
+        """Reads the whole file. A local is read where it is used, or else where it is set."""
         blocks = []
         for block in _members(root):
             if _text(block.children[0]) == "locals":
@@ -101,7 +101,7 @@ class _Reader:
         return tree
 
     def _body(self, members: list["Node"], line: int, depth: int) -> Map:
-        """Blocks of one type and name are a list, as in the JSON of a plan."""
+        """Reads attributes and blocks. Blocks of one type and name are a list, as in the JSON of a plan."""
         pairs: dict[str, tuple[Tree, Tree]] = {}
         for each in members:
             at = self._count(each, depth)
