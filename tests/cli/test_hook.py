@@ -134,6 +134,7 @@ WRONG = {
         'inputs = {\n  expanderPriorities = yamlencode({ 5 = ["a"] })\n}',
         "`yamlencode` adds them",
     ),
+    "surrogate.tf": ('ca_priorities = { 5 = ["\\ud800"] }', "not valid RE2"),
     "broken.tf": (resource("{ priorities = = }"), "not valid Terraform"),
     "values.yaml": ("priorities:\n  50:\n    - a\n  10:\n   - b\n    c: d\n", "indentation"),
     "alerts.yaml": ("text: '{{ $labels.pod }}'\n" + OURS.replace("  name", "\tname"), "indented with a tab"),

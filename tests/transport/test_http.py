@@ -22,6 +22,11 @@ def test_explain_prints_the_http_reply(serve, config):
     )
 
 
+def test_a_file_to_try_cannot_take_the_services_memory(spot_first):
+    response = spot_first.post("/v1/replay", {"config": "a: [" + "1," * limits.MIB + "]"})
+    assert (response.status, "limit of 1 MiB" in response.text) == (400, True)
+
+
 def test_best_option_picks_evenly_among_the_ties(spot_first):
     offer = request(["spot-a", "od", "spot-b"])
     picks = Counter(

@@ -24,7 +24,7 @@ _TOO_LARGE = (
     f"with its locals filled in, the file exceeds the limit of {limits.TERRAFORM_BYTES // limits.MIB} MiB"
     f" or {limits.EXPANDED_VALUES:,} values. Move the priorities to a file of their own."
 )
-_ESCAPE = re.compile(r'\\(?:[nrt"\\]|u[0-9a-fA-F]{4})')
+_ESCAPE = re.compile(r'\\(?:[nrt"\\]|u(?![dD][89a-fA-F])[0-9a-fA-F]{4})')
 
 
 @dataclass(slots=True, eq=False)
