@@ -66,8 +66,8 @@ def unused_node_hours(run: Run) -> float:
 class Row(NamedTuple):
     scenarios: Sequence[Scenario]
     measure: Callable[[Run], float]
-    unit: str
     goal: float
+    """In minutes, or in node-hours for unused nodes."""
 
     def runs(self, expander: Callable, release: Release) -> list[Run]:
         seeds = SEEDS if len(self.scenarios) == 1 else SEEDS[:1]
@@ -81,23 +81,20 @@ _LEARNING = [3 * MINUTE * (number // 3) + 20 * (number % 3) for number in range(
 _HALF_AN_HOUR = silence(end=30 * MINUTE)
 
 ROWS = {
-    "A burst runs after": Row([scenario(BURST, silence())], lambda run: max(first_waits(run)), "min", 9),
+    "A burst runs after": Row([scenario(BURST, silence())], lambda run: max(first_waits(run)), 9),
     "The same, with boot times learned": Row(
         [scenario([*_LEARNING, *[WARM_UP] * 3], silence(WARM_UP))],
         lambda run: max(first_waits(run)),
-        "min",
         7,
     ),
     "A trickle's mean wait": Row(
         [scenario(range(0, 30 * MINUTE, 3 * MINUTE), silence())],
         lambda run: fmean(first_waits(run)),
-        "min",
         5,
     ),
     "Three on-demand nodes are gone after an outage ends": Row(
         [scenario(BURST, silence(end=end * MINUTE), hours=end / 60 + 1.2) for end in range(20, 140, 12)],
         back_after,
-        "min",
         60,
     ),
     "Unused nodes in six hours, if the pods cannot move": Row(
@@ -107,10 +104,7 @@ ROWS = {
             scenario(BURST, needs=Needs(3, ON_DEMAND), hours=6),
         ],
         unused_node_hours,
-        "node-hours",
         3,
     ),
-    "Unused nodes without an outage": Row(
-        [scenario(range(0, 10 * MINUTE, MINUTE))], unused_node_hours, "node-hours", 0
-    ),
+    "Unused nodes without an outage": Row([scenario(range(0, 10 * MINUTE, MINUTE))], unused_node_hours, 0),
 }

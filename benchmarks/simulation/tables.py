@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from math import inf
 
 from . import MINUTE, ordinary
 from .balancing import one_zone_out, waits_in
@@ -10,10 +9,10 @@ from .baselines import BuiltIn
 from .burst import BURSTS
 from .cloud import Failure
 from .cluster import Run
-from .contenders import AUTO, BUILT_IN, CONTENDERS, FIXED, FORESIGHT
-from .moving import RECOMMENDED, ROWS, WITH, WITHOUT
+from .contenders import AUTO, BUILT_IN, CONTENDERS, FIXED
+from .moving import RECOMMENDED
 from .placeholders import WithPlaceholders
-from .provider_cases import CASES, HEDGING
+from .provider_cases import HEDGING
 from .settings import V1_36
 from .stream import GOAL_SEEDS, HARDER_OUTAGES, NO_OUTAGE, PLAIN_OUTAGES, SEEDS, Summary, summarize
 
@@ -29,39 +28,6 @@ def burst_table(contenders: Sequence[str]) -> str:
 def stream_table(cases: Iterable[str], contenders: Sequence[str], seeds: int) -> str:
     rows = [(case, *(_cell(summarize(case, each, V1_36, seeds)) for each in contenders)) for case in cases]
     return markdown(("Case", *contenders), rows)
-
-
-def placeholders_table() -> str:
-    def cell(figure: float, unit: str) -> str:
-        return "never" if figure == inf else f"{figure:.1f} {unit}"
-
-    rows = [
-        (
-            name,
-            *(cell(row.worst(each, V1_36), row.unit) for each in (WITHOUT, WITH)),
-            f"{row.goal} {row.unit}",
-        )
-        for name, row in ROWS.items()
-    ]
-    return markdown(("Case", AUTO, "With placeholders", "Goal"), rows)
-
-
-def providers_table() -> str:
-    def cell(figure: float) -> str:
-        return "never" if figure == inf else f"{figure:g}"
-
-    rows = [
-        (
-            name,
-            goal.what,
-            cell(built_in),
-            cell(ours),
-            "the built-in's" if goal.at_most is None else cell(goal.at_most),
-        )
-        for name, case in CASES.items()
-        for goal, built_in, ours in case.results()
-    ]
-    return markdown(("Case", "What is measured", BUILT_IN, "Ours", "Goal"), rows)
 
 
 def balancing_table() -> str:
@@ -99,11 +65,9 @@ TABLES: dict[str, Callable[[], str]] = {
     "ordinary": ordinary_table,
     "balancing": balancing_table,
     "plain outages": partial(stream_table, PLAIN_OUTAGES, list(CONTENDERS), GOAL_SEEDS),
-    "harder outages": partial(stream_table, HARDER_OUTAGES, (AUTO, BUILT_IN, FORESIGHT), SEEDS),
-    "no outage": partial(stream_table, NO_OUTAGE, (AUTO, BUILT_IN, FORESIGHT), SEEDS),
+    "harder outages": partial(stream_table, HARDER_OUTAGES, (AUTO, BUILT_IN), SEEDS),
+    "no outage": partial(stream_table, NO_OUTAGE, (AUTO, BUILT_IN), SEEDS),
     "one burst": partial(burst_table, (AUTO, BUILT_IN, FIXED)),
-    "placeholders": placeholders_table,
-    "providers": providers_table,
 }
 
 

@@ -12,7 +12,7 @@ from benchmarks.simulation.baselines import BuiltIn
 from benchmarks.simulation.cloud import ON_DEMAND
 from benchmarks.simulation.cluster import Resize, simulate
 from benchmarks.simulation.listing import CANDIDATE_TAINT, DRAINING_TAINT, Listing
-from benchmarks.simulation.ordinary import SPOT_RETURNS, TIMINGS, growing, measures_of, scenario_of
+from benchmarks.simulation.ordinary import SPOT_RETURNS, TIMINGS, growing, measures_of, run_of, scenario_of
 from benchmarks.simulation.pods import Needs, Pod
 from benchmarks.simulation.provider import ZONE
 from benchmarks.simulation.settings import V1_36
@@ -47,6 +47,17 @@ def moved(app, expander=None, **flags):
 
 def big(replicas=1, **rest):
     return App("big", replicas, 3000, 1000, **rest)
+
+
+# Measured by `make drill` on cluster-autoscaler 1.36.1.
+@pytest.mark.parametrize(
+    ("seed", "bill", "nodes", "restarts"), [(1, 5.88, 13, 14), (2, 6.39, 14, 17), (3, 5.99, 14, 9)]
+)
+def test_the_built_in_ends_as_in_the_drills(seed, bill, nodes, restarts):
+    measures = measures_of(run_of(seed, BuiltIn))
+    assert measures.bill == pytest.approx(bill, rel=0.05)
+    assert measures.nodes_left == pytest.approx(nodes, abs=1)
+    assert measures.restarts == pytest.approx(restarts, abs=5)
 
 
 @pytest.mark.parametrize("seed", range(3))
