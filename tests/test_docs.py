@@ -41,7 +41,7 @@ def test_the_page_is_listed_and_its_links_lead_somewhere(page):
 
 def test_the_readmes_examples_are_real():
     assert validate_file(first_yaml_block("README.md").encode()).problems == ()
-    _, *runs = re.search(r"```console\n(.*?)```", README, re.DOTALL)[1].split("$ priority-expander ")
+    _, *runs = "".join(re.findall(r"```console\n(.*?)```", README, re.DOTALL)).split("$ priority-expander ")
     assert runs
     for run in runs:
         command, _, output = run.partition("\n")

@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks.speed import in_cluster, latency, many_pods, memory, prices, scaling, worst_week
+from benchmarks.speed import assess, in_cluster, latency, many_pods, memory, prices, scaling, worst_week
 
 PARTS = {
     "latency": latency,
@@ -12,6 +12,7 @@ PARTS = {
     "scaling": scaling,
     "memory": memory,
     "cluster": in_cluster,
+    "assess": assess,
 }
 
 chosen = sys.argv[1:] or list(PARTS)

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from expander.cli.assess import assess
 from expander.cli.check import check
 from expander.cli.doctor import doctor
 from expander.cli.explain import explain
@@ -38,6 +39,7 @@ class _Commands(click.Group):
 @click.group(
     cls=_Commands,
     commands=[
+        assess,
         serve,
         check,
         run_cases,

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from expander.core.assess.inventory import Inventory
 from expander.core.config.revision import Validation
 from expander.core.doctor.program import Mounted, Program
 from expander.core.doctor.unknown import Unknown
@@ -63,3 +64,5 @@ class Facts:
     prices: Mapping[str, str] | Unknown | None
     nodes: Mapping[str, Node] | Unknown | None
     """Each group's labels, from the state."""
+    inventory: Inventory | Unknown | None
+    """All nodes and pods. None unless the policy has moveBack."""

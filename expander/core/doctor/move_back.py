@@ -1,7 +1,10 @@
 """The autoscaler's flags that stop moving back, or slow it."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
+from expander.core.assess.assessment import Assessment
+from expander.core.assess.inventory import Autoscaler, Inventory
 from expander.core.doctor.facts import Facts
 from expander.core.doctor.findings import Finding, error, ok, warning
 from expander.core.doctor.flags import too_long
@@ -9,13 +12,13 @@ from expander.core.doctor.policy_fit import valid_policy
 from expander.core.doctor.program import Program
 from expander.core.doctor.similarity import cloud_provider
 from expander.core.doctor.unknown import known
-from expander.core.memory.timing import cooldown, step_lasts
+from expander.core.memory.timing import cooldown
 from expander.core.model.request import is_gpu
-from expander.core.policy.policy import DEFAULT_BOOT_TIME, MoveBack
+from expander.core.policy.policy import MoveBack
 from expander.core.policy.ranking import Ranking
 from expander.core.survey.scale_down import GPU_THRESHOLD, LOCAL_DELAY, THRESHOLD, ScaleDown
 from expander.core.syntax.durations import format_duration
-from expander.core.syntax.text import some_of
+from expander.core.syntax.text import plural, some_of
 
 _OWN_THRESHOLD = {
     "aws": "the tag k8s.io/cluster-autoscaler/node-template/autoscaling-options/{option}={value}",
@@ -39,15 +42,23 @@ def can_move(facts: Facts) -> Iterator[Finding]:
     if not scale_down.is_enabled:
         yield error("moveBack needs scale-down, and it is off.", "Remove --scale-down-enabled=false.")
         return
-    boot_time = (policy.failover and policy.failover.boot_time) or DEFAULT_BOOT_TIME
+    found = None
+    if isinstance(facts.inventory, Inventory):
+        found = Assessment(replace(facts.inventory, autoscaler=Autoscaler(flags=scale_down)))
     findings = [
-        *_what_is_drained(facts, scale_down, wanted),
-        *_when_it_is_drained(autoscaler, wanted, boot_time),
+        *_what_is_drained(facts, scale_down, wanted, found.flags_met() if found else None),
+        *_when_it_is_drained(autoscaler, wanted),
     ]
-    yield from findings or [ok("The autoscaler drains busy nodes too, and does so while other groups grow.")]
+    yield from findings or [ok("No flag of the autoscaler is in the way of moving today's pods back.")]
+    if found and found.nodes:
+        counted = f"{len(found.movable)} of {plural(len(found.nodes), 'node')}"
+        yield ok(f"{counted} could move back. `priority-expander assess` says what keeps any other.")
 
 
-def _what_is_drained(facts: Facts, scale_down: ScaleDown, wanted: MoveBack) -> Iterator[Finding]:
+def _what_is_drained(
+    facts: Facts, scale_down: ScaleDown, wanted: MoveBack, met: set[str] | None
+) -> Iterator[Finding]:
+    """`met` has the flags that some pod or node runs into, or is None if no pod was seen."""
     nodes = facts.nodes if isinstance(facts.nodes, Mapping) else {}
     ranking = Ranking(valid_policy(facts), nodes)
     with_gpus = (group for group, node in nodes.items() if any(map(is_gpu, node.capacity)))
@@ -59,11 +70,12 @@ def _what_is_drained(facts: Facts, scale_down: ScaleDown, wanted: MoveBack) -> I
             setting = own_threshold.format(option=flag.replace("-", ""), value=value)
             sources = some_of([each.name for each in wanted.sources])
             fix = f"Give each group of {sources} {setting}, which cannot be seen from here. Or set {flag}={value}."
-        if flag != GPU_THRESHOLD or moves_gpus:
+        is_met = flag != GPU_THRESHOLD if met is None else flag in (*met, LOCAL_DELAY)
+        if is_met or (flag == GPU_THRESHOLD and moves_gpus):
             yield warning(f"With {flag} as it is, {why}. That can stop moving back.", fix)
 
 
-def _when_it_is_drained(autoscaler: Program, wanted: MoveBack, boot_time: float) -> Iterator[Finding]:
+def _when_it_is_drained(autoscaler: Program, wanted: MoveBack) -> Iterator[Finding]:
     within = wanted.within
     late = f"moving back gives up before the autoscaler acts, given `within: {format_duration(within)}`"
     is_local = autoscaler.is_on(LOCAL_DELAY)
@@ -72,7 +84,7 @@ def _when_it_is_drained(autoscaler: Program, wanted: MoveBack, boot_time: float)
         ("--scale-down-unneeded-time", "10m", within / 2, late),
         ("--scale-down-delay-after-add", "10m", cooldown(within), late),
         ("--scale-down-delay-after-failure", "3m", within / 2, late),
-        ("--unremovable-node-recheck-timeout", "5m", step_lasts(within, boot_time), late),
+        ("--unremovable-node-recheck-timeout", "5m", cooldown(within), late),
         ("--scale-down-delay-after-delete", "0s", 0 if is_local else 60, "moving back waits after each node"),
     )
     for flag in ("--max-drain-parallelism", "--max-scale-down-parallelism"):

@@ -46,7 +46,7 @@ _WORDS: Mapping[Reason, _Words] = {
     ),
     "local-storage": _Words("{pod} has an emptyDir or a hostPath", flag=scale_down.LOCAL_STORAGE),
     "disruption-budget": _Words(
-        "the budget {detail} allows no disruption", "Give the budget maxUnavailable: 1, or add a replica."
+        "the budget {detail} allows no disruption", "Let it allow one, as with maxUnavailable: 1."
     ),
     "several-budgets": _Words(
         "{pod} cannot be evicted, since it has the budgets {detail}", "Let only one budget select it."

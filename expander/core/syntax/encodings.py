@@ -7,9 +7,9 @@ from expander.core.syntax import limits
 from expander.core.syntax.problems import InputError
 
 
-def decode_file(content: bytes) -> str:
-    if len(content) > limits.FILE_BYTES:
-        raise InputError(f"the file is larger than the limit of {limits.FILE_BYTES // limits.MIB} MiB")
+def decode_file(content: bytes, most_bytes: int = limits.FILE_BYTES) -> str:
+    if len(content) > most_bytes:
+        raise InputError(f"the file is larger than the limit of {most_bytes // limits.MIB} MiB")
     encoding = json.detect_encoding(content).removesuffix("-sig")  # it serves any text that starts in ASCII
     try:
         text = content.decode(encoding)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import TypeVar
 from urllib.parse import quote
 
+from expander.core.assess.inventory import Inventory
 from expander.core.config.revision import Validation, validate_data
 from expander.core.doctor.facts import Facts, File, Names, Right
 from expander.core.doctor.program import Program, programs
@@ -16,6 +17,7 @@ from expander.core.syntax.json_values import Json
 from expander.core.syntax.problems import InputError
 from expander.core.syntax.text import some_of
 from expander.kube.api import ApiError, KubeApi
+from expander.sources.inventory import Gatherer
 
 T = TypeVar("T")
 
@@ -52,6 +54,16 @@ class Installation:
             found = data(lambda each: each.status)
             return None if found is None else found.get("status", "")
 
+        def inventory() -> Inventory | None:
+            if not ((validation := configuration()) and validation.policy and validation.policy.move_back):
+                return None
+            gatherer = Gatherer(known(names).configmap, known(names).status, known(names).namespace)
+            try:
+                gatherer.read_cluster(self._workload_api or self._api)
+            except InputError as error:
+                raise Unknown(str(error), "Run priority-expander assess, which says more.") from None
+            return gatherer.inventory(self._api.now(), self._tie_breakers, validation.policy)
+
         return Facts(
             autoscaler=autoscaler,
             ours=ours,
@@ -70,6 +82,7 @@ class Installation:
             status_text=_attempt(status_text),
             prices=_attempt(lambda: data(lambda _: known(ours).value("--prices-configmap"))),
             nodes=_attempt(lambda: _nodes(data(lambda each: each.state))),
+            inventory=_attempt(inventory),
             now=self._api.now(),
         )
 
