@@ -273,9 +273,8 @@ def test_every_format_and_pre_commit_show_what_was_not_checked(check):
     assert HOOK["verbose"]
 
 
-def test_a_file_over_the_limit_is_wrong_if_it_is_ours_and_else_not_checked(hook, monkeypatch):
-    monkeypatch.setattr(limits, "FILE_BYTES", limits.MIB)
-    padding = ("#" * 99 + "\n") * 11_000
+def test_a_file_over_the_limit_is_wrong_if_it_is_ours_and_else_not_checked(hook):
+    padding = "#" * limits.FILE_BYTES + "\n"
     for text in (padding + BROKEN, "1: ['(']\n" + padding):
         assert "error: the file is larger than the limit" in hook("large.yaml", text).stdout
     result = hook("large.yaml", padding + "a: b")
