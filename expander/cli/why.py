@@ -10,6 +10,7 @@ from expander.cli.cluster import Cluster
 from expander.cli.options import format_flag, reader_flags
 from expander.cli.status import call_json
 from expander.core.formats.decision_text import decision_text, why_lower
+from expander.core.formats.diversions import diverted_text
 from expander.core.memory.memory import Memory
 from expander.core.model.carried import Owner
 from expander.core.model.digest import Digest
@@ -66,6 +67,8 @@ def why(pod: tuple[str, str], output_format: str, **flags: Any) -> None:
 def _story(digest: Digest, memory: Memory, pods: Sequence[Owner], name: str, now: float) -> Iterator[str]:
     age = format_duration(max(0, now - digest.time))
     yield f"{age} ago ({time_text(digest.time)}), replica {digest.replica} {decision_text(digest)}"
+    if diverted := diverted_text(digest.time, memory):
+        yield f"  {diverted}"
     for each in pods:
         whose = f" of {each.owner}" if each.owner else ""
         if name in each.names:

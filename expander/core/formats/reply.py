@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from expander.core.config.revision import Validation
 from expander.core.formats.decision_text import demand_text, labels_of, why_lower
+from expander.core.formats.diversions import diverted_text
 from expander.core.memory.memory import Memory
 from expander.core.model.carried import Carried
 from expander.core.model.decision import Choice, Decision, Outcome, Placement, Step
@@ -68,6 +69,8 @@ class SummaryJson(Carried):
     """The reason, by id, for the first few groups that were dropped."""
     leftBestTier: str | None
     """With the failures that only the next status showed."""
+    diverted: str | None
+    """Which groups the autoscaler then grew, though others were chosen."""
     labels: list[str]
     """What stands out about it, in a word or two each."""
     demand: str
@@ -77,6 +80,7 @@ class SummaryJson(Carried):
 
 
 def summary_json(digest: Digest, memory: Memory, record_id: int | None, source: Source) -> SummaryJson:
+    diverted = diverted_text(digest.time, memory)
     return {
         "replica": digest.replica,
         "id": record_id,
@@ -91,7 +95,10 @@ def summary_json(digest: Digest, memory: Memory, record_id: int | None, source: 
         "stepNames": digest.steps or (),
         "dropped": digest.dropped,
         "leftBestTier": why_lower(digest, memory),
-        "labels": labels_of(digest, memory) + ["What-if"] * (source == "http"),
+        "diverted": diverted,
+        "labels": labels_of(digest, memory)
+        + ["Diverted"] * bool(diverted)
+        + ["What-if"] * (source == "http"),
         "demand": demand_text(digest),
         "rules": digest.rules or (),
         "pods": digest.pods,

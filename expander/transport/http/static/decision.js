@@ -60,6 +60,7 @@ function details(folds, key, decision, record) {
     el("p", `${caller} offered ${count(decision.offeredCount, "group")}.`),
     decision.rules.map((each) => el("p.rule", shortenIds(each))),
     decision.leftBestTier && el("p.why", shortenIds(decision.leftBestTier)),
+    decision.diverted && el("p.why", shortenIds(decision.diverted)),
     record ? stepList(folds, key, record.steps) : record === null && droppedList(folds, key, decision.dropped),
     facts([
       [decision.shadow ? "Would choose" : "Reply", chosen.length ? nameList(folds, `${key} reply`, chosen) : "no group"],
