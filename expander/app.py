@@ -14,6 +14,7 @@ from expander.observe.events.event import Event
 from expander.observe.events.of_calls import CallEvents
 from expander.observe.events.of_empty_replies import EmptyReplyEvents
 from expander.observe.events.of_holds import HoldEvents
+from expander.observe.events.of_money import MoneyEvents
 from expander.observe.events.of_placeholders import PlaceholderEvents
 from expander.observe.events.recorder import EventRecorder
 from expander.observe.gauges import add_gauges
@@ -90,7 +91,9 @@ class _App:
         else:
             self.readiness = self._wire_cluster()
 
-        events = [kind(expander, self._post) for kind in (CallEvents, EmptyReplyEvents, HoldEvents)]
+        events = [
+            kind(expander, self._post) for kind in (CallEvents, EmptyReplyEvents, HoldEvents, MoneyEvents)
+        ]
         self._part(dispatcher).observers += [metrics, *events, DecisionLog(), self._journal, heap]
         add_gauges(metrics, expander, self.readiness, lambda: certificate.expires_at if certificate else None)
         metrics.gauge(
@@ -148,6 +151,7 @@ class _App:
         from expander.kube.api import KubeApi
         from expander.sources.kube.configmaps import ConfigMapSource
         from expander.sources.kube.event_writer import EventWriter
+        from expander.sources.kube.looks import Looker
         from expander.sources.kube.nodes import NodeSource, NodeViews
         from expander.sources.kube.operator import Operator
 
@@ -199,8 +203,9 @@ class _App:
                 def is_fresh() -> bool:
                     return source.is_fresh() and not statuses.is_behind
 
+                looker = self._part(Looker(api, expander, events.hindered, self._turns.give_way))
                 self._part(
-                    Placeholders(JobStore(api, of_jobs), expander, events, is_fresh, keeper.placeholders)
+                    Placeholders(JobStore(api, of_jobs), expander, events, is_fresh, keeper, looker.hurry)
                 )
         if of_prices := settings.prices_configmap:
             reader = PriceReader(

@@ -1,18 +1,20 @@
-"""Draws the manual's two diagrams from the tables that the code follows. Run it with `make diagrams`."""
+"""Draws the manual's diagrams from the tables that the code follows. Run it with `make diagrams`."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from enum import StrEnum
 from pathlib import Path
 
-from expander.core.holds.class_state import TRANSITIONS
-from expander.core.placeholders.kinds import ENDS_OF_EVERY_KIND, KINDS
+from expander.core.holds import class_state
+from expander.core.moving import phases
+from expander.core.plan.kinds import ENDS_OF_EVERY_KIND, KINDS
 
 DOCS = Path(__file__).parents[1] / "docs"
 
 
-def _life_of_a_class() -> Iterator[str]:
+def _transitions(table: Mapping[tuple[StrEnum, StrEnum], StrEnum]) -> Iterator[str]:
     arrows: dict[str, list[str]] = {}
-    for (before, event), after in TRANSITIONS.items():
+    for (before, event), after in table.items():
         arrows.setdefault(f"{before.name}([{before}]) --> |{{}}| {after.name}([{after}])", []).append(event)
     return (arrow.format('"' + "<br>or ".join(events) + '"') for arrow, events in arrows.items())
 
@@ -24,7 +26,8 @@ def _life_of_a_placeholder() -> Iterator[str]:
 
 
 _DIAGRAMS: dict[str, tuple[str, Callable[[], Iterator[str]]]] = {
-    "spot.md": ("life of a class", _life_of_a_class),
+    "spot.md": ("life of a class", lambda: _transitions(class_state.TRANSITIONS)),
+    "move-back.md": ("life of a round", lambda: _transitions(phases.TRANSITIONS)),
     "placeholders.md": ("life of a placeholder", _life_of_a_placeholder),
 }
 

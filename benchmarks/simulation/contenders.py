@@ -6,13 +6,13 @@ from functools import partial
 from .autoscaler import Expander
 from .baselines import BuiltIn, Foresight
 from .cloud import Cloud
-from .ours import WithoutAccounts
+from .ours import WithoutBooks
 
 AUTO, BUILT_IN, FIXED, FORESIGHT = "`auto`", "Built-in", "`failover: {}`", "Knows the future"
 
 CONTENDERS: dict[str, Callable[[Cloud], Expander]] = {
-    AUTO: partial(WithoutAccounts, "failover: auto"),
+    AUTO: partial(WithoutBooks, "failover: auto"),
     BUILT_IN: BuiltIn,
-    FIXED: partial(WithoutAccounts, "failover: {}"),
+    FIXED: partial(WithoutBooks, "failover: {}"),
     FORESIGHT: Foresight,
 }

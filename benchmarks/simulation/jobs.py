@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from expander.core.memory.placeholders import Placeholder
 from expander.core.model.marks import marks
-from expander.core.placeholders.kinds import KINDS
 from expander.core.placeholders.planning import Job, Wanted
 
 from .cloud import Cloud, Instance
@@ -40,7 +39,7 @@ class Jobs:
         placeholder, selector = wanted
         if placeholder.name in self._made:
             return False
-        is_pinned = KINDS[placeholder.kind].is_pinned
+        is_pinned = placeholder.is_pinned
         needs = Needs(0, selector=frozenset(selector.labels.items()), alone=not is_pinned)
         labels = marks(placeholder.purpose, placeholder.stage, placeholder.group)
         pods = [

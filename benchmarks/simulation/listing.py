@@ -10,7 +10,7 @@ from typing import NamedTuple
 from benchmarks.ordinary import App
 from expander.core.model.request import HOSTNAME_LABEL, Resources, Taint
 from expander.core.survey import objects
-from expander.core.survey.objects import Apart, Budget, ClusterNode, RunningPod, Toleration, Volume, Volumes
+from expander.core.survey.objects import Apart, Budget, ClusterNode, RunningPod, Toleration, Volume
 from expander.core.syntax.selectors import Requirement, Selector
 
 from .cloud import MEBIBYTES_FOR_EACH_CORE, NOTHING, Cloud, Instance
@@ -36,10 +36,11 @@ class Listing:
         self._cloud, self._scheduler = cloud, scheduler
         self._nodes: dict[Instance, tuple[tuple, ClusterNode]] = {}
         self._pods: dict[Placement, RunningPod] = {}
+        self.now = 0
 
-    def nodes(self, now: int) -> list[ClusterNode]:
+    def nodes(self) -> list[ClusterNode]:
         """All that are registered, be they starting, ready or being drained."""
-        avoided, known, self._nodes = self._scheduler.avoided, self._nodes, {}
+        now, avoided, known, self._nodes = self.now, self._scheduler.avoided, self._nodes, {}
         for instances in self._cloud.instances.values():
             for node in instances:
                 if node.registers_at < now:
@@ -51,6 +52,8 @@ class Listing:
 
     def pods_on(self, name: str) -> list[RunningPod]:
         """With placeholders and the DaemonSet's pod. A node that has gone has none."""
+        if not name.startswith("node-"):
+            return []
         node = self._cloud.node(name)
         placements = self._scheduler.nodes.get(node, ())
         self._pods |= {each: _pod(each) for each in placements if each not in self._pods}
@@ -64,9 +67,8 @@ class Listing:
         )
         return [_budget(app, waiting[app]) for app in apps]
 
-    def volumes(self) -> Volumes:
-        volumes = (_volume(pod.name, pod.volume_zone) for pod in self._all_pods() if pod.volume_zone)
-        return {volume.claim: volume for volume in volumes}
+    def volumes(self) -> list[Volume]:
+        return [_volume(pod.name, pod.volume_zone) for pod in self._all_pods() if pod.volume_zone]
 
     def _all_pods(self) -> list[Pod]:
         return [*self._scheduler.running, *self._scheduler.pending]

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from functools import cache
 
+from expander.core.books.entries import after_booked_status
 from expander.core.cluster.status import Status
 from expander.core.config.revision import validate_data
 from expander.core.decide.answer import answer
@@ -25,7 +26,7 @@ class Ours:
     """To save time, it reads only some of a run of equal statuses. A test shows that this changes no decision."""
 
     with_placeholders = False
-    keeps_accounts = True
+    after_status = staticmethod(after_booked_status)
     longest_gap = 4 * MINUTE  # the core takes a status for stale after five
 
     def __init__(self, policy: str, cloud: Cloud) -> None:
@@ -65,13 +66,13 @@ class Ours:
 
     def _read(self) -> None:
         self._read_at = self._written_at
-        self.view = after_status(self.view, self._status, self._read_at, keeps_accounts=self.keeps_accounts)
+        self.view = self.after_status(self.view, self._status, self._read_at)
 
 
-class WithoutAccounts(Ours):
+class WithoutBooks(Ours):
     """For runs in which only the decisions count. The same test shows that they stay the same."""
 
-    keeps_accounts = False
+    after_status = staticmethod(after_status)
 
 
 def node_of(cloud: Cloud, group: str, now: int) -> Node:

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from expander.core.decide.answer import answer
 from expander.core.decide.call import Call
-from expander.core.formats.accounts import ACCOUNTS_KEY, accounts_text
-from expander.core.formats.state import STATE_KEY, read_state, state_text
+from expander.core.formats.state import read_state, state_data
 from expander.core.holds.changes import after_merge
 from expander.core.memory.memory import Memory
 from expander.core.memory.sharing import without_future_times, worth_sharing
@@ -31,6 +30,8 @@ class Troubles(NamedTuple):
     restarts: float = 0
     false_calls: float = 0
     """Both are chances, in each of the autoscaler's loops."""
+    unwritable: tuple[float, float] = (0, 0)
+    """From when until when the state cannot be written."""
 
 
 class Replicas:
@@ -56,9 +57,11 @@ class Replicas:
 
     def act(self, scheduler: Scheduler, now: int) -> None:
         for number in self._rng.sample(range(len(self.replicas)), len(self.replicas)):
-            ahead = self._troubles.clocks[number]
-            self.replicas[number].act(scheduler, now, ahead)
-            self._write_state(number, now)
+            replica, (since, until) = self.replicas[number], self._troubles.unwritable
+            replica.can_store = not since <= now < until
+            replica.act(scheduler, now, self._troubles.clocks[number])
+            if replica.can_store:
+                self._write_state(number, now)
 
     def _new(self) -> WithPlaceholders:
         return WithPlaceholders(self._policy, self._cloud, self._jobs)
@@ -71,7 +74,7 @@ class Replicas:
     def _write_state(self, number: int, now: int) -> None:
         """To save time, only when something has changed that money depends on."""
         memory = self.replicas[number].view.memory
-        if (facts := (memory.placeholders, memory.accounts, memory.calls)) == self._shared[number]:
+        if (facts := (memory.placeholders, memory.books, memory.round, memory.calls)) == self._shared[number]:
             return
         self._shared[number] = facts
         self._stored = worth_sharing(memory, memory, now + self._troubles.clocks[number])
@@ -92,5 +95,4 @@ class Replicas:
 
 
 def _through_its_text(memory: Memory) -> Memory:
-    data = {STATE_KEY: state_text(State(memory)), ACCOUNTS_KEY: accounts_text(memory.accounts, ())}
-    return read_state(data).memory
+    return read_state(state_data(State(memory))).memory

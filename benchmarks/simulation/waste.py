@@ -5,8 +5,10 @@ from functools import partial
 from math import inf
 from random import Random
 
-from . import DAY, HOUR, MINUTE
-from .cloud import ON_DEMAND_GROUP, START_TIME, Failure, Instance, Outage
+from benchmarks.ordinary import draw
+
+from . import DAY, HOUR, MINUTE, ordinary
+from .cloud import ON_DEMAND, ON_DEMAND_GROUP, START_TIME, Failure, Instance, Outage
 from .cluster import Reclaim, Run, Scenario, simulate
 from .moving import RECOMMENDED, ZONES
 from .pods import Needs, Pod
@@ -59,17 +61,49 @@ def false_capacity(rng: Random, length: int) -> Scenario:
     return Scenario((*ZONES, replace(ON_DEMAND_GROUP, scale_down_threshold=1)), pods, outages)
 
 
-CLOUDS = {"late": late_capacity, "vanishing": vanishing_capacity, "false": false_capacity}
+def growing_groups(rng: Random, length: int) -> Scenario:
+    """As `late_capacity`. But once a hedge's nodes have gone, one real pod gets a new node in the same group."""
+    scenario = late_capacity(rng, length)
+    later = [
+        Pod(f"later-{at}", at, MINUTE, Needs(3, ON_DEMAND)) for at in range(62 * MINUTE, length, 45 * MINUTE)
+    ]
+    return replace(scenario, pods=sorted([*scenario.pods, *later], key=lambda pod: pod.arrives))
 
 
-def bad_day(cloud: str, seed: int, hours: int) -> Run:
+def ordinary_cluster(rng: Random, length: int) -> Scenario:
+    """Spot is taken away again and again, often in the middle of a move, and every group grows meanwhile."""
+    seed = rng.getrandbits(16)
+    scenario = ordinary.growing(replace(ordinary.scenario_of(draw(seed), seed), length=length), HOUR)
+    outages, at = list(scenario.outages), ordinary.SPOT_RETURNS
+    while (at := at + rng.randint(25, 70) * MINUTE) < length:
+        outages.append(Outage(ordinary.SPOT_GROUPS, Failure.REPORTED, at, at := at + 10 * MINUTE))
+    reclaims = [
+        Reclaim(int(each.start), group.name, is_total=True) for each in outages[1:] for group in each.groups
+    ]
+    return replace(scenario, outages=outages, reclaims=reclaims)
+
+
+CLOUDS = {
+    "late": late_capacity,
+    "vanishing": vanishing_capacity,
+    "false": false_capacity,
+    "growing": growing_groups,
+    "ordinary": ordinary_cluster,
+}
+
+
+def bad_day(cloud: str, seed: int, hours: int, *, scales_down: bool = True, can_store: bool = True) -> Run:
+    """On any day, the state cannot be written for a while."""
     rng = Random(f"{cloud} {seed}")
     scenario = CLOUDS[cloud](rng, hours * HOUR)
     timings = replace(scenario.timings, scan_interval=30, scale_down_delay_is_local=rng.random() < 0.7)
+    timings = replace(timings, scale_down_enabled=scales_down)
     scenario = replace(scenario, nodes_go_with_pods=False, length=hours * HOUR, timings=timings)
     troubles = Troubles(
         (0, rng.choice([0, 1, -30, 240])), restarts=0.005, false_calls=rng.choice([0.01, 0.04])
     )
+    since = rng.uniform(0, hours * HOUR)
+    troubles = troubles._replace(unwritable=(since, since + HOUR) if can_store else (0, inf))
     return simulate(scenario, partial(Replicas, RECOMMENDED, troubles, seed), seed, V1_36)
 
 

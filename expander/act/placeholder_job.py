@@ -7,8 +7,8 @@ from typing import NamedTuple
 from expander.core.memory.placeholders import Placeholder
 from expander.core.model.marks import PLACEHOLDER_RESOURCES, STAGE_LABEL, fingerprint, marks
 from expander.core.model.request import HOSTNAME_LABEL
-from expander.core.placeholders.kinds import KINDS
 from expander.core.placeholders.planning import Wanted
+from expander.core.plan.kinds import KINDS
 from expander.core.syntax.json_values import Json, parse_json
 from expander.core.syntax.shapes import compact_json, read_whole
 
@@ -75,7 +75,7 @@ def job_of(wanted: Wanted, settings: JobSettings, owners: Sequence[Json] = ()) -
         **marks(placeholder.purpose, placeholder.stage, placeholder.group),
     }
     kind = KINDS[placeholder.kind]
-    may_go = "false" if kind.is_pinned else "true"
+    may_go = "false" if placeholder.is_pinned else "true"
     return {
         "apiVersion": "batch/v1",
         "kind": "Job",
@@ -149,7 +149,7 @@ def _pod(wanted: Wanted, settings: JobSettings, seconds: int) -> Json:
 
 def _affinity(placeholder: Placeholder) -> Json:
     required = "requiredDuringSchedulingIgnoredDuringExecution"
-    if not KINDS[placeholder.kind].is_pinned:
+    if not placeholder.is_pinned:
         # Its own pods have a Job's label too, so each needs a node to itself.
         shunned = [{"matchExpressions": [{"key": key, "operator": "Exists"}]} for key in _MARKS_A_WORKLOAD]
         terms = [

@@ -4,17 +4,16 @@ import logging
 import random
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from math import inf
 
 from expander.act.allowance import Allowance
 from expander.act.state_store import Stored, Unsaved, retrying_conflicts
-from expander.core.formats.summary import unread_text
-from expander.core.memory.memory import Memory
-from expander.core.memory.placeholders import Placeholder
+from expander.core.holds.view import View
+from expander.core.memory.series import is_worth_saving
 from expander.core.memory.sharing import worth_sharing
-from expander.core.memory.state import State, is_news
+from expander.core.memory.state import State, is_news, shared_facts
 from expander.core.model.snapshot import Snapshot
 from expander.kube.api import ApiError, KubeApi
 from expander.once import Once
@@ -32,14 +31,10 @@ _SECONDS_FOR_THE_LAST_WRITE = 5
 _ADVICE = {
     "missing": "does not exist. Create it empty, as the chart does",
     "forbidden": "may not be written. The missing permission is: patch on that ConfigMap",
-    "unreadable": "cannot be used as it is, and is being written anew",
+    "unreadable": "has flaws, and is being written anew. Its key unreadable.txt gets the old text",
     "newer": "is of a newer release, and is left as it is",
     "failed": "could not be written, and is being retried",
 }
-
-
-def _seen(memory: Memory) -> float:
-    return sum(day.seen for day in memory.accounts.days)
 
 
 class StateKeeper(Worker):
@@ -59,23 +54,42 @@ class StateKeeper(Worker):
         self._expander, self._recent, self._on_error = expander, recent, on_error
         self._give_way = give_way
         self._lock = threading.Lock()  # of `_stored`, and never held over the network
+        self._writing = threading.Lock()
         self._stored: Stored | None = None
+        self._has_read_books = False
         self._was_read = False
         self._has_said_names = False
         self._settled: object = None
         self._loop = 0.0  # when the latest status came
         self._last_try = (-inf, self._loop)
-        self._troubles, self._unread = Once(), Once()
+        self._troubles = Once()
 
     def saved_at(self) -> float | None:
         """When any replica or person last wrote it."""
         stored = self._stored
         return stored.state.saved_at if stored else None
 
-    def placeholders(self) -> Sequence[Placeholder]:
-        """As a replica that started now would find them."""
-        stored = self._stored
-        return stored.state.memory.placeholders if stored else ()
+    def store(self, step: Callable[[View], View | None]) -> bool:
+        """Makes a change only by storing it, so that no restart and no other replica can miss it.
+
+        False if `step` declines, or another writer was first. Raises ApiError if the state cannot be written.
+        """
+        with self._writing:
+            with self._lock:
+                stored, view = self._stored, step(self._expander.view())
+            if stored is None or stored.is_newer:
+                raise ApiError(f"it {_ADVICE['newer' if stored else 'missing']}", 404)
+            if view is None:
+                return False
+            try:
+                self._write(stored, view, self._unsaved(view, self._expander.clock()))
+            except ApiError as error:
+                if error.status != 409:
+                    raise
+                self._read_again()
+                return False
+            self._expander.state_changed(worth_sharing(view.memory, view.memory, view.now))
+            return True
 
     def offer(self, snapshot: Snapshot | None) -> None:
         """Takes in a revision at once, since a write that hangs must not delay a manual hold."""
@@ -96,20 +110,16 @@ class StateKeeper(Worker):
         now = self._expander.clock()
         stored = Stored.of(snapshot, now) if snapshot else None
         if stored and stored.state != State():
-            self._expander.state_changed(
-                worth_sharing(stored.state.memory, self._expander.view().memory, now)
-            )
-            self._recent.take_in(stored.state.decisions)
-            if not (unread := unread_text(stored.state)):
-                self._unread.forget()
-            elif self._unread.is_new():
-                log.warning("the state ConfigMap %s %s. They are kept as they are", self._name, unread)
+            state = stored.state if self._has_read_books else stored.cautious(now)
+            self._expander.state_changed(worth_sharing(state.memory, self._expander.view().memory, now))
+            self._recent.take_in(state.decisions)
+        self._has_read_books |= stored is not None and not stored.is_newer
         self._stored, self._was_read = stored, True
 
     def _save(self) -> None:
         try:
             if self._is_our_turn():
-                retrying_conflicts(_ATTEMPTS, self._read_again)(self._save_once)
+                retrying_conflicts(_ATTEMPTS, self._read_again)(self._save_in_turn)
         except ApiError as error:
             self._complain({403: "forbidden", 404: "missing"}.get(error.status or 0, "failed"), str(error))
         except Exception as error:
@@ -122,48 +132,53 @@ class StateKeeper(Worker):
         tried, loop = self._last_try
         return loop != self._loop or time.monotonic() - tried >= _USUAL_LOOP or self.stopped.is_set()
 
+    def _save_in_turn(self) -> None:
+        with self._writing:
+            self._save_once()
+
     def _save_once(self) -> None:
         with self._lock:  # or we might write over a revision that the view does not have yet
             stored, was_read, view = self._stored, self._was_read, self._expander.view()
-            decisions = self._recent.newest_first()
         if stored is None:
             return self._complain("missing") if was_read else None
         if stored.is_newer:
             return self._complain("newer", stored.flaw)
-        memory = replace(view.memory, status=None, written_at=0, replies=(), templates_read_at=None)
-        memory = replace(memory, templates=memory.trusted, claim=None)
-        inputs = (
-            stored.snapshot.revision,
-            replace(memory, accounts=memory.accounts.without_the_report()),
-            decisions,
-        )
-        has_unsaved_time = self.stopped.is_set() and _seen(memory) > _seen(stored.state.memory) + _USUAL_LOOP
-        if inputs == self._settled and not has_unsaved_time:
+        inputs = (stored.snapshot.revision, shared_facts(view.memory), self._recent.newest_first())
+        series, saved = view.memory.books.series, stored.state.memory.books.series
+        is_due = bool(stored.flaw) or stored.is_older
+        is_due |= is_worth_saving(series, saved, is_last_chance=self.stopped.is_set())
+        if inputs == self._settled and not is_due:
             return None
         if stored.flaw:
             self._complain("unreadable", stored.flaw)
-
-        give_way = self._give_way
-        give_way()
+        self._give_way()
         now = self._expander.clock()
-        shared = worth_sharing(memory, view.memory, now)
-        ours = replace(self._followed, memory=shared, decisions=decisions, unknown=stored.state.unknown)
         theirs = replace(stored.state, memory=worth_sharing(stored.state.memory, view.memory, now))
-        is_due = bool(stored.flaw) or has_unsaved_time or self._lacks_our_names(theirs)
-        if is_due or is_news(ours, theirs):
-            give_way()
-            unsaved = Unsaved.of(ours, view, ours.saved_by, now, give_way)
-            give_way()
+        is_due |= self._lacks_our_names(theirs)
+        if is_due or is_news(self._ours(view, now), theirs):
+            self._give_way()
+            unsaved = self._unsaved(view, now)
             if is_due or not unsaved.state.left_out or is_news(unsaved.state, theirs):
-                self._last_try = time.monotonic(), view.memory.written_at
-                written = Stored(unsaved.write(self._api, stored.snapshot), unsaved.state)
-                with self._lock:
-                    if self._stored is stored:  # else the watch was quicker
-                        self._stored = written
+                self._write(stored, view, unsaved)
         self._settled, self._has_said_names = inputs, True
         if not stored.flaw and self._troubles.forget():
             log.info("the state ConfigMap %s works again", self._name)
         return None
+
+    def _ours(self, view: View, now: float) -> State:
+        shared = worth_sharing(view.memory, view.memory, now)
+        return replace(self._followed, memory=shared, decisions=self._recent.newest_first())
+
+    def _unsaved(self, view: View, now: float) -> Unsaved:
+        return Unsaved.of(self._ours(view, now), view, self._followed.saved_by, now, self._give_way)
+
+    def _write(self, stored: Stored, view: View, unsaved: Unsaved) -> None:
+        self._give_way()
+        self._last_try = time.monotonic(), view.memory.written_at
+        written = unsaved.write(self._api, stored)
+        with self._lock:
+            if self._stored is stored:  # else the watch was quicker
+                self._stored = written
 
     def _lacks_our_names(self, theirs: State) -> bool:
         """Said once, since during a rollout the replicas may differ."""

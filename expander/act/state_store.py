@@ -5,19 +5,25 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import tenacity
+from msgspec import structs
 
-from expander.core.formats.accounts import ACCOUNTS_KEY, accounts_text
-from expander.core.formats.state import STATE_KEY, SUMMARY_KEY, NewerState, read_state
+from expander.core.formats.state import BOOKS_KEY, SUMMARY_KEY, NewerState, is_waste_unknown, read_state
 from expander.core.formats.state_size import fitted
+from expander.core.formats.state_v1 import ACCOUNTS_KEY
 from expander.core.formats.summary import summary_text
 from expander.core.holds.view import View
 from expander.core.memory.sharing import without_future_times
 from expander.core.memory.state import State
+from expander.core.memory.timing import DAY
 from expander.core.model.snapshot import Snapshot
-from expander.core.syntax.problems import InputError
+from expander.core.syntax.text import some_of
 
 if TYPE_CHECKING:  # `check` imports this file, and the kubernetes client takes long to import
     from expander.kube.api import KubeApi
+
+
+_ASIDE_KEY = "unreadable.txt"
+_MOST_BYTES_ASIDE = 256 * 1024
 
 
 class Stored(NamedTuple):
@@ -33,10 +39,28 @@ class Stored(NamedTuple):
     def of(cls, snapshot: Snapshot, now: float) -> "Stored":
         try:
             state = read_state(snapshot.data)
-        except InputError as error:
-            return cls(snapshot, State(), str(error), isinstance(error, NewerState))
+        except NewerState as error:
+            return cls(snapshot, State(), str(error), is_newer=True)
         usable = without_future_times(state, now)
-        return cls(snapshot, usable, "" if usable == state else "some of its times are far in the future")
+        flaws = [f"{key}: {flaw}" for key, its in state.flaws.items() for flaw in its]
+        flaws += ["some of its times are far in the future"] * (usable != state)
+        return cls(snapshot, usable, some_of(flaws, 2, "; "))
+
+    @property
+    def is_older(self) -> bool:
+        return ACCOUNTS_KEY in self.snapshot.data or (
+            self.state.saved_at is not None and BOOKS_KEY not in self.snapshot.data
+        )
+
+    def cautious(self, now: float) -> State:
+        """For a reader who has no books of its own: if the waste is unknown, the brake is on for a day."""
+        memory = self.state.memory
+        books = (
+            structs.replace(memory.books, paused_until=now + DAY)
+            if is_waste_unknown(self.state)
+            else memory.books
+        )
+        return replace(self.state, memory=replace(memory, books=books))
 
 
 class Unsaved(NamedTuple):
@@ -47,17 +71,20 @@ class Unsaved(NamedTuple):
     def of(
         cls, state: State, view: View, writer: str, now: float, give_way: Callable[[], object] = lambda: None
     ) -> "Unsaved":
-        cut, text = fitted(replace(state, saved_at=now, saved_by=writer), view.policy, give_way)
-        accounts = accounts_text(cut.memory.accounts, cut.unknown)
-        return cls(cut, {SUMMARY_KEY: summary_text(view, cut, now), STATE_KEY: text, ACCOUNTS_KEY: accounts})
+        cut, data = fitted(replace(state, saved_at=now, saved_by=writer, flaws={}), view.policy, give_way)
+        return cls(cut, {SUMMARY_KEY: summary_text(view, cut, now), **data})
 
-    def write(self, api: "KubeApi", over: Snapshot) -> Snapshot:
+    def write(self, api: "KubeApi", over: Stored) -> Stored:
         """Raises ApiError, with status 409 if the object has changed since `over`.
 
         A patch of our keys leaves the rest, and so every field that Helm or Argo CD owns, as it is.
         """
-        body = {"metadata": {"resourceVersion": over.revision}, "data": self.data}
-        return Snapshot.of_configmap(api.call("PATCH", api.namespaced(f"configmaps/{over.name}"), body=body))
+        old, data = over.snapshot, {**self.data, ACCOUNTS_KEY: None}
+        if broken := "".join(f"{key}:\n{old.data[key]}\n" for key in over.state.flaws):
+            data[_ASIDE_KEY] = broken.encode(errors="replace")[:_MOST_BYTES_ASIDE].decode(errors="ignore")
+        body = {"metadata": {"resourceVersion": old.revision}, "data": data}
+        written = api.call("PATCH", api.namespaced(f"configmaps/{old.name}"), body=body)
+        return Stored(Snapshot.of_configmap(written), self.state)
 
 
 def retrying_conflicts(attempts: int, read_again: Callable[[], None]) -> tenacity.Retrying:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:  # the kubernetes client takes long to import
 
 T = TypeVar("T")
 
+WRITTEN_ANEW = "A running replica writes it anew within seconds."
 _BY_LABEL = {"labelSelector": "app.kubernetes.io/name=priority-expander,app.kubernetes.io/component=state"}
 
 
@@ -99,10 +100,7 @@ class Cluster:
         except Unreachable:
             raise
         except InputError as error:
-            click.echo(
-                f"{click.style('warning', fg='yellow', bold=True)}: no live prices: {printable(str(error))}",
-                err=True,
-            )
+            warn(f"no live prices: {error}")
             return NO_PRICES
 
     def nodes(self) -> Mapping[str, Node]:
@@ -140,10 +138,8 @@ class Cluster:
             stored = self._find_state()
         except InputError as error:
             return error
-        if stored.flaw and stored.state == State():
-            advice = (
-                "Use that release." if stored.is_newer else "A running replica writes it anew within seconds."
-            )
+        if stored.flaw and replace(stored.state, flaws={}) == State():
+            advice = "Use that release." if stored.is_newer else WRITTEN_ANEW
             return InputError(
                 f"the state in ConfigMap {stored.snapshot.name} cannot be read: {stored.flaw}. {advice}"
             )
@@ -180,6 +176,10 @@ class Cluster:
         if others := sorted({item["metadata"]["namespace"] for item in items} - {self.api.namespace}):
             return f"There is one in {some_of(others)}: give --namespace."
         return "See --namespace and --state-configmap, and the chart's value state.enabled."
+
+
+def warn(message: str) -> None:
+    click.echo(f"{click.style('warning', fg='yellow', bold=True)}: {printable(message)}", err=True)
 
 
 def _was_given(flag: str) -> bool:

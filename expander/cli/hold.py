@@ -5,23 +5,23 @@ from typing import Any
 
 import click
 
-from expander.cli.cluster import Cluster
+from expander.cli.cluster import Cluster, warn
 from expander.cli.options import format_flag, reader_flags
 from expander.cli.status import hold_json
 from expander.cli.steering import selected_groups, selection_flags, steer
 from expander.core.formats.story import where_nodes_go
 from expander.core.formats.summary import hold_text
-from expander.core.holds.changes import after_hold, after_holding_moves
+from expander.core.holds.changes import after_hold
 from expander.core.holds.listing import listed_holds
 from expander.core.holds.view import View
-from expander.core.memory.accounts import MoveHold
-from expander.core.memory.manual import ManualHold, Selection
+from expander.core.memory.manual import MOVING_BACK, ManualHold, Selection
 from expander.core.memory.timing import LONGEST_HOLD
 from expander.core.syntax.durations import format_duration, parse_duration, time_text
 from expander.core.syntax.problems import InputError
 from expander.core.syntax.text import printable
 
 _LONGEST_REASON = 500
+_WHAT_GOES_ON = "An open round lets its room go. The autoscaler's own scale-down goes on."
 
 
 def _length(text: str) -> float:
@@ -61,37 +61,20 @@ def hold(
     if len(reason) > _LONGEST_REASON:
         raise click.UsageError(f"--reason may have at most {_LONGEST_REASON} characters")
 
-    if of_moving:
-        _hold_moving(Cluster(**flags), length, reason.strip(), output_format)
-        return
+    selection = selections[0] if selections else MOVING_BACK
 
     def change(view: View, now: float) -> View:
-        selected_groups(selections[0], view)
-        return after_hold(view, ManualHold(selections[0], now, now + length, reason.strip()))
+        if selections:
+            selected_groups(selection, view)
+        return after_hold(view, ManualHold(selection, now, now + length, reason.strip()))
 
     view = steer(Cluster(**flags), change).after
     made = max((each for each in listed_holds(view) if each.is_manual), key=lambda each: each.since)
+    if of_moving and view.policy and not view.policy.move_back:
+        warn("the policy has no moveBack.")
     if output_format == "json":
-        click.echo(json.dumps({"hold": hold_json(made)}, indent=2))
-    else:
-        click.echo(
-            printable(hold_text(made, f"for {format_duration(length)}, until {time_text(made.until)}"))
-        )
-        for line in where_nodes_go(view):
-            click.echo(printable(line))
-
-
-def _hold_moving(cluster: Cluster, length: float, reason: str, output_format: str) -> None:
-    view = steer(
-        cluster, lambda view, now: after_holding_moves(view, MoveHold(now, now + length, reason))
-    ).after
-    since, until = time_text(view.now), time_text(view.now + length)
-    if view.policy and not view.policy.move_back:
-        click.echo(f"{click.style('warning', fg='yellow', bold=True)}: the policy has no moveBack.", err=True)
-    if output_format == "json":
-        click.echo(json.dumps({"moveBackHold": {"since": since, "until": until, "cause": reason}}, indent=2))
-    else:
-        click.echo(
-            f"Moving back is held for {format_duration(length)}, until {until}. An open round lets its room go."
-            " A drain that has begun goes on, and so does the autoscaler's own scale-down."
-        )
+        click.echo(json.dumps({"moveBackHold" if of_moving else "hold": hold_json(made)}, indent=2))
+        return
+    click.echo(printable(hold_text(made, f"for {format_duration(length)}, until {time_text(made.until)}")))
+    for line in [_WHAT_GOES_ON] if of_moving else where_nodes_go(view):
+        click.echo(printable(line))

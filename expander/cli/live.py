@@ -1,25 +1,28 @@
 """The view that the replicas have, built from the cluster's ConfigMaps by the functions that they use."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
+from msgspec import structs
+
 from expander.cli.cluster import Cluster, Unreachable
+from expander.core.books.entries import after_booked_status, with_books
+from expander.core.books.rates import each_second
 from expander.core.cluster.status import Status
+from expander.core.formats.report import known_until
 from expander.core.holds.changes import (
     after_edit,
     after_losing_policy,
     after_merge,
     after_prices,
-    after_status,
     first_view,
 )
 from expander.core.holds.view import View
 from expander.core.memory.memory import Memory
+from expander.core.memory.series import extended
 from expander.core.memory.sharing import worth_sharing
-from expander.core.memory.timing import HOUR
 from expander.core.policy.policy import Policy
 from expander.core.policy.prices import NO_PRICES, PriceList
-from expander.core.syntax.durations import format_duration
-from expander.core.syntax.json_values import Json
 from expander.core.syntax.problems import InputError
 
 
@@ -51,29 +54,30 @@ def read_live(cluster: Cluster) -> Live:
     return Live(policy, status, problems)
 
 
-def why_nobody_follows(cluster: Cluster, status: Status | None) -> str | None:
-    """A state outlasts its replicas, as after a rollback to a release that has none."""
-    from expander.sources.kube.installation import our_programs
-
-    snapshot, state, *_ = cluster.stored()
-    if not state.configmap:
+def problem_of_the_state(cluster: Cluster) -> str | None:
+    """Raises InputError if there is no state."""
+    stored = cluster.stored()
+    if stored.flaw:
+        return f"the state has flaws, and is used as far as it can be read: {stored.flaw}"
+    if not stored.state.configmap:
         return "no replica has written the state yet, so perhaps none reads it. Are they running, and may they write it?"
-    nobody = "no replica follows this state, so its holds are not obeyed"
-    ours = our_programs(cluster.api)
-    if ours and not any(
-        snapshot.name in " ".join(each.words) or _may_name_it_elsewhere(each.container) for each in ours
-    ):
-        return f"{nobody}: Deployment {ours[0].name} has no --state-configmap={snapshot.name}."
-    seen = {group: past.progress.seen for group, past in state.memory.histories.items() if past.progress.seen}
-    has_missed = status and any(seen[g].ready != each.ready for g, each in status.groups.items() if g in seen)
-    if has_missed and (age := cluster.now() - (state.saved_at or 0)) > 2 * HOUR:  # a replica writes each hour
-        return f"likely {nobody}: none has written it for {format_duration(age)}, though groups have changed."
     return None
 
 
-def _may_name_it_elsewhere(container: Json) -> bool:
-    names = (each["name"] for each in container.get("env", ()))
-    return "PRIORITY_EXPANDER_STATE_CONFIGMAP" in names or "envFrom" in container
+def current_view(cluster: Cluster, live: Live) -> View:
+    """With the books up to now, if no group has changed since they were stored: the replicas then write only hourly."""
+    state, now, policy = cluster.state(), cluster.now(), live.policy
+    if policy and not state.configmap:  # without a replica, nobody holds a group that fails
+        policy = replace(policy, failover=None)
+    view = view_of(state.memory, policy, live.status, now, cluster.prices())
+    books = view.memory.books
+    is_unchanged = all(
+        past.progress.seen == state.memory.past(g).progress.seen for g, past in view.memory.histories.items()
+    )
+    if view.policy and view.status and books.series and is_unchanged and known_until(books.series, now) < now:
+        series = extended(books.series, each_second(view), books.series[-1].end, now)
+        return with_books(view, structs.replace(books, series=series))
+    return view
 
 
 def view_of(
@@ -87,4 +91,4 @@ def view_of(
         view = after_edit(view, policy, now)
     elif shared.edit:  # enough to tell which groups are held
         view = after_losing_policy(view, Policy(failover=shared.edit.failover))
-    return after_status(view, status, now)
+    return after_booked_status(view, status, now)

@@ -10,14 +10,14 @@ from expander.cli.cluster import Cluster
 from expander.cli.options import format_flag, reader_flags
 from expander.cli.status import hold_json
 from expander.cli.steering import selected_groups, selection_flags, steer
-from expander.core.formats.moving import moving
+from expander.core.formats.moving import why_it_waits
 from expander.core.formats.story import where_nodes_go
 from expander.core.formats.summary import hold_text, time_left_text
-from expander.core.holds.changes import after_holding_moves, after_release
+from expander.core.holds.changes import after_release
 from expander.core.holds.listing import listed_holds
 from expander.core.holds.view import View
-from expander.core.memory.accounts import MoveHold
-from expander.core.memory.manual import Selection
+from expander.core.memory.manual import MOVING_BACK, Selection
+from expander.core.moving.pauses import hold_on_moving
 from expander.core.syntax.text import printable, some_of
 
 
@@ -61,16 +61,13 @@ def release(
         return
     lines = [f"No longer held: {some_of(freed, 20)}." if freed else "No group was freed."]
     lines += [hold_text(each, time_left_text(each, after.now)) for each in left] or ["Nothing is held."]
-    if (of_moves := after.memory.accounts.move_hold) and after.now < of_moves.until:
-        lines.append("Moving back is still held. `release --move-back` ends that.")
     for line in (*lines, *where_nodes_go(after)):
         click.echo(printable(line))
 
 
 def _release_moving(cluster: Cluster, output_format: str) -> None:
-    before, after = steer(cluster, lambda view, now: after_holding_moves(view, MoveHold(now, now)))
-    was_held = (hold := before.memory.accounts.move_hold) is not None and after.now < hold.until
-    waits = moving(after, after.now).waits
+    before, after = steer(cluster, lambda view, now: _released(view, MOVING_BACK, now))
+    was_held, waits = hold_on_moving(before, after.now) is not None, why_it_waits(after, after.now)
     if output_format == "json":
         click.echo(json.dumps({"wasHeld": was_held, "moveBackWaits": waits or None}, indent=2))
         return
@@ -83,7 +80,7 @@ def _released(view: View, selection: Selection, now: float) -> View:
     """A hold can always be ended with the words that made it, even if they select no group any more."""
     holds = view.memory.manual_holds
     same = [each for each in holds if each.selection == selection and each.is_in_force(now)]
-    if not same:
+    if not same and selection != MOVING_BACK:
         selected_groups(selection, view)
     # A group that has left the status still has a say in its class.
     groups = [

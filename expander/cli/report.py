@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from expander.cli.cluster import Cluster
+from expander.cli.cluster import Cluster, warn
+from expander.cli.live import current_view, problem_of_the_state, read_live
 from expander.cli.options import format_flag, reader_flags
 from expander.cli.table import print_table
 from expander.core.formats.report import ReportJson, UsageJson, report_csv, report_json, tier_label
@@ -21,7 +22,10 @@ from expander.core.memory.timing import REPORT_DAYS
 def report(days: int, output_format: str, **flags: Any) -> None:
     """Show node-hours and money by tier and by day, what outages cost, and what moving back saved."""
     cluster = Cluster(**flags)
-    figures = report_json(cluster.stored().state.memory.accounts.days, days, cluster.now())
+    if problem := problem_of_the_state(cluster):
+        warn(problem)
+    view = current_view(cluster, read_live(cluster))
+    figures = report_json(view.memory.books.series, days, view.now)
     if output_format == "json":
         click.echo(json.dumps(figures, indent=2))
     elif output_format == "csv":
@@ -38,13 +42,14 @@ def _print(figures: ReportJson) -> None:
     click.echo()
     print_table([["TIER", "NODE-HOURS", "COST"], *by_tier])
 
-    rows = [["DAY", "NODE-HOURS", "COST", "SPOT", "OUTAGES", "SAVED", "WASTED", "UNKNOWN"]]
+    rows = [["DAY", "NODE-HOURS", "COST", "SPOT", "OUTAGES", "SAVED", "RESTARTS", "WASTED", "UNKNOWN"]]
     first = next(position for position, day in enumerate(figures["days"]) if day["total"])
     for day in figures["days"][first:]:
         unknown = f"{day['unknownHours']:.1f} h" if day["unknownHours"] >= 0.1 else "-"
         spot = "?" if day["spotShare"] is None else f"{day['spotShare']:.0%}"
         wasted = "?" if day["wastedNodeHours"] is None else f"{day['wastedNodeHours']:,.1f} h"
-        extras = (_money_or_hours(day["outages"]), _money_or_hours(day["savedByMovingBack"]))
+        restarts = "?" if day["restartedPods"] is None else str(day["restartedPods"])
+        extras = (_money_or_hours(day["outages"]), _money_or_hours(day["savedByMovingBack"]), restarts)
         rows.append([day["day"], *_cells(day["total"]), spot, *extras, wasted, unknown])
     click.echo()
     print_table(rows)

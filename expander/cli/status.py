@@ -1,34 +1,29 @@
 """`status`: are we on the best tier, what is held, and what did the fallback cost?"""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 import click
 from msgspec import to_builtins
 
 from expander.cli.cluster import Cluster
-from expander.cli.live import read_live, view_of, why_nobody_follows
+from expander.cli.live import current_view, problem_of_the_state, read_live
 from expander.cli.options import format_flag, reader_flags
 from expander.cli.table import print_table
 from expander.core.formats.decision_text import decision_text, why_lower
 from expander.core.formats.diversions import diverted_text
-from expander.core.formats.moving import moving, spending_text
-from expander.core.formats.story import story
+from expander.core.formats.situation import PlaceholderJson, situation_json
 from expander.core.formats.summary import (
     hold_text,
     left_out_lines,
     opening_lines,
-    placeholder_text,
-    placeholders_to_show,
     time_left_text,
 )
 from expander.core.holds.listing import ListedHold, listed_holds
 from expander.core.holds.view import View
-from expander.core.memory.brake import brake_of
 from expander.core.memory.memory import Memory
-from expander.core.memory.placeholders import Placeholder
 from expander.core.memory.state import State
-from expander.core.memory.timing import HOUR
 from expander.core.model.digest import Digest
 from expander.core.syntax.durations import format_duration, time_text
 from expander.core.syntax.json_values import Json
@@ -46,14 +41,14 @@ def status(output_format: str, **flags: Any) -> None:
     """
     cluster = Cluster(**flags)
     state = cluster.state()
-    policy, autoscaler, problems = read_live(cluster)
-    now = cluster.now()
-    view = view_of(state.memory, policy, autoscaler, now, cluster.prices())
-    if autoscaler and view.status is None:
+    live = read_live(cluster)
+    view, problems = current_view(cluster, live), live.problems
+    now = view.now
+    if live.status and view.status is None:
         age = format_duration(now - view.memory.written_at)
         problems.append(f"the autoscaler last wrote its status {age} ago. Is it running?")
     try:
-        problems += filter(None, [why_nobody_follows(cluster, autoscaler)])
+        problems += filter(None, [problem_of_the_state(cluster)])
     except InputError as error:
         problems.append(f"{error} Without the state, earlier failures and manual holds are unknown.")
 
@@ -85,35 +80,26 @@ def call_json(digest: Digest, memory: Memory) -> Json:
 
 
 def _status_json(view: View, state: State, now: float) -> Json:
-    tiers, ledger = view.top, view.memory.ledger
-    cost, rank = ledger.cost(now), tiers.open_rank
-    move, brake = moving(view, now), brake_of(view.memory, now)
-    is_priced = cost.node_hours > cost.unpriced_node_hours or bool(
-        view.ranking.policy.prices or view.memory.prices.prices
-    )
+    """The page's situation, with times as text."""
+    tiers, rank, situation = view.top, view.top.open_rank, situation_json(view, now)
     return {
+        **situation,
         "time": time_text(now),
-        "story": story(view, now).sentences,
+        "story": situation["story"]["sentences"],
+        "fallback": {
+            **situation["fallback"],
+            "nodes": view.memory.books.fallback.running,
+            "until": time_text(situation["fallback"]["until"]),
+        },
+        "placeholders": [
+            {**each, **{key: time and time_text(time) for key, time in _times_of(each).items()}}
+            for each in situation["placeholders"]
+        ],
+        "placeholderSpending": situation["allowance"],
         "bestTier": _tier_name(view, tiers.best_rank),
         "openTier": None if rank is None else _tier_name(view, rank),
         "nodesBelowBestTier": _nodes_below_the_best_tier(view),
-        "fallback": {
-            "nodes": dict(ledger.fallback),
-            "nodeHours": round(cost.node_hours, 4),
-            "unpricedNodeHours": round(cost.unpriced_node_hours, 4),
-            "cost": round(cost.money, 4) if is_priced else None,
-            "extraCost": round(cost.extra_money, 4) if is_priced else None,
-        },
         "holds": [hold_json(hold) for hold in listed_holds(view)],
-        "placeholders": [_placeholder_json(each) for each in placeholders_to_show(view, now)],
-        "moveBackWaits": move.waits or None,
-        "nodesToMove": move.nodes,
-        "placeholderSpending": {
-            "wastedNodeHours": round(brake.wasted / HOUR, 4),
-            "reservedNodeHours": round(brake.reserved / HOUR, 4),
-            "allowedNodeHours": round(brake.allowance / HOUR, 4),
-            "paused": brake.is_on(now),
-        },
         "groups": _groups_json(view),
         "lastCall": call_json(state.decisions[0], view.memory) if state.decisions else None,
         "savedAt": None if state.saved_at is None else time_text(state.saved_at),
@@ -121,18 +107,27 @@ def _status_json(view: View, state: State, now: float) -> Json:
     }
 
 
-def _placeholder_json(placeholder: Placeholder) -> Json:
-    return {
-        "name": placeholder.name,
-        "purpose": placeholder.purpose,
-        "group": placeholder.group,
-        "pods": placeholder.pods,
-        "why": placeholder.why,
-        "made": time_text(placeholder.made),
-        "ended": time_text(placeholder.ended) if placeholder.result else None,
-        "result": placeholder.result,
-        "detail": placeholder.detail,
-    }
+def _times_of(placeholder: PlaceholderJson) -> dict[str, float | None]:
+    return {"made": placeholder["made"], "until": placeholder["until"], "ended": placeholder["ended"]}
+
+
+def _placeholder_lines(placeholders: list[PlaceholderJson], now: float) -> Iterator[str]:
+    """One line says how moving back stands, so its placeholders are told only if they went wrong."""
+    for each in placeholders:
+        if each["purpose"] == "move-back" and each["result"] not in (
+            "failed",
+            "not-ordered",
+            "lost",
+            "refused",
+            "shadow",
+        ):
+            continue
+        state = (
+            "is open"
+            if each["ended"] is None
+            else f"ended as {each['result']} {format_duration(max(0, now - each['ended']))} ago"
+        )
+        yield f"Placeholder {each['name']} {state}. {each['why']} {each['detail']}".strip()
 
 
 def _tier_name(view: View, rank: int) -> str | None:
@@ -183,17 +178,17 @@ def _print_status(view: View, state: State, now: float) -> None:
         lines.append("No call from the autoscaler is recorded. It calls only when it is about to add nodes.")
     holds = [hold_text(hold, time_left_text(hold, now)) for hold in listed_holds(view)]
     lines += ["", *(holds or ["Nothing is held."])]
-    move = moving(view, now)
-    about = (
-        move.progress * (move.progress not in lines),
-        move.waits and f"Moving back waits. {move.waits}",
-        spending_text(view, now),
-    )
-    placeholders = [
-        *filter(None, about),
-        *(placeholder_text(each, now) for each in placeholders_to_show(view, now)),
+    situation = situation_json(view, now)
+    waits = situation["moveBackWaits"] and f"Moving back waits. {situation['moveBackWaits']}"
+    about = [
+        situation["moveBackProgress"],
+        waits,
+        *situation["moveBackStays"],
+        situation["placeholderSpending"],
     ]
-    for line in (*lines, *([""] if placeholders else []), *placeholders, *left_out_lines(state)):
+    about += _placeholder_lines(situation["placeholders"], now)
+    moving = [line for line in about if line and line not in lines]
+    for line in (*lines, *([""] if moving else []), *moving, *left_out_lines(state)):
         click.echo(printable(line))
 
     rows = [["TIER", "GROUP", "TARGET", "READY", "MAX", "BOOT", "NOTE"]]

@@ -5,11 +5,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import click
-from msgspec import structs
 
 from expander.act.state_store import Unsaved, retrying_conflicts
-from expander.cli.cluster import Cluster
-from expander.cli.live import read_live, view_of, why_nobody_follows
+from expander.cli.cluster import WRITTEN_ANEW, Cluster, warn
+from expander.cli.live import problem_of_the_state, read_live, view_of
 from expander.cli.options import F
 from expander.core.formats.history import StoredHold
 from expander.core.holds.view import View
@@ -71,12 +70,20 @@ def steer(cluster: Cluster, change: Callable[[View, float], View]) -> Steered:
 
     name = cluster.stored().snapshot.name
     policy, status, problems = read_live(cluster)
-    problems += filter(None, [why_nobody_follows(cluster, status)])
+    problems += filter(None, [problem_of_the_state(cluster)])
     for problem in problems:
-        click.echo(f"{click.style('warning', fg='yellow', bold=True)}: {printable(problem)}", err=True)
+        warn(problem)
 
     def attempt() -> Steered:
-        snapshot, state, *_ = cluster.stored()
+        stored = cluster.stored()
+        state = stored.state
+        if state.flaws:
+            raise InputError(f"nothing was changed, since the state has flaws: {stored.flaw}. {WRITTEN_ANEW}")
+        if stored.is_older:  # in today's format they would no longer read it
+            raise InputError(
+                "nothing was changed, since the replicas are of an older release. Upgrade them, or run this command in"
+                " one of them with kubectl exec."
+            )
         now = max([cluster.now(), *(time + _AN_INSTANT for time in _times_of_people(state.memory))])
         before = view_of(state.memory, policy, status, now)
         after = change(before, now)
@@ -86,7 +93,7 @@ def steer(cluster: Cluster, change: Callable[[View, float], View]) -> Steered:
                 " groups with one pattern."
             )
         ours = replace(state, memory=_with_holds_and_releases(state.memory, after.memory))
-        Unsaved.of(ours, after, "a person", now).write(cluster.api, snapshot)
+        Unsaved.of(ours, after, "a person", now).write(cluster.api, stored)
         return Steered(before, after)
 
     try:
@@ -107,7 +114,6 @@ def _holds_in_force(view: View) -> int:
 def _times_of_people(memory: Memory) -> Iterable[float]:
     """A new hold or release must come after these, whatever the clocks of those who made them."""
     yield from (hold.released_at or hold.since for hold in memory.manual_holds)
-    yield from (hold.since for hold in [memory.accounts.move_hold] if hold)
     yield from (past.released_at for past in memory.histories.values() if past.released_at)
 
 
@@ -122,9 +128,7 @@ def _with_holds_and_releases(stored: Memory, changed: Memory) -> Memory:
         for group, past in changed.histories.items()
         if past.released_at is not None
     }
-    accounts = structs.replace(stored.accounts, move_hold=changed.accounts.move_hold)
-    histories = {**stored.histories, **released}
-    return replace(stored, manual_holds=changed.manual_holds, histories=histories, accounts=accounts)
+    return replace(stored, manual_holds=changed.manual_holds, histories={**stored.histories, **released})
 
 
 def _what_exists(selection: Selection, view: View) -> str:

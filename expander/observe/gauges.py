@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from itertools import islice
 
-from expander.core.formats.moving import is_due
+from expander.core.books.brake import brake_of
+from expander.core.formats.moving import is_due, nodes_to_move
 from expander.core.holds.view import View
-from expander.core.memory.brake import brake_of
-from expander.core.placeholders.move_sources import sources_of
-from expander.core.placeholders.move_steps import nodes_to_move
+from expander.core.moving.sources import sources_of
 from expander.observe.metrics import MOST_LABEL_VALUES, OTHER, Metrics
 from expander.service.expander import Expander
 from expander.service.readiness import Readiness
@@ -76,17 +75,25 @@ def add_gauges(
     of_cluster("move_back_due", "1 while there are nodes to move, and a better group could grow.", is_due)
     of_cluster(
         "unused_placeholder_node_seconds_total",
-        "The lives of nodes that placeholders bought, and that were not seen to be used.",
-        lambda view, _: view.memory.accounts.wasted,
+        "The lives of nodes that placeholders bought, and on which no real pod was seen.",
+        lambda view, _: view.memory.books.tally.wasted,
     )
-    of_cluster("saved_cost_total", "What moving back has saved.", lambda view, _: view.memory.accounts.saved)
+    most_saved = 0.0
+
+    def saved(view: View, _: float) -> float:
+        """A counter must not fall, so it stands still while new room costs more than has been saved."""
+        nonlocal most_saved
+        most_saved = max(most_saved, sum(each.moved.money for each in view.memory.books.series))
+        return most_saved
+
+    of_cluster("saved_cost_total", "What moving back has saved, less what it has bought.", saved)
     metrics.gauge(
         "prices_timestamp_seconds", "When the live prices were fetched.", lambda: _prices_time(expander)
     )
     of_cluster(
         "placeholders_paused",
         "1 while the brake lets placeholders buy no node.",
-        lambda view, now: brake_of(view.memory, now).is_on(now),
+        lambda view, now: bool(brake_of(view.memory, now).why_on),
     )
 
 
@@ -99,7 +106,7 @@ def _prices_time(expander: Expander) -> float | None:
 
 
 def _moved_nodes(view: View) -> Series:
-    return (dict.fromkeys(sources_of(view), 0) | dict(view.memory.accounts.moved)).items()
+    return (dict.fromkeys(sources_of(view), 0) | dict(view.memory.books.tally.moved)).items()
 
 
 def _failover_active(view: View) -> Series:
@@ -131,7 +138,7 @@ def _hourly_cost(view: View) -> Series:
     for group, name, target in (
         _classes_of_groups(view) if view.ranking.policy.prices or view.memory.prices.prices else ()
     ):
-        if (price := view.ranking.hourly_price(group)) is not None:
+        if (price := view.price_of(group)) is not None:
             totals[name] = totals.get(name, 0) + float(price * target)
     return totals.items()
 
@@ -143,6 +150,6 @@ def _boot_seconds(view: View) -> Series:
 def _fallback_nodes(view: View) -> Series:
     """Groups below the best tier start at 0, since Prometheus sees no increase in a series that starts higher."""
     below = (groups for rank, groups in view.top.groups_by_rank.items() if rank > 0)
-    ordered = view.memory.ledger.ordered
+    ordered = view.memory.books.fallback.ordered
     zeros = ((group, 0) for groups in below for group in groups if group not in ordered and view.status)
     return [*sorted(ordered.items()), *zeros]

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
+from expander.core.books.entries import after_booked_status
 from expander.core.cluster.node_cache import NodeView
 from expander.core.cluster.status import Status
 from expander.core.config.files import validate_file
@@ -20,7 +21,7 @@ from expander.core.decide.tie_breakers import BUILT_IN_TIE_BREAKERS
 from expander.core.decide.tie_breakers.context import StepFunction
 from expander.core.formats.inputs import Inputs
 from expander.core.formats.reply import Source
-from expander.core.holds.changes import after_merge, after_prices, after_status, first_view
+from expander.core.holds.changes import after_merge, after_prices, first_view
 from expander.core.holds.view import View
 from expander.core.memory.memory import Memory
 from expander.core.model.decision import Shortlist, pass_through
@@ -93,7 +94,7 @@ class Expander:
                 self.view()
 
     def status_changed(self, status: Status | None) -> None:
-        self.change(lambda view: after_status(view, status, self.clock()))
+        self.change(lambda view: after_booked_status(view, status, self.clock()))
 
     def state_changed(self, shared: Memory) -> None:
         self.change(lambda view: after_merge(view, shared, self.clock()))

@@ -14,7 +14,7 @@ from benchmarks.simulation.burst import PODS, SHORT_TIMEOUT, Burst
 from benchmarks.simulation.cloud import ON_DEMAND, ON_DEMAND_GROUP, Failure, Outage, spot_groups
 from benchmarks.simulation.cluster import Scenario, simulate
 from benchmarks.simulation.contenders import AUTO, BUILT_IN, FIXED
-from benchmarks.simulation.ours import Ours, WithoutAccounts
+from benchmarks.simulation.ours import Ours, WithoutBooks
 from benchmarks.simulation.picture import draw
 from benchmarks.simulation.pods import Pod
 from benchmarks.simulation.settings import RELEASES, V1_31, V1_36
@@ -136,7 +136,7 @@ def test_skipping_repeated_statuses_changes_no_decision(settings, case, release)
     scenario = replace(stream.CASES[case](Random(1)), length=2 * HOUR)
     quick, unhurried = (
         simulate(scenario, partial(each, f"failover: {settings}"), 0, release)
-        for each in (WithoutAccounts, Unhurried)
+        for each in (WithoutBooks, Unhurried)
     )
     assert quick.failed_attempts
     assert quick.scale_ups == unhurried.scale_ups

@@ -142,7 +142,8 @@ def test_the_survey_finds_in_the_listing_what_cannot_move():
         def act(self, scheduler, now):
             super().act(scheduler, now)
             self.listing = listing = self.listing or Listing(self._cloud, scheduler)
-            nodes = listing.nodes(now)
+            listing.now = now
+            nodes = listing.nodes()
             taints.update(taint.key for node in nodes for taint in node.taints)
             if now == 28 * MINUTE:
                 (spot,) = (node for node in nodes if node.labels["node-group"] == "spot-a")
@@ -151,7 +152,7 @@ def test_the_survey_finds_in_the_listing_what_cannot_move():
                     (False, True),
                 ]
                 better = BetterGroup("spot-a", spot, neighbours=listing.pods_on(spot.name))
-                survey = Survey([better], listing.budgets(), listing.volumes())
+                survey = Survey([better], listing.budgets(), {each.claim: each for each in listing.volumes()})
                 found.extend(
                     survey.of(node, listing.pods_on(node.name)) for node in nodes if node is not spot
                 )

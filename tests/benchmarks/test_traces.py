@@ -129,7 +129,7 @@ def test_a_bad_file_is_named(traces, text):
 def test_the_report_agrees_with_the_models_bill(traces):
     scenario = scenario_of(read_traces(traces)[0], Load("staying", 12))
     run = simulate(scenario, partial(Restful, RECOMMENDED + PRICES), 0, V1_36)
-    report = report_json(run.expander.view.memory.accounts.days, 1, run.ended)
+    report = report_json(run.expander.view.memory.books.series, 1, run.ended)
     assert report["total"]["cost"] == pytest.approx(run.bill / HOUR, rel=0.03)
     assert 0 < report["outages"]["cost"] < report["savedByMovingBack"]["cost"] < 12 * 2 * 6
 

@@ -86,7 +86,7 @@ class Sharing:
 
     def failed_groups(self):
         groups = self.state().get("groups", {})
-        return sorted(name for name, group in groups.items() if group.get("history", {}).get("failures"))
+        return sorted(name for name, group in groups.items() if group.get("failures"))
 
     def have_an_outage(self, server):
         """It leaves spot held, and no sign of that in the status."""

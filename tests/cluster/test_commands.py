@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 
 import pytest
 
@@ -108,7 +109,7 @@ def test_an_outage_as_the_person_on_call_sees_it(sharing, installation):
     for group in (Group("on-demand", "InProgress", target=2), Group("on-demand", target=2, ready=2)):
         seen = [group.target, group.ready]
         sharing.loop_until(
-            lambda seen=seen: sharing.state()["groups"]["on-demand"]["history"]["seen"][:2] == seen,
+            lambda seen=seen: sharing.state()["groups"]["on-demand"]["progress"][1][:2] == seen,
             "the nodes",
             group,
         )
@@ -280,7 +281,7 @@ def test_the_later_command_wins_over_one_that_is_dated_ahead(sharing, ahead, is_
     hold = {"group": "spot", "since": then, "until": then + 30 * 86400, "reason": ""}
     state = sharing.state() | {"manualHolds": [hold | ({"releasedAt": then + 1} if is_released else {})]}
     for name in SPOT if is_released else ():
-        state["groups"][name]["history"]["releasedAt"] = then + 1
+        state["groups"][name]["releasedAt"] = then + 1
     sharing.edit({"state.json": json.dumps(state)})
     for command, chosen in (("hold", ON_DEMAND), ("release", SPOT), ("hold", ON_DEMAND)):
         assert sharing.run(command, "--group=spot", *["--for=1h"] * (command == "hold")).returncode == 0
@@ -297,25 +298,41 @@ def test_manual_holds_have_a_limit_and_one_can_still_be_renewed_or_released_ther
     assert "Nothing is held" in sharing.run("release", "--all").stdout
 
 
-def test_after_a_rollback_to_a_release_without_the_state_the_commands_say_that_nobody_follows_it(
-    sharing, installation
-):
-    server = sharing.serve()
-    called(sharing, server)
-    server.stop()
-    deployment = installation.manifests["Deployment"]
-    deployment["spec"]["template"]["spec"]["containers"][0] |= {"args": ["serve"], "env": []}
-    installation.cluster.api(
-        "POST", f"/apis/apps/v1/namespaces/{installation.namespace}/deployments", deployment
+def test_where_no_service_is_installed_nobody_holds_a_failing_group(sharing, installation):
+    installation.delete(sharing.name)
+    sharing.report(*map(sold_out, SPOT))
+    told = sharing.run("status").stdout
+    assert (
+        "Nothing is held." in told
+        and "is held" not in told.replace("Nothing is held", "")
+        and "failing" in told
     )
-    admin = ("--kubeconfig", installation.cluster.kubeconfig, "--namespace", installation.namespace)
-    for command in (["status"], ["hold", "--group=spot", "--for=1h"]):
-        assert "no replica follows this state" in run_cli(*command, *admin).stderr
 
-    assert "follows" not in sharing.run("status").stderr  # these rights do not show the Deployment
-    sharing.edit({"state.json": json.dumps(sharing.state() | {"savedAt": time.time() - 3 * 3600})})
-    sharing.report(Group("on-demand", target=1, ready=1))
-    assert "likely no replica follows this state" in sharing.run("status").stderr
+
+def test_in_quiet_minutes_the_page_status_and_report_agree_and_name_their_time(sharing):
+    server = sharing.serve()
+    sharing.have_an_outage(server)
+    sharing.loop_until(
+        lambda: server.get_json("/v1/status")["fallback"]["nodeHours"],
+        "a cost",
+        Group("on-demand", target=50, ready=50),
+    )
+    sharing.loop_until(
+        lambda: sharing.state()["groups"]["on-demand"]["progress"][1][0] == 50,
+        "it to be saved",
+        Group("on-demand", target=50, ready=50),
+    )
+    sharing.proxy.inject(Refuse(500), is_state_write)
+    time.sleep(3)
+    sharing.report(Group("on-demand", target=50, ready=50))
+    report, told = as_json(sharing, "report"), as_json(sharing, "status")["fallback"]
+    page = server.get_json("/v1/status")["fallback"]
+    for until, hours in (
+        (report["until"], report["outages"]["nodeHours"]),
+        (told["until"], told["nodeHours"]),
+    ):
+        seconds_later = datetime.fromisoformat(until).timestamp() - page["until"]
+        assert hours * 3600 / 50 == pytest.approx(page["nodeHours"] * 3600 / 50 + seconds_later, abs=1.1)
 
 
 def test_the_other_configmaps_are_found_from_the_state(sharing, installation):
@@ -349,8 +366,12 @@ def test_what_stands_in_the_way_is_named(sharing, installation, cluster):
     assert 'A manual hold skips --group "spot-a"' in sharing.run("status").stdout
     installation.write(policy=POLICY)
 
-    for text, words in (('{"version": 2}', "Use that release"), ("{oops", "is not JSON")):
-        sharing.edit({"state.json": text})
+    for text, words in (
+        ('{"version": 3}', "Use that release"),
+        ("{oops", "is not JSON"),
+        ('{"version": 1, "savedAt": 1}', "of an older release"),
+    ):
+        sharing.edit({"state.json": text, "books.json": None})
         assert words in complaint(sharing, "release", "--all")
         assert sharing.data()["state.json"] == text
 

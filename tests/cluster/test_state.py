@@ -87,7 +87,7 @@ def test_two_writers_at_once_lose_nothing_and_then_a_quiet_cluster_causes_no_wri
 
     sharing.have_an_outage(one)
     wait_for_value(lambda: would_choose(other), ON_DEMAND)
-    sharing.loop_until(lambda: sharing.state()["groups"]["spot-b"]["history"]["seen"][-1] is None, "the calm")
+    sharing.loop_until(lambda: sharing.state()["groups"]["spot-b"]["progress"][1][-1] is None, "the calm")
 
     def writes_in(loops, *groups):
         before = sharing.writes()
@@ -203,7 +203,7 @@ def test_nonsense_is_written_over_and_a_newer_format_is_not(sharing):
     sharing.have_an_outage(server)
     sharing.loop_until(lambda: sharing.failed_groups() == SPOT, "the failures to be saved")
     future = sharing.state()
-    future["groups"]["spot-a"]["history"]["releasedAt"] = future["clearedAt"] = time.time() + 86400
+    future["groups"]["spot-a"]["releasedAt"] = future["clearedAt"] = time.time() + 86400
     future["manualHolds"] = [{"group": "on-demand", "since": time.time(), "until": time.time() + 1e9}]
 
     for text in ("{oops", "[1]", json.dumps(future)):
@@ -218,30 +218,36 @@ def test_nonsense_is_written_over_and_a_newer_format_is_not(sharing):
         )
         assert server.best_options(REQUEST) == ON_DEMAND
 
-    newer = {"state.json": '{"version": 2}', "SUMMARY": "from a later release", "note": "mine"}
+    assert sharing.data()["unreadable.txt"] == "state.json:\n[1]\n"
+    newer = {"state.json": '{"version": 3}', "SUMMARY": "from a later release", "note": "mine"}
     sharing.edit(newer)
-    accounts = sharing.data()["accounts.json"]
+    before = sharing.data()
     wait_for_errors(sharing, server, "newer")
     assert server.best_options(REQUEST) == ON_DEMAND
     assert server.stop() == 0
-    assert sharing.data() == newer | {"accounts.json": accounts}
+    assert sharing.data() == before
     assert len([line for line in warnings_about_the_state(server) if "newer release" in line]) == 1
 
 
-def test_what_a_later_release_stored_is_passed_over_and_kept_by_replicas_and_commands(sharing):
-    later = {"since": time.time(), "until": time.time() + 600, "zone": "a"}
-    known = {"since": time.time(), "until": time.time() + 600, "group": "spot-a"}
-    text = json.dumps({"version": 1, "manualHolds": [later, known], "later": [1]})
-    sharing.edit({"state.json": text, "later.json": "{}"})
-    server = sharing.serve()
-    sharing.loop_until(lambda: server.best_options(REQUEST) == ["spot-b"], "the hold that this release knows")
-    assert sharing.run("hold", "--group", "spot-b", "--for", "1h").returncode == 0
-    sharing.loop_until(
-        lambda: sharing.failed_groups() == SPOT, "the failures to be saved", *map(sold_out, SPOT)
+@pytest.mark.parametrize("broken", ["state.json", "books.json"])
+def test_a_broken_key_costs_a_new_replica_only_that_key(sharing, broken):
+    old = sharing.serve()
+    sharing.have_an_outage(old)
+    sharing.loop_until(lambda: old.get_json("/v1/report")["total"], "some time to be counted")
+    assert old.stop() == 0
+    since, text = (
+        json.loads(sharing.data()["books.json"])["series"][0]["start"],
+        sharing.data()[broken].rstrip("}\n"),
     )
-    state = sharing.state()
-    assert (state["manualHolds"].count(later), len(state["manualHolds"])) == (1, 3)
-    assert (state["later"], sharing.data()["later.json"]) == ([1], "{}")
+    sharing.edit({broken: text})
+    new = sharing.serve()
+    wait_until(
+        lambda: sharing.data().get("unreadable.txt") == f"{broken}:\n{text}\n", "the text to be put aside"
+    )
+    series = json.loads(sharing.data()["books.json"]).get("series", [])
+    kept = (sharing.failed_groups() == SPOT, bool(series) and series[0]["start"] == since)
+    assert kept == (broken != "state.json", broken != "books.json")
+    assert new.metric("placeholders_paused") == (broken == "books.json")
 
 
 def test_a_kill_in_the_middle_of_a_write_leaves_a_whole_state(sharing):

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from click.testing import CliRunner
 
 from expander.cli import main
-from expander.core.formats.state import STATE_KEY, state_text
+from expander.core.formats.state import state_data
 from expander.core.memory.memory import Memory
 from expander.core.memory.state import State
 from expander.core.memory.templates import Template
@@ -84,7 +84,7 @@ class Patient:
 
     def put_nodes(self, nodes):
         templates = {group: Template(1, node) for group, node in nodes.items()}
-        self.put_data(STATE, **{STATE_KEY: state_text(State(Memory(templates=templates)))})
+        self.put_data(STATE, **state_data(State(Memory(templates=templates))))
 
     def put_ours(self, *flags, ready=2):
         deployment = copy.deepcopy(self._installed["deployments"])

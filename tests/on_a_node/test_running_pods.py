@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from expander.core.formats.state import STATE_KEY, state_text
+from expander.core.formats.state import STATE_KEY, state_data
 from expander.core.memory.state import State
 from tests.chart.release import CHART
 from tests.on_a_node.__main__ import RELEASE, REPOSITORY
@@ -133,7 +133,7 @@ class Release:
         planner = Planner(policy, nodes=nodes, now=time.time() - 5)
         planner.has("on-demand", 3)
         story(planner)
-        self.write(f"{NAME}-state", **{STATE_KEY: state_text(State(planner.view.memory))})
+        self.write(f"{NAME}-state", **state_data(State(planner.view.memory)))
         self.report(**{"on-demand": 3})
 
     def placeholders(self, namespace):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from expander.core.formats.state import STATE_KEY, state_text
+from expander.core.formats.state import state_data
 from expander.core.holds.changes import first_view
 from expander.core.memory.state import State
 from tests.page.browser import launch
@@ -80,7 +80,7 @@ def earlier_today() -> dict[str, str]:
         ("eks-spot-1b", 8),
     ):
         shrink(name, nodes)
-    return {STATE_KEY: state_text(State(earlier.view.memory))}
+    return state_data(State(earlier.view.memory))
 
 
 def play(replica: ClusterReplica) -> None:

@@ -2,7 +2,7 @@ import time
 
 from playwright.sync_api import expect
 
-from expander.core.formats.state import STATE_KEY, state_text
+from expander.core.formats.state import state_data
 from expander.core.memory.state import State
 from tests.page.replicas import WITH_STATE, ClusterReplica
 from tests.support.planning import MOVE_BACK, Planner, template
@@ -18,9 +18,7 @@ def test_it_says_what_each_is_for_how_it_ended_and_why_moving_back_waits(serve, 
     planner.resizes("on-demand", target=3)
     planner.acts()
     planner.resizes("on-demand", ready=3)
-    replica = ClusterReplica(
-        serve, cluster, *WITH_STATE, state={STATE_KEY: state_text(State(planner.view.memory))}
-    )
+    replica = ClusterReplica(serve, cluster, *WITH_STATE, state=state_data(State(planner.view.memory)))
     replica.configure(policy=MOVE_BACK)
     replica.report([Group(SPOT, "InProgress", 3), Group("on-demand", target=3, ready=3)])
 

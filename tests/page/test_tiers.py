@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 from playwright.sync_api import Locator, Page, expect
 
-from expander.core.formats.state import STATE_KEY, state_text
+from expander.core.formats.state import state_data
 from expander.core.memory.state import State
 from tests.page import failover_story
 from tests.page.replicas import GROUPS, PRIORITIES, WITH_STATE, ClusterReplica
@@ -117,9 +117,7 @@ def test_a_group_shows_its_boot_time_once_a_node_has_come(serve, cluster, visit)
     earlier = deciding.Replica(priorities=PRIORITIES, groups=["spot-a"])
     earlier.sees()
     earlier.boots("spot-a", 2)
-    replica = ClusterReplica(
-        serve, cluster, *WITH_STATE, state={STATE_KEY: state_text(State(earlier.view.memory))}
-    )
+    replica = ClusterReplica(serve, cluster, *WITH_STATE, state=state_data(State(earlier.view.memory)))
     replica.configure(priorities=PRIORITIES)
     replica.report([Group("spot-a", target=1, ready=1), Group("on-demand-a")])
     page = visit(replica.url)

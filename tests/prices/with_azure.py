@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from expander.core.config.price_list import read_price_list
-from expander.core.formats.state import STATE_KEY, state_text
+from expander.core.formats.state import state_data
 from expander.core.memory.memory import Memory
 from expander.core.memory.state import State
 from expander.core.memory.templates import Template
@@ -116,7 +116,7 @@ def test_the_cronjob_takes_its_types_from_the_state_and_writes_only_a_whole_list
 
     wait_until(lambda: "the state names no region" in job().stderr, "its rights", interval=0.2)
     node = Node(labels={"node.kubernetes.io/instance-type": SIZE, "topology.kubernetes.io/zone": "eastus-1"})
-    state = {STATE_KEY: state_text(State(Memory(templates={"spot": Template(1, node)})))}
+    state = state_data(State(Memory(templates={"spot": Template(1, node)})))
     cluster.api("PATCH", f"{maps}/priority-expander-state", {"data": state})
     assert job().stdout == "Wrote 2 prices to ConfigMap priority-expander-prices.\n"
     good = stored()
@@ -126,7 +126,7 @@ def test_the_cronjob_takes_its_types_from_the_state_and_writes_only_a_whole_list
         labels={**node.labels, "topology.kubernetes.io/zone": "0", "topology.kubernetes.io/region": "westus2"}
     )
     state = State(Memory(templates={"spot": Template(1, node), "west": Template(1, west)}))
-    cluster.api("PATCH", f"{maps}/priority-expander-state", {"data": {STATE_KEY: state_text(state)}})
+    cluster.api("PATCH", f"{maps}/priority-expander-state", {"data": state_data(state)})
     retail.regions = ["eastus", "westus2"]
     assert job().exit_code == 0
     cluster.api("PATCH", f"{maps}/priority-expander-prices", {"data": {"fetchedAt": "2026-01-01T00:00:00Z"}})

@@ -1,118 +1,121 @@
-"""During a rolling update two releases write one state, and after a rollback the older one is left with it."""
+"""What each release stored opens whole, through the one migration."""
 
 import json
-import subprocess
-import sys
-from dataclasses import replace
 
 import pytest
 
-from expander.core.formats.accounts import ACCOUNTS_KEY, accounts_text
-from expander.core.formats.state import STATE_KEY, read_state, state_text
+from expander.core.books.brake import brake_of
+from expander.core.formats.history import StoredHistory
+from expander.core.formats.report import report_json
+from expander.core.formats.situation import situation_json
+from expander.core.formats.state import STATE_KEY, read_state, state_data
 from expander.core.holds.changes import after_merge
-from expander.core.memory.state import State
-from tests.released.test_released import HERE, frozen
-from tests.support.planning import GROUPS, Planner
+from expander.core.memory.manual import MOVING_BACK
+from expander.core.memory.sharing import without_future_times
+from expander.core.syntax.shapes import compact_json
+from tests.released.test_released import HERE
+from tests.support.planning import Planner
 
-_READ_AND_WRITE = """
-import sys
-sys.path.insert(0, sys.argv[1])
-from expander.core.formats import state
-assert state.__file__.startswith(sys.argv[1])
-print(state.state_text(state.read_state({"state.json": sys.stdin.read()})), end="")
-"""
-SAMPLE = (HERE / "252417f/states/every-key-auto.json").read_text()
-
-
-def through(core, text):
-    command = [sys.executable, "-c", _READ_AND_WRITE, core]
-    return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
-
-
-def through_today(text):
-    return state_text(read_state({STATE_KEY: text}))
-
-
-def written_today():
-    """An outage with a hedge, a hold, a probe and a manual hold."""
-    planner = Planner()
-    planner.boots(GROUPS[0], 2)
-    planner.orders(GROUPS[0], 3)
-    planner.acts_for(8)
-    planner.fails(GROUPS[0])
-    planner.fails(GROUPS[1], "TooManyRequests")
-    planner.fails(GROUPS[1])
-    planner.is_told_to_hold("labels", "a=b", 300, "a reason")
-    planner.acts_for(30)
-    assert {each.kind for each in planner.view.memory.placeholders} >= {"hedge"}
-    return state_text(State(planner.view.memory))
-
-
-@frozen("states/*.json")
-def test_a_stored_state_is_read_whole_and_written_back_as_it_was(path):
-    assert read_state({STATE_KEY: path.read_text()}).unknown == ()
-    assert json.loads(through_today(path.read_text())) == json.loads(path.read_text())
-
-
-@frozen("states/*/state.json")
-def test_both_keys_of_a_stored_state_are_read_whole_and_written_back_as_they_were(path):
-    data = {each.name: each.read_text() for each in path.parent.iterdir()}
-    state = read_state(data)
-    assert state.unknown == ()
-    assert json.loads(state_text(state)) == json.loads(data[STATE_KEY])
-    assert json.loads(accounts_text(state.memory.accounts, ())) == json.loads(data[ACCOUNTS_KEY])
-
-
-@frozen("core.zip")
-def test_the_release_reads_all_that_we_write_and_we_read_all_that_it_writes_back(path):
-    for ours in (written_today(), through_today(SAMPLE)):
-        theirs = through(path, ours)
-        assert json.loads(through_today(theirs)) == json.loads(theirs)
-        known_then = json.loads(ours)
-        for group in known_then["groups"].values():  # the next calls teach these again
-            for key in ("samples", "varying", "capacity"):
-                group.pop(key, None)
-        assert json.loads(theirs) == known_then
-
-
-def first_history(document):
-    return next(
-        each["history"] for each in document["groups"].values() if each.get("history", {}).get("failures")
-    )
-
-
-def add_a_sign(document):
-    history = first_history(document)
-    history["failures"].append([document["savedAt"] - 2, document["savedAt"] - 1, "a cause"])
-    history["signs"].append("from-later")
-
-
-LATER_ADDITIONS = {
-    "a purpose": lambda d: d["placeholders"].append(
-        d["placeholders"][0] | {"purpose": "from-later", "number": 77}
-    ),
-    "a kind of manual hold": lambda d: d["manualHolds"].append(
-        {"since": 1, "until": 2, "zone": "from-later"}
-    ),
-    "a sign": add_a_sign,
-    "a field of the document": lambda d: d.update(later={"a": ["from-later"]}),
-    "a field of a history": lambda d: first_history(d).update(later="from-later"),
-    "a field of a manual hold": lambda d: d["manualHolds"][0].update(later="from-later"),
-    "a field of a placeholder": lambda d: d["placeholders"][0].update(later="from-later"),
+HOUR = 3600
+FOLDERS = sorted(path.parent for path in HERE.glob("*/states/*/state.json"))
+STATES = {
+    f"{path.parts[-3]}/{path.stem}": {STATE_KEY: path.read_text()} for path in HERE.glob("*/states/*.json")
+} | {
+    f"{path.parts[-3]}/{path.name}": {each.name: each.read_text() for each in path.iterdir()}
+    for path in FOLDERS
 }
+WITH_ACCOUNTS = sorted(name for name, data in STATES.items() if "accounts.json" in data)
 
 
-@pytest.mark.parametrize("addition", LATER_ADDITIONS)
-def test_what_a_later_release_adds_costs_only_that_item_and_survives_our_write(addition):
-    def taken_in(text):
-        state = read_state({STATE_KEY: text})
-        planner = Planner(now=state.saved_at)
-        view = after_merge(planner.view, state.memory, planner.now)
-        return view.holds, state_text(replace(state, memory=view.memory))
+def as_json(value):
+    return json.loads(compact_json(value))
 
-    document = json.loads(SAMPLE)
-    LATER_ADDITIONS[addition](document)
-    holds, written = taken_in(json.dumps(document))
-    assert holds == taken_in(SAMPLE)[0]
-    assert any(hold.is_manual for hold in holds)
-    assert written.count("from-later") == through_today(written).count("from-later") == 1
+
+def migrated(name):
+    """As it is after its first write in today's format."""
+    state = read_state(STATES[name])
+    assert state.flaws == {} and without_future_times(state, state.saved_at) == state
+    again = read_state(state_data(state))
+    assert again == state
+    return again, *(json.loads(STATES[name].get(key, "{}")) for key in (STATE_KEY, "accounts.json"))
+
+
+@pytest.mark.parametrize("name", sorted(STATES))
+def test_holds_failures_labels_placeholders_and_decisions_are_all_there(name):
+    state, old, _ = migrated(name)
+    memory, new = state.memory, json.loads(state_data(state)[STATE_KEY])
+    histories = {group: as_json(StoredHistory.of(past)) for group, past in memory.histories.items()}
+    assert histories == {
+        group: each["history"] for group, each in old["groups"].items() if each.get("history")
+    }
+    assert [each for each in new["manualHolds"] if "moveBack" not in each] == old["manualHolds"]
+    assert {g: dict(each.node.labels) for g, each in memory.templates.items()} == {
+        g: dict(old["labels"][n] for n in each["node"]["labels"])
+        for g, each in old["groups"].items()
+        if "node" in each
+    }
+    for key in ("savedAt", "savedBy", "configMap", "statusConfigMap", "edit", "clearedAt", "losses"):
+        assert new[key] == old[key]
+    assert (new["calls"], new["calledGroups"]) == (old["asks"], old["askedGroups"])
+    assert all(
+        was.items() <= now.items() for was, now in zip(old["decisions"], new["decisions"], strict=True)
+    )
+    for was, now in zip(old["placeholders"], new["placeholders"], strict=True):
+        assert (now.pop("parts", None), now.pop("calledAt", None)) == (
+            was.pop("shares", None),
+            was.pop("asked", None),
+        )
+        assert now == {key: value for key, value in was.items() if key not in ("move", "fallbacks")}
+    fallback = memory.books.fallback
+    assert (fallback.running, fallback.ordered) == (old["ledger"]["fallback"], old["ledger"]["ordered"])
+
+
+@pytest.mark.parametrize("name", WITH_ACCOUNTS)
+def test_each_day_of_the_books_keeps_its_figures(name):
+    state, _, accounts = migrated(name)
+    days = [day for day in report_json(state.memory.books.series, 90, state.saved_at)["days"] if day["total"]]
+    assert len(days) == len(accounts["days"])
+    for day, old in zip(days, accounts["days"], strict=True):
+        usages = {
+            **day["tiers"],
+            "f": day["outages"],
+            "m": day["savedByMovingBack"],
+            "b": day["belowAnOpenTier"],
+        }
+        old_usages = old["tiers"] | {
+            key[0]: old.get(key, [0, 0, 0]) for key in ("fallback", "moved", "belowAnOpenTier")
+        }
+        for key, (seconds, _, money) in old_usages.items():
+            assert (usages[key]["nodeHours"], usages[key]["cost"] or 0) == pytest.approx(
+                (seconds / HOUR, money), abs=1e-3
+            )
+        assert day["wastedNodeHours"] == pytest.approx(old.get("wasted", 0) / HOUR, abs=1e-3)
+
+
+@pytest.mark.parametrize("name", WITH_ACCOUNTS)
+def test_the_spent_allowance_the_open_purchases_the_outage_and_the_hold_on_moving_back_are_kept(name):
+    state, _, accounts = migrated(name)
+    books, brake = state.memory.books, brake_of(state.memory, state.saved_at)
+    assert brake.wasted == sum(
+        wasted for start, _, wasted in accounts["hours"] if start > state.saved_at - 25 * HOUR
+    )
+    assert [each.name for each in books.tally.purchases] == [
+        p["name"] for p in accounts["purchases"] if "closedAt" not in p
+    ]
+    assert (books.tally.wasted, books.tally.moved) == (accounts["wasted"], accounts["moved"])
+    assert books.paused_until == (accounts["pause"] or [0, 0])[1]
+    assert [as_json(each) for each in books.outages] == [accounts["outage"] | {"number": 1}]
+    holds = [each[1:4] for each in state.memory.manual_holds if each.selection == MOVING_BACK]
+    assert holds == [tuple(hold.values()) for hold in filter(None, [accounts["moveHold"]])]
+
+
+@pytest.mark.parametrize("name", sorted(STATES.keys() - set(WITH_ACCOUNTS)))
+def test_a_state_with_no_books_keeps_its_last_day(name):
+    state, old, _ = migrated(name)
+    samples = old["ledger"]["samples"]
+    ends = [each[0] for each in samples[1:]] + [state.saved_at]
+    hours = sum(sample[3] * (end - sample[0]) for sample, end in zip(samples, ends, strict=True)) / HOUR
+    view = after_merge(Planner(now=state.saved_at).view, state.memory, state.saved_at)
+    assert (
+        situation_json(view, state.saved_at)["fallback"]["nodeHours"] == pytest.approx(hours, abs=1e-3) != 0
+    )

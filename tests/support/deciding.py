@@ -2,6 +2,7 @@
 
 from textwrap import dedent
 
+from expander.core.books.entries import after_booked_status
 from expander.core.cluster.status import GroupStatus, Status
 from expander.core.config.revision import validate_data
 from expander.core.decide.answer import answer
@@ -12,7 +13,6 @@ from expander.core.holds.changes import (
     after_hold,
     after_merge,
     after_release,
-    after_status,
     first_view,
 )
 from expander.core.memory.manual import ManualHold, Selection
@@ -70,7 +70,7 @@ class Replica:
         return {hold.name: hold for hold in self.view.at(self.now).holds}
 
     def reads(self, status):
-        self.view = after_status(self.view, status, self.now)
+        self.view = after_booked_status(self.view, status, self.now)
 
     def sees(self, changes=None):
         self.status = self.status | (changes or {})

@@ -113,7 +113,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A better tier can grow, but no node has moved back for 100 minutes.
-          description: Run `priority-expander status` to see the likely cause, and then `priority-expander doctor`.
+          description: Run `priority-expander status` to see what keeps each node, and then `priority-expander doctor`.
 
       - alert: PriorityExpanderPlaceholdersPaused
         expr: |

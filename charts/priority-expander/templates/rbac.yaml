@@ -33,7 +33,7 @@ subjects:
   - kind: ServiceAccount
     name: {{ include "priority-expander.serviceAccountName" . | quote }}
     namespace: {{ .Release.Namespace | quote }}
-{{- if .Values.watchNodes }}
+{{- if or .Values.watchNodes (include "priority-expander.placeholderClass" .) }}
 {{- /* Releases of one name can live in several namespaces. */}}
 {{- $clusterName := printf "%s:%s" .Release.Namespace $name }}
 ---
@@ -44,9 +44,19 @@ metadata:
   labels:
     {{- include "priority-expander.labels" . | nindent 4 }}
 rules:
+  {{- if .Values.watchNodes }}
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list, watch]
+  {{- end }}
+  {{- if include "priority-expander.placeholderClass" . }}
+  - apiGroups: [""]
+    resources: [nodes, pods, persistentvolumes]
+    verbs: [list]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

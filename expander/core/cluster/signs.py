@@ -44,15 +44,6 @@ class Sign(StrEnum):
     LOCAL = "local"
     """An error, such as throttling, that says nothing about capacity."""
 
-    @classmethod
-    def _missing_(cls, value: object) -> "Sign | None":
-        """A sign of a later release stays in the memory, so that we write it back. It holds nothing."""
-        if not isinstance(value, str):
-            return None
-        sign = str.__new__(cls, value)
-        sign._name_ = sign._value_ = value
-        return sign
-
 
 @lru_cache(2048)  # every status repeats the words, and searching them is slow
 def sign_of_backoff(code: str, message: str) -> Sign:

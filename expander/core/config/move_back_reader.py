@@ -8,12 +8,11 @@ from expander.core.config.fields import Fields
 from expander.core.config.window_reader import read_window
 from expander.core.policy.affinity import affinity_advice
 from expander.core.policy.policy import MoveBack, Policy
-from expander.core.syntax.problems import InputError, Problem, Problems
-from expander.core.syntax.selectors import checked_key
+from expander.core.syntax.problems import Problem, Problems
 from expander.core.syntax.text import quote
 from expander.core.syntax.yaml_tree import Tree, text_at
 
-MOVE_BACK_KEYS = ("from", "atOnce", "within", "settle", "tolerate", "windows")
+MOVE_BACK_KEYS = ("from", "atOnce", "within", "settle", "tolerate", "windows")  # `tolerate` has no effect
 _TURN_ON = (
     "moveBack does nothing here, since placeholders are off. Set placeholders.enabled in the chart,"
     " or give serve --placeholders."
@@ -25,17 +24,12 @@ def read_move_back(tree: Tree, fields: Fields, classes: ClassReader) -> MoveBack
     sources = classes.referred_to(fields.some_items(written["from"], "from")) if "from" in written else ()
     default = MoveBack(sources)
     settle = fields.duration(written.get("settle"), "settle", may_be_zero=True)
-    taints = (
-        fields.parsed(item, "tolerate", "the key of a taint", _taint_key)
-        for item in fields.items(written.get("tolerate"))
-    )
     windows = fields.some_items(written["windows"], "windows") if "windows" in written else []
     return MoveBack(
         sources,
         at_once=(_at_once(written["atOnce"], fields) if "atOnce" in written else None) or default.at_once,
         within=fields.duration(written.get("within"), "within") or default.within,
         settle=default.settle if settle is None else settle,
-        tolerate=frozenset(filter(None, taints)),
         windows=tuple(read_window(each, fields) for each in windows),
         line=tree.line,
     )
@@ -46,12 +40,6 @@ def _at_once(tree: Tree, fields: Fields) -> int | Fraction | None:
     if percent and 0 < Fraction(percent[1]) <= 100:
         return Fraction(percent[1]) / 100
     return fields.whole_number(tree, "atOnce", least=1, or_else="a share above 0% and up to 100%")
-
-
-def _taint_key(text: str) -> str:
-    if (key := re.split("[=:]", text)[0]) != text:
-        raise InputError(f"write only the taint's key, as in {quote(key)}.")
-    return checked_key(text)
 
 
 def warn_of_move_back(policy: Policy, problems: Problems) -> None:

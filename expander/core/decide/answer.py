@@ -12,7 +12,7 @@ from expander.core.decide.tie_breakers import BUILT_IN_TIE_BREAKERS
 from expander.core.decide.tie_breakers.context import StepFunction
 from expander.core.holds.view import View
 from expander.core.memory.calls import with_reply, with_suspects, with_unseen_orders
-from expander.core.memory.claims import with_claim, with_templates
+from expander.core.memory.claims import templates_in_force, with_claim, with_templates
 from expander.core.memory.diversions import with_offers
 from expander.core.memory.memory import Memory
 from expander.core.memory.merge import calls_of_use
@@ -52,9 +52,12 @@ def after_call(current: View, before: View, after: View) -> View:
     if current is before:
         return after
     ours, taught = current.memory, after.memory
+    has_read = taught.templates is not before.memory.templates
     memory = replace(
         ours,
-        templates=ours.templates if taught.templates is before.memory.templates else taught.templates,
+        templates=templates_in_force(taught.templates, ours.trusted, ours.templates)
+        if has_read
+        else ours.templates,
         claim=taught.claim and taught.claim._replace(trusted=ours.trusted),
         templates_read_at=taught.templates_read_at,
         replies=taught.replies,
@@ -99,7 +102,8 @@ def _answer(view: View, call: Call, tie_breakers: Mapping[str, StepFunction]) ->
 
     could_grow = group_ids(request.options) if call.is_shadow or not decision.groups else decision.groups
     noted = with_offers(taught.memory, group_ids(request.options), could_grow, now)
-    taught = taught.remembering(with_claim(noted, could_grow, now), now)
+    remembered = with_claim(noted, view.memory, could_grow, now)
+    taught = (view if remembered.templates is view.memory.templates else taught).remembering(remembered, now)
     if taught.status is not None:  # without one, no pod that comes back can show a failure
         replied = set(decision.groups)
         listed = (option for option in real.options if option.node_group_id in taught.groups)

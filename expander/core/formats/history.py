@@ -1,16 +1,15 @@
-"""A group's history and a manual hold, as both the journal and the state keep them."""
+"""A group's history and a manual hold, as the journal keeps them. The state keeps a hold in the same way."""
 
 from typing import Annotated, Self
 
-from msgspec import UNSET, Meta, UnsetType
+from msgspec import UNSET, UnsetType
 
 from expander.core.cluster.signs import Sign, sign_of_backoff
-from expander.core.memory.history import Boot, Diversion, Failure, History, Order, Progress, Seen, Span
+from expander.core.memory.history import SHORT, Boot, Diversion, Failure, History, Order, Progress, Seen, Span
 from expander.core.memory.manual import ManualHold, Selection, SelectionKind
 from expander.core.syntax.shapes import Shape, Time
 
-_SHORT = Meta(max_length=100)  # we write shorter lists, and a far longer one would slow every status
-_Spans = Annotated[tuple[tuple[Time, Time, str], ...], _SHORT]
+_Spans = Annotated[tuple[tuple[Time, Time, str], ...], SHORT]
 
 
 class StoredHistory(Shape, frozen=True, omit_defaults=True):
@@ -19,14 +18,14 @@ class StoredHistory(Shape, frozen=True, omit_defaults=True):
     signs: tuple[Sign, ...] = ()
     """One for each failure."""
     stalls: _Spans = ()
-    orders: Annotated[tuple[Order, ...], _SHORT] = ()
-    unfilled: Annotated[tuple[Span, ...], _SHORT] = ()
-    boots: Annotated[tuple[Boot, ...], _SHORT] = ()
+    orders: Annotated[tuple[Order, ...], SHORT] = ()
+    unfilled: Annotated[tuple[Span, ...], SHORT] = ()
+    boots: Annotated[tuple[Boot, ...], SHORT] = ()
     last_new_node: Time | None = None
     released_at: Time | None = None
     as_of: Time | None = None
     seen: Seen | None = None
-    diversions: Annotated[tuple[Diversion, ...], _SHORT] = ()
+    diversions: Annotated[tuple[Diversion, ...], SHORT] = ()
 
     def __post_init__(self) -> None:
         if self.signs and len(self.signs) != len(self.failures):
@@ -61,12 +60,15 @@ class StoredHistory(Shape, frozen=True, omit_defaults=True):
         )
 
 
-class StoredHold(Shape, frozen=True, rename={"class_": "class", "released_at": "releasedAt"}):
+class StoredHold(
+    Shape, frozen=True, rename={"class_": "class", "move_back": "moveBack", "released_at": "releasedAt"}
+):
     since: Time
     until: Time
     group: str | UnsetType = UNSET
     class_: str | UnsetType = UNSET
     labels: str | UnsetType = UNSET
+    move_back: bool | UnsetType = UNSET
     reason: str = ""
     released_at: Time | None = None
 
@@ -77,22 +79,25 @@ class StoredHold(Shape, frozen=True, rename={"class_": "class", "released_at": "
     def of(cls, hold: ManualHold) -> Self:
         texts = {hold.selection.kind: hold.selection.text}
         selection = texts.get("group", UNSET), texts.get("class", UNSET), texts.get("labels", UNSET)
-        return cls(hold.since, hold.until, *selection, hold.reason, hold.released_at)
+        return cls(
+            hold.since, hold.until, *selection, "move-back" in texts or UNSET, hold.reason, hold.released_at
+        )
 
     def hold(self) -> ManualHold:
         texts: dict[SelectionKind, str | UnsetType] = {
             "group": self.group,
             "class": self.class_,
             "labels": self.labels,
+            "move-back": "" if self.move_back is True else UNSET,
         }
         selections = [Selection(kind, text) for kind, text in texts.items() if text is not UNSET]
         if len(selections) != 1:
-            raise ValueError("a manual hold needs one of group, class and labels")
+            raise ValueError("a manual hold needs one of group, class, labels and moveBack")
         return ManualHold(selections[0], self.since, self.until, self.reason, self.released_at)
 
 
 def _sign_in_the_first_journals(cause: str) -> Sign:
-    """The first release stored only words. Its files never change, so this is a migration."""
+    """The migration of records that have only words."""
     word, _, error = cause.partition(" (")
     if word == "Backoff":
         return sign_of_backoff(*error.removesuffix(")").partition(": ")[::2])

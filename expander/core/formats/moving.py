@@ -1,56 +1,108 @@
-"""How moving back and the placeholders' spending stand. The page, `status` and the metrics all read this."""
+"""How moving back stands. The page, `status`, the events and the metrics all read this."""
 
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
+from expander.core.books.brake import brake_of
+from expander.core.books.rates import Takers
 from expander.core.holds.view import View
-from expander.core.memory.brake import brake_of
+from expander.core.memory.round import Findings, Phase, Stay
+from expander.core.memory.series import Usage
 from expander.core.memory.timing import HOUR
-from expander.core.placeholders.groups import room_in
-from expander.core.placeholders.move_pauses import why_paused
-from expander.core.placeholders.move_sources import sources_of
-from expander.core.placeholders.move_steps import nodes_to_move, unmovable_nodes
-from expander.core.placeholders.steps import plan
+from expander.core.moving.ordering import usable_groups
+from expander.core.moving.pauses import why_busy, why_paused, why_unsteady
+from expander.core.moving.setbacks import standing_setback
+from expander.core.moving.sources import sources_of
+from expander.core.placeholders.groups import expects_nodes, room_in
+from expander.core.placeholders.labels import NoSelector, selector_for
+from expander.core.placeholders.planning import reserve_for
+from expander.core.plan.steps import was_refused
+from expander.core.syntax.durations import time_text
 from expander.core.syntax.text import plural
 
-
-class Moving(NamedTuple):
-    nodes: int
-    """Left to move."""
-    progress: str
-    waits: str
-    """Both are sentences, or empty."""
+_MOST_SELECTORS_TRIED = 3
 
 
-def moving(view: View, now: float) -> Moving:
-    if (settings := view.ranking.policy.move_back) is None or view.status is None:
-        return Moving(0, "", "")
-    nodes, staying, candidates = nodes_to_move(view), unmovable_nodes(view), sources_of(view).candidates
-    progress = f"{plural(nodes, 'node')} {'is' if nodes == 1 else 'are'} left to move back." if nodes else ""
-    if nodes and candidates:
-        progress += f" Scale-down could remove {min(nodes, candidates)} as things are."
-    if staying:
-        progress += f" {plural(staying, 'node')} could not be moved, and will likely stay."
-    waits = why_paused(view, settings, now) if view.memory.accounts.move_hold or nodes else None
-    return Moving(nodes, progress.strip(), waits or plan(view, now).move_back_waits)
+def findings_of(view: View) -> Findings:
+    """The last survey, for as long as there are nodes that it can be about."""
+    return view.memory.findings if sources_of(view).nodes else Findings()
+
+
+def staying_nodes(view: View) -> dict[str, int]:
+    sources = sources_of(view)
+    return {g: min(nodes, sources[g].nodes) for g, nodes in findings_of(view).staying.items() if g in sources}
+
+
+def nodes_to_move(view: View) -> int:
+    return sources_of(view).nodes - sum(staying_nodes(view).values())
+
+
+def progress_text(view: View) -> str:
+    """What is moving, in one line. Empty if no node is left to move."""
+    if not (nodes := nodes_to_move(view)):
+        return ""
+    opened = view.memory.open_placeholders
+    ordered, kept = (sum(each.pods for each in opened if each.kind == kind) for kind in ("move-back", "keep"))
+    candidates = min(nodes, sources_of(view).candidates)
+    doing = {
+        Phase.ORDERING: f" Room is on order: {plural(ordered, 'node')}.",
+        Phase.READY: f" Room is kept on {plural(kept, 'node')}, and scale-down has yet to look at it.",
+        Phase.DRAINING: f" Scale-down will drain {candidates} of them when its unneeded time is up.",
+    }
+    now_doing = doing.get(view.memory.round.phase, "") if ordered or kept else ""
+    return f"{plural(nodes, 'node')} {'is' if nodes == 1 else 'are'} left to move back.{now_doing}"
+
+
+def stay_sentences(stays: Sequence[Stay]) -> Iterator[str]:
+    for node, its in groupby(stays, key=lambda each: each.node):
+        causes, cures = zip(*((each.cause, each.cure) for each in its), strict=True)
+        yield " ".join([f"{node} stays: {'; '.join(causes)}.", *filter(None, dict.fromkeys(cures))])
+
+
+def staying_text(view: View) -> str:
+    """How many nodes cannot move, and what that costs."""
+    staying, best, extra = staying_nodes(view), Takers(view, view.top.best_rank), Usage()
+    for group, nodes in staying.items():
+        extra = extra.plus(best.extra(group, nodes), HOUR)
+    count = sum(staying.values())
+    costs = f", which costs {24 * extra.money:,.2f} a day more than the best tier" if extra.money > 0 else ""
+    return f"{plural(count, 'node')} cannot move now{costs}." if count else ""
+
+
+def why_it_waits(view: View, now: float) -> str:
+    """Empty unless there are nodes to move, and none is on its way."""
+    settings, memory = view.ranking.policy.move_back, view.memory
+    if settings is None or not nodes_to_move(view):
+        return ""
+    if why := why_paused(view, settings, now) or memory.findings.trouble:
+        return why
+    if any(each.kind in ("move-back", "keep") for each in memory.open_placeholders):
+        return ""
+    if (setback := standing_setback(view, memory.look)) and now < setback.retry_at:
+        return f"{setback.cause} The next try is at {time_text(setback.retry_at)}."
+    if was_refused(view, now):
+        return "The cluster refused the last placeholder."
+    if (brake := brake_of(memory, now)).left(for_room=True) < reserve_for("move-back", view):
+        return brake.why_on or f"{brake.text} The rest is for hedges."
+    if expects_nodes(view, sources_of(view), now):
+        return "The groups that it moves from are still growing."
+    better = next(iter(sources_of(view).by_better_groups(view.top)), ())
+    usable = usable_groups(view, settings, better, now)[:_MOST_SELECTORS_TRIED]
+    lacks = [
+        each.why for each in (selector_for(group, view) for group in usable) if isinstance(each, NoSelector)
+    ]
+    if lacks and len(lacks) == len(usable):
+        return lacks[0]
+    unsteady = (why_unsteady(view, settings, group, now) for group in better if not why_busy(view, group))
+    return next(filter(None, unsteady), "") or next(
+        filter(None, (why_busy(view, group) for group in better)), ""
+    )
 
 
 def is_due(view: View, now: float) -> bool:
     """Nodes should be moving: a better group could grow, and neither a person nor a window is against it."""
-    settings, tiers, sources = view.ranking.policy.move_back, view.top, sources_of(view)
+    settings, tiers = view.ranking.policy.move_back, view.top
     if settings is None or not nodes_to_move(view) or why_paused(view, settings, now):
         return False
-    could_grow = (group for group in view.groups if not tiers.hold_on(group) and room_in(view, tiers, group))
-    return any(sources.below(tiers, group) for group in could_grow)
-
-
-def spending_text(view: View, now: float) -> str:
-    """Empty if no placeholder has bought a node lately."""
-    brake = brake_of(view.memory, now)
-    if brake.is_on(now):
-        return brake.why_none_is_left(now)
-    if not (brake.wasted or brake.reserved):
-        return ""
-    return (
-        f"In the last 24 hours, placeholders wasted up to {brake.wasted / HOUR:.1f} node-hours, of"
-        f" {brake.allowance / HOUR:.1f} that they may. {brake.reserved / HOUR:.1f} more are reserved."
-    )
+    better = (group for its in sources_of(view).by_better_groups(tiers) for group in its)
+    return any(not tiers.hold_on(group) and room_in(view, tiers, group) for group in better)

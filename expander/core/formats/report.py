@@ -2,16 +2,19 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator
 from functools import reduce
-from typing import TypedDict
+from typing import TypedDict, TypeVar
 
-from expander.core.memory.days import Day, Usage
-from expander.core.memory.timing import DAY, HOUR, MINUTE
+from expander.core.memory.series import Period, Series, Usage, between
+from expander.core.memory.timing import DAY, HOUR, LONGEST_UNSAVED
 from expander.core.syntax.durations import time_text
-from expander.core.syntax.text import printable
+from expander.core.syntax.text import plural, printable
 
-_LONGEST_UNSAVED = HOUR + 10 * MINUTE  # a quiet cluster writes its state once an hour
+T = TypeVar("T")
+
+_BEFORE_A_FORMULA = re.compile(r'[,;|]["\s]*(?=[-=+@])')
 
 
 class UsageJson(TypedDict):
@@ -30,11 +33,15 @@ class PeriodJson(TypedDict):
     spotShare: float | None
     """Of the node-hours of groups whose labels are known."""
     outages: UsageJson | None
-    """Fallback nodes. Like the next two, its cost is the difference to as many CPUs of the better tier."""
+    """Fallback nodes. The cost is the difference to as many CPUs of the best tier."""
     savedByMovingBack: UsageJson | None
+    """Drained nodes. The cost is what they would have cost, less the nodes that were bought for them."""
     belowAnOpenTier: UsageJson | None
+    """Nodes that could have moved to an open tier. The cost is the difference."""
     wastedNodeHours: float | None
-    """By placeholders, at most."""
+    """By placeholders."""
+    restartedPods: int | None
+    """By moving back."""
 
 
 class DayJson(PeriodJson):
@@ -43,26 +50,33 @@ class DayJson(PeriodJson):
 
 class ReportJson(PeriodJson):
     since: str
+    """No earlier than the install."""
     until: str
     sentences: list[str]
     days: list[DayJson]
     """In UTC, oldest first."""
 
 
-def report_json(days: Sequence[Day], count: int, now: float) -> ReportJson:
-    until = days[-1].counted_until if days and now - days[-1].counted_until < _LONGEST_UNSAVED else now
-    starts = [until // DAY * DAY - n * DAY for n in reversed(range(count))]
-    by_start = {start: [each for each in days if each.start == start] for start in starts}
-    whole = _period([each for its in by_start.values() for each in its], until - starts[0])
+def report_json(series: Series, count: int, now: float) -> ReportJson:
+    until = known_until(series, now)
+    since = max(until // DAY * DAY - (count - 1) * DAY, series[0].start if series else until)
+    days = range(int(since // DAY) * DAY, int(until) + 1, DAY)
+    whole = _period(between(series, since, until))
     return {
-        "since": time_text(starts[0]),
+        "since": time_text(since),
         "until": time_text(until),
         **whole,
         "sentences": list(_sentences(whole)),
         "days": [
-            {"day": time_text(s)[:10], **_period(its, min(DAY, until - s))} for s, its in by_start.items()
+            {"day": time_text(day)[:10], **_period(between(series, max(since, day), min(until, day + DAY)))}
+            for day in days
         ],
     }
+
+
+def known_until(series: Series, now: float) -> float:
+    """The time up to which figures are given. What is only not stored yet is not unknown."""
+    return series[-1].end if series and now - series[-1].end < LONGEST_UNSAVED else now
 
 
 def report_csv(report: ReportJson) -> str:
@@ -74,12 +88,15 @@ def report_csv(report: ReportJson) -> str:
         "belowAnOpenTier": "below an open tier",
     }
     tiers = list(report["tiers"] or ())
-    # Each heading with a user's name in it starts with a word of ours, so that no spreadsheet takes it for a formula.
-    names = [*parts.values(), *(f"tier {printable(tier_label(name))}" for name in tiers)]
+    # A user's name must start no cell, whatever a spreadsheet takes for the separator: it could be a formula.
+    names = [
+        *parts.values(),
+        *("tier " + _BEFORE_A_FORMULA.sub(r"\g<0>'", printable(tier_label(n))) for n in tiers),
+    ]
     out = io.StringIO()
     rows = csv.writer(out, lineterminator="\n")
     headings = (f"{name} {unit}" for name in names for unit in ("node-hours", "cost"))
-    rows.writerow(["day", "unknown hours", "spot share", "wasted node-hours", *headings])
+    rows.writerow(["day", "unknown hours", "spot share", "wasted node-hours", *headings, "restarted pods"])
     for day in report["days"]:
         nothing = None if day["tiers"] is None else _usage(Usage())
         usages = [day["total"], day["outages"], day["savedByMovingBack"], day["belowAnOpenTier"]]
@@ -87,7 +104,16 @@ def report_csv(report: ReportJson) -> str:
         cells = (
             cell for each in usages for cell in ((each["nodeHours"], each["cost"]) if each else (None, None))
         )
-        rows.writerow([day["day"], day["unknownHours"], day["spotShare"], day["wastedNodeHours"], *cells])
+        rows.writerow(
+            [
+                day["day"],
+                day["unknownHours"],
+                day["spotShare"],
+                day["wastedNodeHours"],
+                *cells,
+                day["restartedPods"],
+            ]
+        )
     return out.getvalue()
 
 
@@ -95,25 +121,22 @@ def tier_label(name: str) -> str:
     return f"priority {name}" if name.lstrip("-").isdecimal() else name or "(none)"
 
 
-def _period(days: Sequence[Day], seconds: float) -> PeriodJson:
-    def summed(usages: Iterator[Usage]) -> UsageJson | None:
-        return _usage(reduce(Usage.plus, usages, Usage())) if days else None
+def _period(period: Period) -> PeriodJson:
+    def known(value: T) -> T | None:
+        return value if period.seen else None
 
-    tiers: dict[str, Usage] = {}
-    for name, usage in (each for day in reversed(days) for each in day.tiers.items()):
-        tiers[name] = tiers.get(name, Usage()).plus(usage)
-    labelled = sum(each.seconds for each in tiers.values()) - sum(day.unlabelled_seconds for day in days)
+    total = reduce(Usage.plus, period.tiers.values(), Usage())
+    labelled = total.seconds - period.unlabelled_seconds
     return {
-        "unknownHours": round(max(0, seconds - sum(day.seen for day in days)) / HOUR, 2),
-        "total": summed(iter(tiers.values())),
-        "tiers": {name: _usage(each) for name, each in tiers.items()} if days else None,
-        "spotShare": round(min(1, sum(day.spot_seconds for day in days) / labelled), 4)
-        if labelled >= 1
-        else None,
-        "outages": summed(day.fallback for day in days),
-        "savedByMovingBack": summed(day.moved for day in days),
-        "belowAnOpenTier": summed(day.below_an_open_tier for day in days),
-        "wastedNodeHours": round(sum(day.wasted for day in days) / HOUR, 4) if days else None,
+        "unknownHours": round(max(0, period.end - period.start - period.seen) / HOUR, 2),
+        "total": known(_usage(total)),
+        "tiers": known({name: _usage(each) for name, each in period.tiers.items()}),
+        "spotShare": round(min(1, period.spot_seconds / labelled), 4) if labelled >= 1 else None,
+        "outages": known(_usage(period.fallback_extra)),
+        "savedByMovingBack": known(_usage(period.moved)),
+        "belowAnOpenTier": known(_usage(period.below_an_open_tier)),
+        "wastedNodeHours": known(round(period.wasted / HOUR, 4)),
+        "restartedPods": known(period.restarted),
     }
 
 
@@ -121,7 +144,7 @@ def _usage(usage: Usage) -> UsageJson:
     return {
         "nodeHours": round(usage.seconds / HOUR, 4),
         "unpricedNodeHours": round((usage.seconds - usage.priced_seconds) / HOUR, 4),
-        "cost": round(usage.money, 4) if usage.priced_seconds else None,
+        "cost": round(usage.money, 4) if usage.priced_seconds or usage.money else None,
     }
 
 
@@ -144,15 +167,16 @@ def _sentences(period: PeriodJson) -> Iterator[str]:
     if (outages := period["outages"]) and outages["nodeHours"]:
         extra = money(outages, "They cost {} more than as many CPUs of the best tier's cheapest group.")
         yield f"Nodes that were bought while a better tier could not grow ran for {hours(outages)}.{extra}"
-    if (moved := period["savedByMovingBack"]) and moved["nodeHours"]:
-        saved = money(moved, "That saved {}, if the best tier's cheapest group took their work.")
-        yield f"Moving back spared {hours(moved)} of lower tiers, compared with leaving those nodes where they were.{saved}"
+    if (moved := period["savedByMovingBack"]) and (moved["nodeHours"] or moved["cost"]):
+        saved = money(moved, "Less every node that was bought for their pods, that has saved {} so far.")
+        restarted = f" It restarted {plural(period['restartedPods'] or 0, 'pod')}."
+        yield f"Moving back spared {hours(moved)} of lower tiers.{saved}{restarted}"
     if (below := period["belowAnOpenTier"]) and below["nodeHours"]:
         gain = money(
-            below, "On that tier they would have cost {} less, which is the most that moving them could save."
+            below, "There they would have cost {} less, which is the most that moving them could save."
         )
-        yield f"Nodes ran for {hours(below)} in a lower tier while a better one was open.{gain}"
+        yield f"Nodes whose pods might fit a better tier ran for {hours(below)} while it was open.{gain}"
     if wasted := period["wastedNodeHours"]:
-        yield f"Placeholders wasted up to {wasted:,.1f} node-hours, which are part of the total."
+        yield f"Placeholders wasted {wasted:,.1f} node-hours, which are part of the total."
     if period["unknownHours"] >= 0.1:
         yield f"No replica saw {period['unknownHours']:,.1f} hours of this time. They are left out, and not counted as zero."

@@ -1,36 +1,32 @@
-"""The state as the JSON in its ConfigMap. What a later release has added is passed over, and written back."""
+"""The state as the JSON in its ConfigMap. The books have a key of their own, so that either can break alone."""
 
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Annotated, TypeVar
 
-from msgspec import UNSET, Meta, UnsetType
+from msgspec import Meta, Struct, structs, to_builtins
 
-from expander.core.formats.accounts import ACCOUNTS_KEY, read_accounts
-from expander.core.formats.history import StoredHistory, StoredHold
-from expander.core.memory.ledger import Ledger
+from expander.core.formats import state_v1
+from expander.core.formats.history import StoredHold
+from expander.core.memory.books import Books
+from expander.core.memory.history import NO_HISTORY, SHORT, Boot, Diversion, Failure, History, Progress
 from expander.core.memory.memory import Edit, Memory
 from expander.core.memory.placeholders import Loss, PastCall, Placeholder
+from expander.core.memory.round import Findings, Round
+from expander.core.memory.series import Period
 from expander.core.memory.state import State
 from expander.core.memory.templates import Template
 from expander.core.model.digest import Digest
 from expander.core.model.request import Node, Taint, Variant
-from expander.core.syntax.json_values import expect, parse_json, required
+from expander.core.syntax.json_values import Json, expect, parse_json, required
 from expander.core.syntax.problems import InputError
-from expander.core.syntax.shapes import (
-    Count,
-    Positive,
-    Shape,
-    Time,
-    Unknown,
-    compact_json,
-    read_known,
-    with_unknown,
-)
+from expander.core.syntax.shapes import Count, Positive, Shape, Time, compact_json, read_by_item
 
-STATE_VERSION = 1
-"""A new field does not raise it: an older reader passes over what it does not know."""
+T = TypeVar("T")
+
+STATE_VERSION = 2
 STATE_KEY = "state.json"
+BOOKS_KEY = "books.json"
 SUMMARY_KEY = "SUMMARY"  # capitals sort first
 
 
@@ -46,19 +42,40 @@ class _Node(Shape, frozen=True):
 
 
 class _Group(Shape, frozen=True, omit_defaults=True):
-    history: StoredHistory | None = None
+    """The fields of a History, and then those of a Template."""
+
+    failures: Annotated[tuple[Failure, ...], SHORT] = ()
+    progress: Progress = NO_HISTORY.progress
+    boots: Annotated[tuple[Boot, ...], SHORT] = ()
+    last_delivery: Time | None = None
+    released_at: Time | None = None
+    diversions: Annotated[tuple[Diversion, ...], SHORT] = ()
     node: _Node | None = None
     samples: tuple[str, ...] = ()
     varying: tuple[str, ...] = ()
     capacity: Mapping[str, Annotated[float, Meta(gt=0, lt=1e30)]] = {}
     variants: tuple[Variant, ...] = ()
 
+    def history(self) -> History:
+        return History(*structs.astuple(self)[: len(History._fields)])
+
+    def template(self, labels: tuple[tuple[str, str], ...]) -> Template | None:
+        if self.node is None or max(self.node.labels, default=-1) >= len(labels):
+            return None
+        node = Node(
+            labels=dict(labels[n] for n in self.node.labels),
+            taints=self.node.taints,
+            capacity={resource: Decimal(repr(amount)) for resource, amount in self.capacity.items()},
+            variants=self.variants,
+        )
+        return Template(self.node.as_of, node, self.samples, self.varying)
+
 
 class _Call(Shape, frozen=True):
     time: Time
     workload: str = ""
     nodes: tuple[tuple[Count, Positive, bool], ...] = ()
-    """For each group: its position in `askedGroups`, the nodes that it would need, and whether it was chosen."""
+    """For each group: its position in `calledGroups`, the nodes that it would need, and whether it was chosen."""
 
 
 class _Document(Shape, frozen=True):
@@ -67,39 +84,43 @@ class _Document(Shape, frozen=True):
     saved_by: str = ""
     config_map: str = ""
     status_config_map: str = ""
-    prices_config_map: str | UnsetType = UNSET
+    prices_config_map: str = ""
     left_out: tuple[str, ...] = ()
     manual_holds: tuple[StoredHold, ...] = ()
     edit: Edit | None = None
     cleared_at: Time | None = None
     groups: Mapping[str, _Group] = {}
     labels: tuple[tuple[str, str], ...] = ()
-    ledger: Ledger | None = None
+    round: Round = Round()
+    findings: Findings = Findings()
     placeholders: tuple[Placeholder, ...] = ()
-    asks: tuple[_Call, ...] = ()
-    asked_groups: tuple[str, ...] = ()
+    calls: tuple[_Call, ...] = ()
+    called_groups: tuple[str, ...] = ()
     losses: tuple[Loss, ...] = ()
     decisions: tuple[Digest, ...] = ()
 
 
-def state_text(state: State, give_way: Callable[[], object] = lambda: None) -> str:
-    """ASCII, with a line for each hold, group and decision."""
-    memory = state.memory
-    labels, asked = _numbering(state, "labels"), _numbering(state, "askedGroups")
+class _Books(Books, frozen=True):
+    tiers: Mapping[str, str] = {}
+    """Their names, by the numbers that stand for them in the series."""
+
+
+def state_data(state: State, give_way: Callable[[], object] = lambda: None) -> dict[str, str]:
+    """Both keys, in ASCII, with a line for each hold, group, decision and period."""
+    memory, labels, called = state.memory, dict[tuple[str, str], int](), dict[str, int]()
 
     def group_of(name: str) -> _Group:
         give_way()
-        history = StoredHistory.of(memory.histories[name]) if name in memory.histories else None
         if name not in memory.templates:
-            return _Group(history)
+            return _Group(*memory.past(name))
         as_of, node, samples, varying = memory.templates[name]
         numbers = [labels.setdefault(each, len(labels)) for each in sorted(node.labels.items())]
         capacity = {resource: float(amount) for resource, amount in sorted(node.capacity.items())}
         stored = _Node(as_of, tuple(numbers), node.taints)
-        return _Group(history, stored, samples, varying, capacity, node.variants)
+        return _Group(*memory.past(name), stored, samples, varying, capacity, node.variants)
 
     def call_of(call: PastCall) -> _Call:
-        nodes = ((asked.setdefault(group, len(asked)), n, group in call.chosen) for group, n in call.nodes)
+        nodes = ((called.setdefault(group, len(called)), n, group in call.chosen) for group, n in call.nodes)
         return _Call(call.time, call.workload, tuple(nodes))
 
     document = _Document(
@@ -107,89 +128,130 @@ def state_text(state: State, give_way: Callable[[], object] = lambda: None) -> s
         saved_by=state.saved_by,
         config_map=state.configmap,
         status_config_map=state.status_configmap,
-        prices_config_map=state.prices_configmap or UNSET,
+        prices_config_map=state.prices_configmap,
         left_out=state.left_out,
         manual_holds=tuple(map(StoredHold.of, memory.manual_holds)),
         edit=memory.edit,
         cleared_at=memory.cleared_at,
         groups={name: group_of(name) for name in sorted({*memory.histories, *memory.templates})},
         labels=tuple(labels),
-        ledger=memory.ledger,
+        round=memory.round,
+        findings=memory.findings,
         placeholders=memory.placeholders,
-        asks=tuple(map(call_of, memory.calls)),
-        asked_groups=tuple(asked),
+        calls=tuple(map(call_of, memory.calls)),
+        called_groups=tuple(called),
         losses=memory.losses,
         decisions=state.decisions,
     )
     give_way()
-    members = with_unknown(
-        document, (each for each in state.unknown if each.place[0] != ACCOUNTS_KEY)
-    ).items()
-    give_way()
-    return "{" + _lines(f"{compact_json(key)}:{_spread(value)}" for key, value in members) + "}\n"
+    names = dict.fromkeys(name for period in memory.books.series for name in period.tiers)
+    numbers = {name: str(number) for number, name in enumerate(names)}
+    series = tuple(_with_tiers_renamed(period, numbers) for period in memory.books.series)
+    stored = structs.astuple(structs.replace(memory.books, series=series))
+    books = structs.replace(_Books(*stored), tiers={number: name for name, number in numbers.items()})
+    return {STATE_KEY: _text(document), BOOKS_KEY: _text(books)}
 
 
 def read_state(data: Mapping[str, str]) -> State:
-    """From a ConfigMap's data. The chart makes it with none. Raises InputError if nothing can be read."""
-    text, (accounts, unread) = data.get(STATE_KEY, ""), read_accounts(data)
-    if not text.strip():
-        return State(Memory(accounts=accounts), unknown=tuple(unread))
-    written = expect(parse_json(text.encode(errors="replace"), STATE_KEY), dict, STATE_KEY)
-    version = required(written, "version", int)
-    if version > STATE_VERSION:
-        raise NewerState(f"it has version {version} of the format, and this release reads {STATE_VERSION}")
-    if version != STATE_VERSION:
-        raise InputError(f"there is no version {version} of the format")
-    stored, unknown = read_known(written, _Document)
-    labels, asked = stored.labels, stored.asked_groups
-    if any(each.flaw for each in unknown):  # such an item may refer to these lists by position
-        unknown += [Unknown((key,), known) for key, known in (("labels", labels), ("askedGroups", asked))]
+    """From a ConfigMap's data, as far as it can be read. The chart makes it with none. Raises NewerState."""
+    keys = _Keys(data)
+    written = keys.json(STATE_KEY)
+    version = written.get("version")
+    is_first_version = version == 1 or (version is None and BOOKS_KEY not in data)
+    stored = keys.read(STATE_KEY, state_v1.renamed(written) if is_first_version else written, _Document)
+    histories = {name: past for name, each in stored.groups.items() if (past := each.history()) != NO_HISTORY}
+    manual_holds, called = tuple(each.hold() for each in stored.manual_holds), stored.called_groups
+    if is_first_version:
+        old = keys.read(STATE_KEY, written, state_v1.OldState)
+        accounts = keys.read(state_v1.ACCOUNTS_KEY, keys.json(state_v1.ACCOUNTS_KEY), state_v1.OldAccounts)
+        histories, books = old.histories(), state_v1.books_of(old, accounts)
+        manual_holds += accounts.manual_holds()
+    else:
+        books = _books(keys.read(BOOKS_KEY, keys.json(BOOKS_KEY), _Books))
+
     memory = Memory(
-        histories={name: each.history.history() for name, each in stored.groups.items() if each.history},
+        histories=histories,
         templates={
-            name: Template(
-                node.as_of,
-                Node(
-                    labels=dict(labels[n] for n in node.labels),
-                    taints=node.taints,
-                    capacity={resource: Decimal(repr(amount)) for resource, amount in each.capacity.items()},
-                    variants=each.variants,
-                ),
-                each.samples,
-                each.varying,
-            )
-            for name, each in stored.groups.items()
-            if (node := each.node) and max(node.labels, default=-1) < len(labels)
+            name: its for name, each in stored.groups.items() if (its := each.template(stored.labels))
         },
-        ledger=stored.ledger or Ledger(),
+        books=books,
+        round=stored.round,
+        findings=stored.findings,
         placeholders=stored.placeholders,
         calls=tuple(
             PastCall(
                 call.time,
                 call.workload,
-                tuple(asked[n] for n, _, is_chosen in call.nodes if is_chosen),
-                tuple((asked[n], nodes) for n, nodes, _ in call.nodes),
+                tuple(called[n] for n, _, is_chosen in call.nodes if is_chosen),
+                tuple((called[n], nodes) for n, nodes, _ in call.nodes),
             )
-            for call in stored.asks
-            if all(n < len(asked) for n, _, _ in call.nodes)
+            for call in stored.calls
+            if all(n < len(called) for n, _, _ in call.nodes)
         ),
         losses=stored.losses,
-        accounts=accounts,
         edit=stored.edit,
         cleared_at=stored.cleared_at,
-        manual_holds=tuple(each.hold() for each in stored.manual_holds),
+        manual_holds=manual_holds,
     )
-    names, saved = (
-        (stored.config_map, stored.status_config_map, stored.prices_config_map or ""),
-        (stored.saved_at, stored.saved_by),
+    names = stored.config_map, stored.status_config_map, stored.prices_config_map
+    return State(
+        memory, stored.decisions, *names, stored.saved_at, stored.saved_by, stored.left_out, keys.flaws
     )
-    return State(memory, stored.decisions, *names, *saved, stored.left_out, (*unknown, *unread))
 
 
-def _numbering(state: State, key: str) -> dict[Any, int]:
-    """The positions that must stay as they were stored."""
-    stored: Any = next((each.value for each in state.unknown if each.place == (key,) and not each.flaw), ())
-    return {value: position for position, value in enumerate(dict.fromkeys(stored))}
+def is_waste_unknown(state: State) -> bool:
+    """Whether a flaw may hide what placeholders have bought or wasted."""
+    harmless = ("series", "outages", "fallback", "days", "outage", "move")
+    flaws = (flaw for key, its in state.flaws.items() if key != STATE_KEY for flaw in its)
+    return not all(flaw.startswith(harmless) for flaw in flaws)
+
+
+class _Keys:
+    """Reads the keys of the ConfigMap, and notes their flaws."""
+
+    def __init__(self, data: Mapping[str, str]) -> None:
+        self._data = data
+        self.flaws: dict[str, list[str]] = {}
+
+    def json(self, key: str) -> Json:
+        """Empty if it is missing or broken."""
+        if not (text := self._data.get(key, "").strip()):
+            return {}
+        try:
+            written: Json = expect(parse_json(text.encode(errors="replace"), "it"), dict, "it")
+            version = required(written, "version", int) if key == STATE_KEY else STATE_VERSION
+        except InputError as error:
+            self.flaws[key] = [str(error)]
+            return {}
+        if version > STATE_VERSION:
+            raise NewerState(
+                f"it has version {version} of the format, and this release reads {STATE_VERSION}"
+            )
+        return written
+
+    def read(self, key: str, written: Json, shape: type[T]) -> T:
+        value, flaws = read_by_item(written, shape)
+        if flaws:
+            self.flaws.setdefault(key, []).extend(flaws)
+        return value
+
+
+def _books(stored: _Books) -> Books:
+    series = tuple(_with_tiers_renamed(period, stored.tiers) for period in stored.series)
+    return Books(stored.paused_until, stored.tally, stored.fallback, stored.outages, series)
+
+
+def _with_tiers_renamed(period: Period, names: Mapping[str, str]) -> Period:
+    tiers = {names.get(name, name): usage for name, usage in period.tiers.items()}
+    return structs.replace(period, tiers=tiers, held=tuple(names.get(name, name) for name in period.held))
+
+
+def _text(value: Struct) -> str:
+    return (
+        "{"
+        + _lines(f"{compact_json(key)}:{_spread(each)}" for key, each in to_builtins(value).items())
+        + "}\n"
+    )
 
 
 def _spread(value: object) -> str:

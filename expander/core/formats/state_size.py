@@ -7,7 +7,8 @@ from functools import partial
 
 from msgspec import structs
 
-from expander.core.formats.state import state_text
+from expander.core.formats.state import state_data
+from expander.core.memory.books import books_of_groups
 from expander.core.memory.history import History
 from expander.core.memory.state import State
 from expander.core.memory.templates import Template
@@ -31,17 +32,17 @@ Cut = Callable[[State], State]
 
 def fitted(
     state: State, policy: Policy | None, give_way: Callable[[], object] = lambda: None
-) -> tuple[State, str]:
-    """The state as far as it fits, and its text. Manual holds are never cut."""
-    text = state_text(state, give_way)
+) -> tuple[State, dict[str, str]]:
+    """The state as far as it fits, and its keys. Manual holds and what placeholders have spent are never cut."""
+    data = state_data(state, give_way)
     for what, cut in _cuts(policy):
-        if len(text) <= MOST_STATE_BYTES:
+        if sum(map(len, data.values())) <= MOST_STATE_BYTES:
             break
         give_way()
         if (smaller := cut(state)) != state:
             state = replace(smaller, left_out=tuple(dict.fromkeys((*state.left_out, what))))
-            text = state_text(state, give_way)
-    return state, text
+            data = state_data(state, give_way)
+    return state, data
 
 
 def _cuts(policy: Policy | None) -> Iterator[tuple[str, Cut]]:
@@ -50,13 +51,12 @@ def _cuts(policy: Policy | None) -> Iterator[tuple[str, Cut]]:
     yield "older decisions", partial(_fewer_decisions, 20)
     yield "older placeholders and calls", _fewer_placeholders
     yield "older failures and boot times", partial(_each_history, _only_the_latest)
-    yield "the day's sizes by tier", _only_costs
     yield "the ends of long errors", partial(_each_history, partial(_shorter_errors, 40))
     yield "older decisions", partial(_fewer_decisions, 3)
-    yield "what this release cannot read", lambda state: replace(state, unknown=())
     for _ in range(_HALVINGS):
         yield "the groups that failed least recently", _fewer_groups
-    yield "the fallback's cost", _no_samples
+    for _ in range(_HALVINGS):
+        yield "the older days of the report", _shorter_series
 
 
 def _fewer_labels(policy: Policy | None, state: State) -> State:
@@ -116,41 +116,38 @@ def _fewer_placeholders(state: State) -> State:
     last_of_each = {(each.purpose, each.stage): each for each in memory.placeholders}
     kept = {*memory.open_placeholders, *last_of_each.values(), *memory.placeholders[-10:]}
     placeholders = tuple(each for each in memory.placeholders if each in kept)
-    smaller = replace(memory, placeholders=placeholders, calls=memory.calls[-10:], losses=memory.losses[-10:])
-    return replace(state, memory=smaller)
-
-
-def _only_costs(state: State) -> State:
-    """Only if the sizes are worth cutting, which takes very many tiers."""
-    ledger = state.memory.ledger
-    if sum(len(sample.nodes) for sample in ledger.samples) < 4_000:
-        return state
-    samples = tuple(sample._replace(nodes=(), held=()) for sample in ledger.samples)
-    return replace(state, memory=replace(state.memory, ledger=structs.replace(ledger, samples=samples)))
-
-
-def _no_samples(state: State) -> State:
-    return replace(
-        state, memory=replace(state.memory, ledger=structs.replace(state.memory.ledger, samples=()))
+    tally = memory.books.tally
+    tally = structs.replace(
+        tally, purchases=tuple(each for each in tally.purchases if not each.is_settled), leaving={}
     )
+    smaller = replace(memory, placeholders=placeholders, calls=memory.calls[-10:], losses=memory.losses[-10:])
+    return replace(state, memory=replace(smaller, books=structs.replace(memory.books, tally=tally)))
+
+
+def _shorter_series(state: State) -> State:
+    books = state.memory.books
+    shorter = structs.replace(books, series=books.series[len(books.series) // 2 :])
+    return replace(state, memory=replace(state.memory, books=shorter))
 
 
 def _fewer_groups(state: State) -> State:
-    memory, ledger = state.memory, state.memory.ledger
+    memory, books = state.memory, state.memory.books
 
     def last_trouble(group: str) -> tuple[float, str]:
         past = memory.past(group)
         times = [each.start for each in past.failures] + [order.placed for order in past.progress.orders]
         return max([*times, past.released_at or 0]), group
 
-    groups = sorted({*memory.histories, *memory.templates, *ledger.ordered}, key=last_trouble, reverse=True)
+    groups = sorted(
+        {*memory.histories, *memory.templates, *books.fallback.ordered, *books.tally.moved},
+        key=last_trouble,
+        reverse=True,
+    )
     kept = set(groups[: len(groups) // 2])
     smaller = replace(
         memory,
         histories={group: past for group, past in memory.histories.items() if group in kept},
         templates={group: each for group, each in memory.templates.items() if group in kept},
-        ledger=structs.replace(
-            ledger, ordered={group: n for group, n in ledger.ordered.items() if group in kept}
-        ),
+        books=books_of_groups(books, kept),
     )
     return replace(state, memory=smaller)

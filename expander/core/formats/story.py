@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from expander.core.formats.moving import moving
+from expander.core.books.outages import latest_outage
+from expander.core.formats.moving import progress_text
+from expander.core.formats.report import known_until
 from expander.core.holds.balancing import Balancing
 from expander.core.holds.view import View
-from expander.core.memory.ledger import Cost
 from expander.core.memory.outage import MOST_GROUPS_NAMED, Outage
-from expander.core.memory.timing import DAY
+from expander.core.memory.series import Period, between
+from expander.core.memory.timing import DAY, HOUR
 from expander.core.syntax.durations import time_text
 from expander.core.syntax.text import plural, shorten, some_of
 
@@ -23,17 +25,14 @@ class Story(NamedTuple):
 
 
 def story(view: View, now: float) -> Story:
-    outage = view.memory.accounts.outage
+    outage = latest_outage(view)
     outage = outage if outage and _is_worth_telling(view, outage, now) else None
     troubles = list(_troubles(view, outage.groups if outage and outage.back_at is None else ()))
     if outage is None:
         return Story("warn" if troubles else "plain", [*troubles, *where_nodes_go(view)])
     tone, headline = _headline(view, outage)
-    sentences = [headline, *_course(outage), *troubles, *where_nodes_go(view), *_what_is_left(view, now)]
-    if outage.since > now - DAY:
-        sentences += _cost_lines(view.memory.ledger.cost(now, outage.since), "Since the outage began")
-    else:
-        sentences += last_day_lines(view, now)
+    sentences = [headline, *_course(outage), *troubles, *where_nodes_go(view), *_what_is_left(view)]
+    sentences += _cost_lines(last_day(view, now))
     is_other_trouble = bool(troubles) and any(_troubles(view, outage.groups))
     return Story("warn" if is_other_trouble else tone, sentences)
 
@@ -66,18 +65,21 @@ def where_nodes_go(view: View) -> Iterator[str]:
 
 def fallback_lines(view: View, now: float) -> Iterator[str]:
     yield _still_running(view) or "No fallback node runs."
-    yield from last_day_lines(view, now)
+    yield from _cost_lines(last_day(view, now))
 
 
-def last_day_lines(view: View, now: float) -> Iterator[str]:
-    return _cost_lines(view.memory.ledger.cost(now), "In the last 24 hours")
+def last_day(view: View, now: float) -> Period:
+    """As far as fallback nodes ran in it."""
+    series = view.memory.books.series
+    until = known_until(series, now)
+    return between([each for each in series if each.fallback.seconds], until - DAY, until)
 
 
 def _is_worth_telling(view: View, outage: Outage, now: float) -> bool:
     """Until a day after it was last felt."""
     is_closed = outage.back_at is None and view.top.open_rank != view.top.best_rank
     is_recent = now < (outage.back_at or outage.failed_at) + DAY
-    return is_closed or is_recent or bool(outage.went_to and view.memory.ledger.cost(now).node_hours)
+    return is_closed or is_recent or bool(outage.went_to and last_day(view, now).fallback.seconds)
 
 
 def _headline(view: View, outage: Outage) -> tuple[Tone, str]:
@@ -88,7 +90,7 @@ def _headline(view: View, outage: Outage) -> tuple[Tone, str]:
         if tiers.open_rank != tiers.best_rank and str(tiers.ladder.tier_at(tiers.best_rank)) == outage.tier:
             return "warn", f"{tier} is out."
         return "info", f"{tier} failed, and has had no new node since."
-    if view.memory.ledger.fallback:
+    if view.memory.books.fallback.running:
         return "info", f"{tier} has capacity again, but not all work is back."
     return "good", f"{tier} has capacity again{', and the work is back' if outage.went_to else ''}."
 
@@ -103,13 +105,13 @@ def _course(outage: Outage) -> Iterator[str]:
         yield f"Capacity returned at {time_text(outage.back_at)}."
 
 
-def _what_is_left(view: View, now: float) -> Iterator[str]:
+def _what_is_left(view: View) -> Iterator[str]:
     if not (running := _still_running(view)):
         return
     yield running
     if view.ranking.policy.move_back is None:
         yield "Without `moveBack`, their work stays there until it ends."
-    elif progress := moving(view, now).progress:
+    elif progress := progress_text(view):
         yield progress
 
 
@@ -138,20 +140,24 @@ def _troubles(view: View, told: Iterable[str]) -> Iterator[str]:
 
 
 def _still_running(view: View) -> str:
-    fallback = view.memory.ledger.fallback
+    fallback = view.memory.books.fallback.running
     total, where = sum(fallback.values()), [f"{n} in {group}" for group, n in sorted(fallback.items())]
     runs = "runs" if total == 1 else "run"
     return f"{plural(total, 'fallback node')} still {runs}: {some_of(where, 3)}." if total else ""
 
 
-def _cost_lines(cost: Cost, when: str) -> Iterator[str]:
-    if cost.node_hours:
-        yield f"{when}, fallback nodes ran for {_amount(cost.node_hours)} node-hours."
-    if cost.money:
-        extra, unpriced = cost.extra_money, cost.unpriced_node_hours
+def _cost_lines(day: Period) -> Iterator[str]:
+    (seconds, priced, money), extra = day.fallback, day.fallback_extra.money
+    if seconds:
+        yield f"In the 24 hours to {time_text(day.end)}, fallback nodes ran for {_amount(seconds / HOUR)} node-hours."
+    if money:
         more = f", which is {_amount(extra)} more than on the best tier" if extra > 0 else ""
-        rest = f" {_amount(unpriced)} of the node-hours have no price." if unpriced else ""
-        yield f"They cost {_amount(cost.money)}{more}.{rest}"
+        rest = (
+            f" {_amount((seconds - priced) / HOUR)} of the node-hours have no price."
+            if priced < seconds
+            else ""
+        )
+        yield f"They cost {_amount(money)}{more}.{rest}"
 
 
 def _names(groups: Sequence[str], count: int) -> str:

@@ -1,4 +1,4 @@
-"""The holds and the placeholders in sentences, and the summary that the state ConfigMap starts with."""
+"""The holds in sentences, and the summary that the state ConfigMap starts with."""
 
 from collections.abc import Iterator
 
@@ -6,14 +6,11 @@ from expander.core.formats.decision_text import decision_text
 from expander.core.formats.story import fallback_lines, story
 from expander.core.holds.listing import ListedHold, listed_holds
 from expander.core.holds.view import View
-from expander.core.memory.placeholders import Placeholder
 from expander.core.memory.state import State
-from expander.core.memory.timing import DAY
 from expander.core.syntax.durations import format_duration, time_text
-from expander.core.syntax.text import plural, printable, quote, shorten, some_of
+from expander.core.syntax.text import printable, quote, shorten, some_of
 
 _MOST_HOLDS = 20
-_MOST_ENDED_PLACEHOLDERS = 5
 _LONGEST_LINE = 600
 
 
@@ -47,37 +44,18 @@ def hold_text(hold: ListedHold, how_long: str) -> str:
             f", because of {quote(hold.automatic.group)}" if hold.automatic and hold.kind == "class" else ""
         )
         return f"{hold.kind.capitalize()} {quote(hold.name)} is held {how_long}{because}: {shorten(hold.cause, 500)}"
+    reason = hold.cause or "no reason was given"
+    if hold.kind == "move-back":
+        return f"Moving back is held {how_long}: {reason}"
     groups = some_of(hold.groups, 3) or "no group just now"
     subject = f"--{hold.kind} {quote(hold.name)} ({groups})"
-    return f"A manual hold skips {subject} {how_long}: {hold.cause or 'no reason was given'}"
+    return f"A manual hold skips {subject} {how_long}: {reason}"
 
 
 def time_left_text(hold: ListedHold, now: float) -> str:
     return f"for {'at least ' * hold.is_growing}{format_duration(hold.until - now)} more"
 
 
-def placeholders_to_show(view: View, now: float) -> list[Placeholder]:
-    """The open ones, and then the last few that ended within a day."""
-    ended = sorted((each for each in view.memory.placeholders if each.result), key=lambda each: -each.ended)
-    recent = (each for each in ended[:_MOST_ENDED_PLACEHOLDERS] if now - each.ended < DAY)
-    return [*view.memory.open_placeholders, *recent]
-
-
-def placeholder_text(placeholder: Placeholder, now: float) -> str:
-    if placeholder.result is None:
-        return f"Placeholder {placeholder.name} is open. {placeholder.why}"
-    ended = f"ended as {placeholder.result} {format_duration(max(0, now - placeholder.ended))} ago"
-    return f"Placeholder {placeholder.name} {ended}. {placeholder.why} {placeholder.detail}"
-
-
 def left_out_lines(state: State) -> Iterator[str]:
     if state.left_out:
         yield f"To fit its ConfigMap, the state leaves out: {'; '.join(state.left_out)}."
-    if unread := unread_text(state):
-        yield f"The state {unread}."
-
-
-def unread_text(state: State) -> str:
-    unread = [str(each) for each in state.unknown if each.flaw]
-    count, examples = plural(len(unread), "item"), some_of(unread, 2, "; ")
-    return f"has {count} that this release cannot read, and passes over ({examples})" if unread else ""

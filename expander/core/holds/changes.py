@@ -1,20 +1,12 @@
-"""Everything but a call that can change the memory. Each function takes a view and returns the next one.
-
-The service, the commands, the simulation and the tests all go through these and `decide.answer`.
-"""
+"""How statuses, edits, people and other replicas change the memory. Each function returns the next view."""
 
 from collections.abc import Collection
 from dataclasses import replace
 
-from msgspec import structs
-
 from expander.core.cluster.status import Status
-from expander.core.holds.accounting import accounts_after, ledger_after
 from expander.core.holds.listing import groups_held_by
-from expander.core.holds.outages import outage_after
 from expander.core.holds.view import View, build_view
-from expander.core.memory.accounts import MoveHold
-from expander.core.memory.manual import ManualHold
+from expander.core.memory.manual import MOVING_BACK, ManualHold
 from expander.core.memory.memory import Memory, with_edit
 from expander.core.memory.merge import merge
 from expander.core.memory.statuses import with_status
@@ -27,19 +19,9 @@ def first_view(policy: Policy | None, now: float) -> View:
     return after_edit(view, policy, now) if policy else view
 
 
-def after_status(view: View, status: Status | None, now: float, *, keeps_accounts: bool = True) -> View:
-    """None stands for a status that was deleted or cannot be read. Only reports and placeholders read the accounts."""
-    after = view.remembering(with_status(view.memory, status, now), now)
-    if not keeps_accounts:
-        return after
-    before = view.at(now)
-    ledger, accounts = ledger_after(before, after), accounts_after(before, after)
-    known = after.memory.ledger.ordered
-    ordered = {
-        group: n - known.get(group, 0) for group, n in ledger.ordered.items() if n > known.get(group, 0)
-    }
-    accounts = structs.replace(accounts, outage=outage_after(after, ordered))
-    return replace(after, memory=replace(after.memory, ledger=ledger, accounts=accounts))
+def after_status(view: View, status: Status | None, now: float) -> View:
+    """None stands for a status that was deleted or cannot be read."""
+    return view.remembering(with_status(view.memory, status, now), now)
 
 
 def after_edit(view: View, policy: Policy, seen_at: float) -> View:
@@ -71,7 +53,8 @@ def after_release(view: View, groups: Collection[str] | None, now: float) -> Vie
 
     def is_over(hold: ManualHold) -> bool:
         held = set(groups_held_by(hold, view))
-        return hold.is_in_force(now) and (groups is None or (bool(held) and held <= released))
+        is_released = hold.selection != MOVING_BACK if groups is None else bool(held) and held <= released
+        return is_released and hold.is_in_force(now)
 
     manual_holds = tuple(
         each._replace(released_at=now) if is_over(each) else each for each in memory.manual_holds
@@ -79,11 +62,6 @@ def after_release(view: View, groups: Collection[str] | None, now: float) -> Vie
     return view.remembering(
         replace(memory, histories={**memory.histories, **histories}, manual_holds=manual_holds), now
     )
-
-
-def after_holding_moves(view: View, hold: MoveHold) -> View:
-    accounts = structs.replace(view.memory.accounts, move_hold=hold)
-    return view.remembering(replace(view.memory, accounts=accounts), hold.since)
 
 
 def after_prices(view: View, prices: PriceList, now: float) -> View:

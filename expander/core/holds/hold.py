@@ -34,7 +34,7 @@ class Hold(NamedTuple):
 
 def evidence(memory: Memory, group: str, past: History, more: Iterable[Failure], now: float) -> list[Failure]:
     """The group's failures and `more`, oldest first, without those that an edit, a release or new nodes undid."""
-    failures = [each for each in (*past.failures, *more) if each.sign in _WORDS]
+    failures = [*past.failures, *more]
     if group in memory.suspects and memory.groups_at(now) is not None:
         failures.append(Failure(memory.suspects[group], memory.suspects[group], Sign.SILENT, _PODS_CAME_BACK))
     if (released := past.released_at) is not None:

@@ -10,7 +10,7 @@ from expander.core.memory.timing import SAME_MOMENT
 
 class ListedHold(NamedTuple):
     kind: str
-    """It is "group", "class" or, for a manual hold, "labels"."""
+    """It is "group", "class" or, for a manual hold, "labels" or "move-back"."""
     name: str
     """For a manual hold, the pattern, class or selector as it was typed."""
     since: float

@@ -5,7 +5,8 @@ It follows from the memory, the policy and the time alone, so reading it can cha
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from decimal import Decimal
+from functools import cache
 from math import inf
 from typing import NamedTuple
 
@@ -18,8 +19,10 @@ from expander.core.holds.tiers import Tiers
 from expander.core.memory.manual import ManualHold
 from expander.core.memory.memory import Memory
 from expander.core.memory.timing import STALE_AFTER, Timing, timing_of
+from expander.core.model.request import Node
+from expander.core.policy.classes import Classifier
 from expander.core.policy.policy import Policy, Workload
-from expander.core.policy.ranking import Ranking
+from expander.core.policy.ranking import Ranking, price_of
 
 _NO_POLICY = Policy()
 _BY_RELEASE = "It ends when that time is up, or with `priority-expander release`."
@@ -79,6 +82,16 @@ class View:
         """Without a group, that of one whose nodes we have never seen boot."""
         return timing_of(group, self.memory.past(group).boots, self.ranking)
 
+    def node_of(self, group: str) -> Node | None:
+        """The group's sample, if more than a call has shown it. Money follows only this, and `price_of`."""
+        return template.node if (template := self.memory.trusted.get(group)) else None
+
+    def price_of(self, group: str) -> Decimal | None:
+        if group in self.memory.trusted or group not in self.memory.templates:
+            return self.ranking.hourly_price(group)
+        policy = self.ranking.policy
+        return price_of(policy, self.memory.prices, Classifier(policy.patterns, {}), group)
+
     def at(self, now: float) -> "View":
         return self if self.now <= now < self.expires else build_view(self.memory, self.policy, now, self)
 
@@ -91,14 +104,10 @@ class View:
         return build_view(memory, self.policy, now, self)
 
 
-def build_view(
-    memory: Memory, policy: Policy | None, now: float, earlier: View | None = None, alike: View | None = None
-) -> View:
-    """`earlier` only saves work, and so does `alike`, which has the same histories."""
-    in_force, judged = policy or _NO_POLICY, alike or earlier
-    earlier_auto = (
-        judged.auto if judged else None
-    )  # it compares what it follows from, so any policy's will do
+def build_view(memory: Memory, policy: Policy | None, now: float, earlier: View | None = None) -> View:
+    """`earlier` only saves work."""
+    in_force = policy or _NO_POLICY
+    earlier_auto = earlier.auto if earlier else None  # it checks its inputs, so any policy's will do
     earlier = earlier if earlier and earlier.policy is policy else None
     if earlier and earlier.memory.templates is memory.templates and earlier.memory.prices is memory.prices:
         ranking = earlier.ranking
@@ -151,27 +160,6 @@ def build_view(
     return View(
         memory, policy, now, min(ends), ranking, groups, status, ladders, failed, own_hold, holds, rules
     )
-
-
-def trusting_less(view: View) -> View:
-    """Without what only a call has claimed. Whatever can cost money is planned on this."""
-    memory = view.memory
-    if memory.trusted is memory.templates:
-        return view
-    kept = _last_sober(view.policy)
-    sober, earlier = replace(memory, templates=memory.trusted, claim=None), kept[0] if kept else view
-    if _follows_alike(sober, earlier.memory):
-        result = earlier.remembering(sober, view.now)
-    else:
-        result = build_view(sober, view.policy, view.now, earlier, view)
-    kept[:] = [result]
-    return result
-
-
-@lru_cache(1)
-def _last_sober(policy: Policy | None) -> list[View]:
-    """A place for the last such view, which only saves work."""
-    return []
 
 
 def _follows_alike(memory: Memory, other: Memory) -> bool:

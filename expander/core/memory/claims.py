@@ -1,4 +1,4 @@
-"""Any pod can call us, so a call's templates serve decisions at once, and spending only once a status bears it out."""
+"""Any pod can call us, so a call's templates serve its own decision, and all else only once a status bears it out."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -11,16 +11,18 @@ from expander.core.model.request import Request
 
 _MOST_STRAY_TEMPLATES = 20
 
+Templates = Mapping[str, Template]
+
 
 def with_templates(memory: Memory, request: Request, now: float, *, needed_now: bool) -> Memory:
-    """Decoding every node takes time, so it is done only now and then unless this decision needs them."""
+    """For one decision. Decoding every node takes time, so it is done only now and then unless that needs them."""
     read_at = memory.templates_read_at
     if not needed_now and read_at is not None and now - read_at < READ_TEMPLATES_EVERY:
         return memory
-    known, trusted = memory.templates, memory.trusted
+    known, trusted, claimed = memory.templates, memory.trusted, memory.claim.news if memory.claim else {}
     sent = {}
     for group, node in request.nodes.items():
-        new, old = with_sample(trusted.get(group), node, now), known.get(group)
+        new, old = with_sample(trusted.get(group), node, now), claimed.get(group) or known.get(group)
         sent[group] = old if old and old is not new and _is_alike(new, old) else new
     if not sent:
         return memory
@@ -30,15 +32,33 @@ def with_templates(memory: Memory, request: Request, now: float, *, needed_now: 
     return replace(memory, templates=known, templates_read_at=now, claim=memory.claim or Claim(trusted))
 
 
-def with_claim(memory: Memory, chosen: Collection[str], now: float) -> Memory:
-    """We cannot tell which of several calls a status answers, so only what all of them said can be trusted."""
+def with_claim(memory: Memory, before: Memory, chosen: Collection[str], now: float) -> Memory:
+    """Sets aside what a call has said. We cannot tell which call a status answers, so all must have said it."""
     claim, trusted = memory.claim or Claim(memory.templates), memory.trusted
     has_read = memory.templates_read_at == now and memory.templates is not trusted
     news = {g: each for g, each in memory.templates.items() if each is not trusted.get(g)} if has_read else {}
     if now < claim.time + LONGEST_LAG:
         news = {group: each for group, each in news.items() if claim.news.get(group) is each}
         chosen = (*chosen, *filter(memory.histories.__contains__, claim.chosen))
-    return replace(memory, claim=Claim(trusted, now, frozenset(chosen), news))
+    templates = templates_in_force(memory.templates, trusted, before.templates)
+    return replace(memory, templates=templates, claim=Claim(trusted, now, frozenset(chosen), news))
+
+
+def with_trusted(memory: Memory, more: Mapping[str, Template]) -> Memory:
+    """With templates that Nodes or another replica bear out."""
+    if all(memory.trusted.get(group) is each for group, each in more.items()):
+        return memory
+    trusted = {**memory.trusted, **more}
+    if memory.claim is None:
+        return replace(memory, templates=trusted)
+    templates = templates_in_force(memory.templates, trusted, memory.templates)
+    return replace(memory, templates=templates, claim=memory.claim._replace(trusted=trusted))
+
+
+def templates_in_force(claimed: Templates, trusted: Templates, before: Templates) -> Templates:
+    """A claim places only a group of which nothing is trusted. It is `before` if equal, which spares a new view."""
+    templates = {**claimed, **trusted}
+    return before if templates == before else templates
 
 
 def with_evidence(before: Memory, after: Memory, now: float) -> Memory:
@@ -53,14 +73,10 @@ def with_evidence(before: Memory, after: Memory, now: float) -> Memory:
     if is_borne_out and claim.news:
         still_of_use = (group for group in trusted if group in listed or group in after.histories)
         trusted = {g: trusted[g] for g in still_of_use} | {g: t for g, t in claim.news.items() if g in listed}
-    # A group of which nothing is trusted yet is still better placed by a claim than not at all.
-    templates = {**after.templates, **trusted}
-    if len(templates) == len(trusted):
-        return replace(
-            after, templates=after.templates if after.templates == trusted else trusted, claim=None
-        )
-    templates_now = after.templates if templates == after.templates else templates
-    return replace(after, templates=templates_now, claim=Claim(trusted))
+    templates = templates_in_force(after.templates, trusted, after.templates)
+    return replace(
+        after, templates=templates, claim=None if len(templates) == len(trusted) else Claim(trusted)
+    )
 
 
 def _was_tried(group: str, before: Memory, after: Memory) -> bool:

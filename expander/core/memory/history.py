@@ -8,6 +8,7 @@ from expander.core.cluster.signs import Sign
 from expander.core.syntax.shapes import Count, Positive, Time
 
 MOST_DIVERSIONS = 8
+SHORT = Meta(max_length=100)  # we write shorter lists, and a far longer one would slow every status
 
 
 class Span(NamedTuple):
@@ -18,8 +19,8 @@ class Span(NamedTuple):
 
 
 class Failure(NamedTuple):
-    start: float
-    end: float
+    start: Time
+    end: Time
     sign: Sign
     cause: str = ""
     """Kept for the newest failure only, since the cloud's words are long."""
@@ -64,13 +65,13 @@ class Seen(NamedTuple):
 class Progress(NamedTuple):
     """What follows from the run of statuses as a whole. Of two replicas' versions, the later one counts."""
 
-    as_of: float = 0
+    as_of: Time = 0
     """The time of the status that last changed `seen`. 0 until one has."""
     seen: Seen | None = None
-    orders: tuple[Order, ...] = ()
-    unfilled: tuple[Span, ...] = ()
+    orders: Annotated[tuple[Order, ...], SHORT] = ()
+    unfilled: Annotated[tuple[Span, ...], SHORT] = ()
     """Orders that ended without a node."""
-    stalls: tuple[Span, ...] = ()
+    stalls: Annotated[tuple[Span, ...], SHORT] = ()
     """Times of being InProgress with no new node. Whether one is a failure depends on `after`."""
 
 

@@ -16,7 +16,7 @@ from expander.core.syntax.text import quote
 MOST_MANUAL_HOLDS = 500
 """In force at once."""
 
-SelectionKind = Literal["group", "class", "labels"]
+SelectionKind = Literal["group", "class", "labels", "move-back"]
 
 
 class Selection(NamedTuple):
@@ -38,6 +38,10 @@ class Selection(NamedTuple):
 
     def check(self) -> None:
         _test_for(self)
+
+
+MOVING_BACK = Selection("move-back", "")
+"""It selects no group. A hold on it pauses moving back."""
 
 
 class ManualHold(NamedTuple):
@@ -74,6 +78,8 @@ def _test_for(selection: Selection) -> Callable[[str, Ranking], bool]:
     kind, text = selection
     if not text.isprintable():
         raise InputError(f"{quote(text)} has a character that cannot be printed")
+    if kind == "move-back":
+        return lambda group, ranking: False
     if kind == "class":
         return lambda group, ranking: ranking.is_in_class(group, text)
     if kind == "labels":

@@ -1,7 +1,7 @@
 """All that we remember, as one immutable value.
 
-It holds facts and no holds. So an idle replica agrees with a busy one, replicas can merge what they know,
-and a recorded decision can be replayed under any policy.
+It holds no automatic hold: those follow from its facts. So an idle replica agrees with a busy one, replicas can
+merge what they know, and a recorded decision can be replayed under any policy.
 """
 
 from collections.abc import Mapping
@@ -9,11 +9,12 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from expander.core.cluster.status import GroupStatus, Status
-from expander.core.memory.accounts import Accounts
+from expander.core.memory.books import Books
 from expander.core.memory.history import NO_HISTORY, History
-from expander.core.memory.ledger import Ledger
+from expander.core.memory.look import NO_LOOK, Look
 from expander.core.memory.manual import ManualHold
 from expander.core.memory.placeholders import Kind, Loss, PastCall, Placeholder
+from expander.core.memory.round import Findings, Round
 from expander.core.memory.templates import Claim, Template
 from expander.core.memory.timing import STALE_AFTER
 from expander.core.policy.policy import Failover
@@ -48,13 +49,14 @@ class Memory:
     is_current: bool = False
     """False once it has been deleted, or replaced by one that lists nothing."""
     histories: Mapping[str, History] = field(default_factory=dict)
-    ledger: Ledger = field(default_factory=Ledger)
 
     placeholders: tuple[Placeholder, ...] = ()
     """Oldest first, like the next two."""
     calls: tuple[PastCall, ...] = ()
     losses: tuple[Loss, ...] = ()
-    accounts: Accounts = field(default_factory=Accounts)
+    books: Books = field(default_factory=Books)
+    round: Round = field(default_factory=Round)
+    findings: Findings = field(default_factory=Findings)
 
     edit: Edit | None = None
     cleared_at: float | None = None
@@ -74,8 +76,7 @@ class Memory:
     """By group."""
     suspects: Mapping[str, float] = field(default_factory=dict)
     """Groups that a call showed to have failed, and when. The next status confirms that, or it lapses."""
-    candidates_fell_at: Mapping[str, float] = field(default_factory=dict)
-    """When a group last lost candidates for scale-down and no node with them."""
+    look: Look = NO_LOOK
 
     def groups_at(self, now: float) -> Mapping[str, GroupStatus] | None:
         """None when the status is missing or stale."""

@@ -7,12 +7,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
-from msgspec import structs
-
-from expander.core.memory.accounts import joined_accounts
+from expander.core.memory.books import joined_books
+from expander.core.memory.claims import with_trusted
 from expander.core.memory.failures import bounded
 from expander.core.memory.history import MOST_DIVERSIONS, NO_HISTORY, Boot, Failure, History, Progress
-from expander.core.memory.ledger import Ledger, thinned
 from expander.core.memory.manual import ManualHold
 from expander.core.memory.memory import Memory
 from expander.core.memory.placeholders import Loss, PastCall, Placeholder, newest_placeholders
@@ -25,25 +23,22 @@ _MOST_DATED = 64
 
 
 def merge(ours: Memory, theirs: Memory) -> Memory:
-    """The status and the recent replies stay ours, since no replica shares those."""
+    """The status, the look and the recent replies stay ours, since no replica shares those."""
     edits = [edit for edit in (ours.edit, theirs.edit) if edit]
     manual_holds = _manual_holds(*ours.manual_holds, *theirs.manual_holds)
     histories = _by_group(ours.histories, theirs.histories, _history)
-    trusted = _by_group(ours.trusted, theirs.trusted, joined)
-    is_claimed = ours.trusted is not ours.templates
     return replace(
-        ours,
+        with_trusted(ours, _by_group(ours.trusted, theirs.trusted, joined)),
         histories=histories,
-        ledger=_ledger(ours.ledger, theirs.ledger),
         placeholders=with_placeholders(ours, theirs.placeholders).placeholders,
         calls=calls_of_use(ours.calls, theirs.calls, histories),
         losses=newest_losses(ours.losses, theirs.losses),
-        accounts=joined_accounts(ours.accounts, theirs.accounts),
+        books=joined_books(ours.books, theirs.books),
+        round=max(ours.round, theirs.round, key=lambda each: (each.since, repr(each))),
+        findings=max(ours.findings, theirs.findings, key=lambda each: (each.changed_at, repr(each))),
         edit=max(edits, key=lambda edit: (edit.at, repr(edit)), default=None),
         cleared_at=_latest(ours.cleared_at, theirs.cleared_at),
         manual_holds=ours.manual_holds if manual_holds == ours.manual_holds else manual_holds,
-        templates=_by_group(ours.templates, theirs.trusted, joined) if is_claimed else trusted,
-        claim=ours.claim and ours.claim._replace(trusted=trusted),
     )
 
 
@@ -121,12 +116,6 @@ def _failures(*failures: Failure) -> tuple[Failure, ...]:
 def _manual_holds(*holds: ManualHold) -> tuple[ManualHold, ...]:
     released_last = sorted(holds, key=lambda hold: (hold.since, hold.identity, hold.released_at or 0))
     return tuple({hold.identity: hold for hold in released_last}.values())
-
-
-def _ledger(one: Ledger, other: Ledger) -> Ledger:
-    later = max(one, other, key=lambda ledger: (ledger.as_of, sorted(ledger.fallback.items())))
-    ordered = _by_group(one.ordered, other.ordered, max)
-    return structs.replace(later, samples=thinned((*one.samples, *other.samples)), ordered=ordered)
 
 
 def _latest(one: float | None, other: float | None) -> float | None:

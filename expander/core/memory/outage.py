@@ -1,13 +1,15 @@
-"""The latest time that the best tier could not grow. No decision rests on it: it is kept to be told."""
+"""A time in which the best tier could not grow. No decision rests on it: it is kept to be told."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from expander.core.syntax.shapes import Count, Shape, Time
 
 MOST_GROUPS_NAMED = 10
+_MOST_OUTAGES = 5
 
 
 class Outage(Shape, frozen=True):
+    number: Count
     changed_at: Time
     """Of two replicas' versions, the later one counts."""
     tier: str
@@ -23,3 +25,9 @@ class Outage(Shape, frozen=True):
     """By group: the fallback nodes that were ordered."""
     back_at: Time | None = None
     """When the tier had a new node, and could grow again."""
+
+
+def newest_outages(outages: Iterable[Outage]) -> tuple[Outage, ...]:
+    """Oldest first, and each once."""
+    ordered = sorted(outages, key=lambda each: (each.number, each.changed_at, repr(each)))
+    return tuple({each.number: each for each in ordered}.values())[-_MOST_OUTAGES:]

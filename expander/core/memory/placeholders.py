@@ -5,19 +5,22 @@ from math import inf
 from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta
+from msgspec.structs import replace
 
+from expander.core.memory.timing import LONGEST_LAG
 from expander.core.syntax.shapes import Count, Positive, Shape, Time
 
 Purpose = Literal["hedge", "probe", "move-back"]
-Stage = Literal["order", "cover", "keep"]
+Stage = Literal["order", "cover", "keep", "guard"]
 """It makes the autoscaler order nodes; or waits for overdue nodes, so that no real pod does; or keeps new
-nodes from being removed while they are empty."""
-Kind = Literal["hedge", "probe", "move-back", "cover", "keep"]
+nodes from being removed while they are empty; or keeps a node on which a Job runs."""
+Kind = Literal["hedge", "probe", "move-back", "cover", "keep", "guard"]
 Result = Literal[
     "ordered",
     "delivered",
     "covered",
     "moved",
+    "finished",
     "withdrawn",
     "shadow",
     "failed",
@@ -29,7 +32,7 @@ Result = Literal[
 ]
 
 MOST_PODS = 100
-"""Of all open placeholders that can cost a node. Covers cost none, and have as many again."""
+"""Of all open placeholders that can cost a node. Covers and guards cost none, and each have as many again."""
 _MOST_OF_A_KIND = 48  # a forgotten hedge would be made again
 _MOST_PROBES = 10
 
@@ -42,35 +45,7 @@ class OrderPart(NamedTuple):
     nodes: Count
 
 
-Worth = Annotated[float, Meta(ge=0, lt=1e9)]
-
-
-class Move(Shape, frozen=True, omit_defaults=True):
-    """Where a placeholder stands in moving back. All counts are of the nodes in `from`."""
-
-    round: Time
-    step: Time
-    """When each began."""
-    wish: Positive
-    """The pace: for how many nodes the step would make room if nothing limited it."""
-    staying: Count
-    """Those that were no candidates for scale-down when the step began."""
-    worth: Worth
-    """For how many this placeholder's nodes have the capacity."""
-    unmovable: Count = 0
-    """Those that an earlier round could not move, while it moved others."""
-    is_retry: bool = False
-    had_room: bool = False
-    """The retry found some of the earlier room still free."""
-    gain: Count | None = None
-    """Set if its room was let go since too few became candidates: how many did."""
-    did_not_fit: bool = False
-    """A node came for it and stayed, and its pod did not get it."""
-    cause: str = ""
-    """Why its round is likely stuck."""
-
-
-class Placeholder(Shape, frozen=True, omit_defaults=True, rename={"parts": "shares", "called_at": "asked"}):
+class Placeholder(Shape, frozen=True, omit_defaults=True):
     """One Job. It is written once when the Job is made, and once more when it ends."""
 
     purpose: Purpose
@@ -89,10 +64,7 @@ class Placeholder(Shape, frozen=True, omit_defaults=True, rename={"parts": "shar
     called_at: Time = 0
     """The time of the call that a hedge repeats."""
     nodes: tuple[str, ...] = ()
-    """The names of those that a move-back got, or keeps."""
-    fallbacks: Count = 0
-    """Of a move-back: how many fallback nodes the groups in `from` had ever been given."""
-    move: Move | None = None
+    """The names of those that it got, or is bound to."""
     ended: Time = inf
     result: Result | None = None
     detail: str = ""
@@ -105,6 +77,11 @@ class Placeholder(Shape, frozen=True, omit_defaults=True, rename={"parts": "shar
     @property
     def kind(self) -> Kind:
         return self.purpose if self.stage == "order" else self.stage
+
+    @property
+    def is_pinned(self) -> bool:
+        """Its pods are bound to nodes by name, and may not be evicted. Other pods each need a new node."""
+        return self.stage in ("keep", "guard")
 
     @property
     def name(self) -> str:
@@ -132,6 +109,15 @@ class Loss(NamedTuple):
     nodes: Count
 
 
+def without_the_overdue(placeholders: tuple[Placeholder, ...], now: float) -> tuple[Placeholder, ...]:
+    """Ends those that no replica has ended at their deadlines, as when placeholders were turned off."""
+    overdue = [each for each in placeholders if each.result is None and now > each.until + LONGEST_LAG]
+    ended = (
+        replace(each, ended=each.until, result="withdrawn", detail="Its time is up.") for each in overdue
+    )
+    return newest_placeholders((*placeholders, *ended)) if overdue else placeholders
+
+
 def newest_placeholders(placeholders: Iterable[Placeholder]) -> tuple[Placeholder, ...]:
     """Oldest first. Of two accounts of one placeholder, the one that saw it end first counts."""
     series: dict[tuple[Purpose, Stage], dict[int, Placeholder]] = {}
@@ -139,5 +125,6 @@ def newest_placeholders(placeholders: Iterable[Placeholder]) -> tuple[Placeholde
         series.setdefault((each.purpose, each.stage), {}).setdefault(each.number, each)
     kept = []
     for (purpose, _), numbered in series.items():
-        kept += list(numbered.values())[-(_MOST_PROBES if purpose == "probe" else _MOST_OF_A_KIND) :]
+        oldest = max(numbered) - (_MOST_PROBES if purpose == "probe" else _MOST_OF_A_KIND)
+        kept += [each for number, each in numbered.items() if number > oldest or each.result is None]
     return tuple(sorted(kept, key=lambda each: (each.made, each.purpose, each.stage, each.number)))

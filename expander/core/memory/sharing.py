@@ -2,15 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from math import inf
 
-from msgspec import structs
-
-from expander.core.memory.accounts import Purchase, without_old_entries
+from expander.core.memory.books import books_of_groups, books_until
 from expander.core.memory.history import History
-from expander.core.memory.ledger import Ledger
+from expander.core.memory.look import NO_LOOK
 from expander.core.memory.memory import Memory
 from expander.core.memory.placeholders import Placeholder
+from expander.core.memory.round import Findings, Round
 from expander.core.memory.state import State
 from expander.core.memory.timing import CLOCKS_DIFFER_BY, DAY, FORGET_AFTER, LONGEST_HOLD
 
@@ -27,29 +25,21 @@ def without_future_times(state: State, now: float) -> State:
     def are_past(times: Iterable[float | None]) -> bool:
         return all(time is None or 0 <= time <= now + CLOCKS_DIFFER_BY for time in times)
 
-    ledger, edit, accounts = memory.ledger, memory.edit, memory.accounts
-    pause, hold, best, outage = accounts.pause, accounts.move_hold, accounts.best_so_far, accounts.outage
-    accounts = structs.replace(
-        accounts,
-        purchases=tuple(each for each in accounts.purchases if are_past(_times_of_purchase(each))),
-        hours=tuple(each for each in accounts.hours if are_past([each.start])),
-        pause=pause if pause and are_past([pause.start, max(0, pause.end - DAY)]) else None,
-        move_hold=hold if hold and are_past([hold.since, max(0, hold.until - LONGEST_HOLD)]) else None,
-        days=tuple(each for each in accounts.days if are_past([each.start, each.counted_until])),
-        best_so_far=best if best and are_past([best.step]) else None,
-        moved_at=accounts.moved_at if are_past([accounts.moved_at]) else 0,
-        outage=outage
-        if outage and are_past([outage.changed_at, outage.since, outage.failed_at, outage.back_at])
-        else None,
-    )
+    edit, setback = memory.edit, memory.round.setback
+    of_the_round = [
+        memory.round.since,
+        memory.round.room_since,
+        max(setback.at, setback.retry_at - DAY) if setback else None,
+    ]
     sifted = replace(
         memory,
         histories={group: past for group, past in memory.histories.items() if are_past(_times_of(past))},
         templates={group: each for group, each in memory.templates.items() if are_past([each.as_of])},
-        ledger=ledger if are_past([ledger.as_of, *(each.time for each in ledger.samples)]) else Ledger(),
         placeholders=tuple(each for each in memory.placeholders if are_past(_times_in(each))),
         calls=tuple(each for each in memory.calls if are_past([each.time])),
-        accounts=accounts,
+        books=books_until(memory.books, now + CLOCKS_DIFFER_BY),
+        round=memory.round if are_past(of_the_round) else Round(),
+        findings=memory.findings if are_past([memory.findings.changed_at]) else Findings(),
         edit=edit if edit and are_past([edit.at]) else None,
         cleared_at=memory.cleared_at if are_past([memory.cleared_at]) else None,
         manual_holds=tuple(
@@ -69,7 +59,7 @@ def without_future_times(state: State, now: float) -> State:
 def _without_old_facts(memory: Memory, known: Memory, now: float) -> Memory:
     """Drops old failures, holds that ended long ago, and groups that the status in `known` no longer lists."""
     histories = {group: past.since(now - FORGET_AFTER) for group, past in memory.histories.items()}
-    templates, ledger, accounts = memory.trusted, memory.ledger, without_old_entries(memory.accounts, now)
+    templates, books = memory.trusted, memory.books
     if (listed := known.groups_at(now)) is not None:
         histories = {
             group: past if group in listed else past.without_orders()
@@ -77,23 +67,17 @@ def _without_old_facts(memory: Memory, known: Memory, now: float) -> Memory:
             if group in listed or past.failures
         }
         kept = {*listed, *histories}
-        moved, came_back = (
-            {g: n for g, n in each.items() if g in kept} for each in (accounts.moved, accounts.came_back)
-        )
-        accounts = structs.replace(accounts, moved=moved, came_back=came_back)
         templates = {group: each for group, each in templates.items() if group in kept}
-        ledger = structs.replace(
-            ledger, ordered={group: n for group, n in ledger.ordered.items() if group in kept}
-        )
+        books = books_of_groups(books, kept)
     holds = tuple(hold for hold in memory.manual_holds if hold.is_worth_keeping(now))
     return replace(
         memory,
         histories=histories,
         templates=templates,
         claim=None,
-        ledger=ledger,
         manual_holds=holds,
-        accounts=accounts,
+        books=books,
+        look=NO_LOOK,
     )
 
 
@@ -126,11 +110,6 @@ def _times_of(past: History) -> list[float | None]:
     ]
 
 
-def _times_of_purchase(purchase: Purchase) -> list[float]:
-    times = (purchase.made, purchase.since, purchase.closed_at, max(0, purchase.reserve - LONGEST_HOLD))
-    return [time for time in times if time < inf]
-
-
 def _times_in(placeholder: Placeholder) -> list[float | None]:
     latest_start = max(0, placeholder.until - LONGEST_HOLD)
     ended = placeholder.ended if placeholder.result else None
@@ -139,6 +118,5 @@ def _times_in(placeholder: Placeholder) -> list[float | None]:
         latest_start,
         ended,
         placeholder.called_at,
-        *((placeholder.move.round, placeholder.move.step) if placeholder.move else ()),
         *(each.placed for each in placeholder.parts),
     ]

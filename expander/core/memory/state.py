@@ -1,8 +1,7 @@
 """What replicas and people share through the state ConfigMap, and which of it is news."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from itertools import groupby
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from msgspec import Struct, structs
 
@@ -10,7 +9,6 @@ from expander.core.memory.memory import Memory
 from expander.core.memory.merge import merge
 from expander.core.memory.timing import SAME_MOMENT
 from expander.core.model.digest import Digest, newest_first
-from expander.core.syntax.shapes import Unknown
 
 
 @dataclass(frozen=True)
@@ -26,8 +24,8 @@ class State:
     saved_by: str = ""
     left_out: tuple[str, ...] = ()
     """What did not fit."""
-    unknown: tuple[Unknown, ...] = ()
-    """What this release cannot read. It is written back as it was."""
+    flaws: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By key of the ConfigMap: what could not be read."""
 
 
 def is_news(ours: State, stored: State) -> bool:
@@ -36,20 +34,22 @@ def is_news(ours: State, stored: State) -> bool:
     return (
         newest_first((*stored.decisions, *ours.decisions)) != newest_first(stored.decisions)
         or set(joined.manual_holds) != set(stored.memory.manual_holds)
-        or not _alike(_facts(joined), _facts(stored.memory))
+        or not _alike(shared_facts(joined)[1:], shared_facts(stored.memory)[1:])
     )
 
 
-def _facts(memory: Memory) -> Mapping[str, object]:
-    """Two replicas may enter one change of sizes in different seconds."""
-    changes = tuple(next(same) for _, same in groupby(memory.ledger.samples, key=lambda sample: sample[1:]))
-    return vars(
-        replace(
-            memory,
-            manual_holds=(),
-            accounts=memory.accounts.without_the_report(),
-            ledger=structs.replace(memory.ledger, samples=changes),
-        )
+def shared_facts(memory: Memory) -> tuple[object, ...]:
+    """What is worth a write when it changes. The series changes with every status, and is written with the rest."""
+    books, tally = memory.books, memory.books.tally
+    if not any(each.is_open for each in tally.purchases):  # while nodes may come, each look is news
+        tally = structs.replace(tally, changed_at=0, looked_at=0)
+    return (
+        memory.manual_holds,
+        memory.histories,
+        memory.trusted,
+        (memory.edit, memory.cleared_at),
+        (memory.placeholders, memory.calls, memory.losses, memory.round, memory.findings),
+        structs.replace(books, series=(), tally=tally),
     )
 
 

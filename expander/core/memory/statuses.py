@@ -11,8 +11,7 @@ from expander.core.memory.history import History, Seen
 from expander.core.memory.memory import MOST_VANISHED_GROUPS, Memory
 from expander.core.memory.merge import newest_losses
 from expander.core.memory.orders import with_orders, with_stall
-from expander.core.memory.placeholders import Loss
-from expander.core.memory.spending import with_spending
+from expander.core.memory.placeholders import Loss, without_the_overdue
 from expander.core.memory.timing import FORGET_AFTER, LONGEST_LAG, STALE_AFTER
 
 
@@ -39,11 +38,11 @@ def with_status(memory: Memory, status: Status | None, now: float) -> Memory:
     latest = replace(
         latest,
         histories={name: past.since(now - FORGET_AFTER) for name, past in histories.items()},
-        candidates_fell_at=_candidates_fell_at(memory, status, now),
+        placeholders=without_the_overdue(memory.placeholders, now),
         manual_holds=tuple(hold for hold in memory.manual_holds if hold.is_worth_keeping(now)),
         losses=newest_losses(memory.losses, tuple(_losses(before, status, as_of)) if before else ()),
     )
-    return with_spending(memory, with_evidence(memory, with_diversions(latest, now), now), now)
+    return with_evidence(memory, with_diversions(latest, now), now)
 
 
 def _written_at(previous: Status | None, status: Status, now: float) -> float:
@@ -67,17 +66,6 @@ def _advance(past: History, group: GroupStatus, as_of: float, now: float, *, was
         stalls=with_stall(ordered, seen, now),
     )
     return ordered._replace(failures=with_new_failure(ordered, group, seen, now), progress=progress)
-
-
-def _candidates_fell_at(memory: Memory, status: Status, now: float) -> dict[str, float]:
-    fell_at = {name: at for name, at in memory.candidates_fell_at.items() if now - at < STALE_AFTER}
-    for name, was in memory.status.groups.items() if memory.status else ():
-        if was.candidates and (group := status.groups.get(name)):
-            if was.candidates - group.candidates > max(0, was.ready - group.ready):
-                fell_at[name] = now
-            elif group.ready < was.ready:
-                fell_at.pop(name, None)
-    return fell_at
 
 
 def _losses(before: Status, status: Status, as_of: float) -> Iterator[Loss]:

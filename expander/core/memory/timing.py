@@ -26,14 +26,14 @@ READ_TEMPLATES_EVERY = MINUTE  # decoding every node takes time, and labels seld
 PRICES_ARE_OLD_AFTER = 2 * DAY  # a daily fetch may fail once
 BALANCING_IS_ASSUMED_FOR = DAY  # after it last showed; we cannot see the flag being turned off
 REPORT_DAYS = 90
+LONGEST_UNSAVED = HOUR + 10 * MINUTE  # a quiet cluster writes its state once an hour
 LONGEST_FIXED_HOLD = 8  # times `for`; without a limit, a long outage would keep spot out for days after it
 
 # The brake rests on the autoscaler's defaults, and not on the policy, so that no setting can loosen it.
 UNUSED_NODE_GOES_IN = 15 * MINUTE  # ten minutes of being unneeded, and five until scale-down looks again
 UNUSED_NODE_LIVES = 20 * MINUTE  # with its boot
-CANDIDATE_SHOWS_IN = 6 * MINUTE  # after our pod has left the node
-NO_CANDIDATES_AFTER_GROWTH = 10 * MINUTE  # with --scale-down-delay-type-local
-FIRST_BRAKE = HOUR
+PURCHASE_IS_KEPT_FOR = HOUR  # once settled: scale-down may still pack its nodes
+LOOK_IS_GOOD_FOR = 2 * MINUTE  # nothing is bought on nodes and pods that were read earlier
 
 MOST_BOOTS = 10
 _RECENT_BOOTS = 5
@@ -52,20 +52,20 @@ class Timing:
     """Of one group. All follow from its boot time and the autoscaler's timeout."""
 
     def __init__(
-        self, guess: float, boots: Sequence[Boot], timeout: float = DEFAULT_PROVISION_TIMEOUT
+        self, expected: float, boots: Sequence[Boot], timeout: float = DEFAULT_PROVISION_TIMEOUT
     ) -> None:
-        self.guess = guess
+        self.expected_boot = expected
         """The policy's `bootTime`, or its class's."""
-        boots = _believed(boots, guess) if guess else boots
+        boots = _believed(boots, expected) if expected else boots
         self.learned = median_low(each.seconds for each in boots[-_RECENT_BOOTS:]) if boots else None
         """None until an order of the group has been filled."""
-        self.boot = boot = self.learned or guess
+        self.boot = boot = self.learned or expected
         # An order that waited out an outage says nothing about booting.
         usual = [each.seconds for each in boots if each.seconds <= 2 * boot]
-        self.patience = 1.5 * max(*usual, 0, guess / 2 if len(boots) >= _BOOTS_TO_TRUST else guess)
+        self.patience = 1.5 * max(*usual, 0, expected / 2 if len(boots) >= _BOOTS_TO_TRUST else expected)
         """How long an order may take before it is overdue: half as long again as the slowest usual boot.
 
-        Quick boots count for no less than half the guess, since a needless hedge buys nodes.
+        Quick boots count for no less than half the expected time, since a needless hedge buys nodes.
         """
 
         self.after_last_sign = boot / 2
@@ -79,25 +79,25 @@ class Timing:
         """A call can seem to follow its order, if two replicas' clocks differ."""
         self.oldest_to_hedge = max(timeout, self.patience + boot)
         """By then the autoscaler has asked about the order's pods again."""
-        self.hedge_lasts = 1.5 * guess
+        self.hedge_lasts = 1.5 * expected
         """A hedge waits only for the autoscaler to order."""
-        self.trial_lasts = guess + self.patience
+        self.trial_lasts = expected + self.patience
         """A probe or a round of moving back waits for the autoscaler to order, and for the cloud to deliver."""
         self.cover_until = 0.95 * timeout
         """The order's age, just before the autoscaler drops it, and would order for the cover."""
         self.probe_ahead = boot / 3
         """A probe's order must stand when the hold ends, since that is what keeps real pods away."""
-        self.pod_is_due = guess / 2
+        self.pod_is_due = expected / 2
         """A Job that has no pod by then will get none."""
-        self.job_is_gone = guess / 6
+        self.job_is_gone = expected / 6
         """Until then, another replica may have withdrawn a missing Job and be about to say why."""
-        self.drain_shows_in = guess / 6
-        """A node that is being drained is no candidate at once, but still counts as ready for a loop or two."""
-        self.between_rounds = guess / 2
-        """So that the status shows what the last round of moving back has done."""
-        self.pause = 7.5 * guess
+        self.jobs_every = min(2, max(0.1, expected / 90))
+        """How often our Jobs are listed, while there are any."""
+        self.look_every = expected / 3
+        """How often nodes and pods are read, while a round is open or a purchase is not settled."""
+        self.pause = 7.5 * expected
         """After a try that led nowhere: as long as the hold after a silent failure."""
-        self.pause_when_refused = 5 * guess
+        self.pause_when_refused = 5 * expected
         """Only a person can mend a refusal."""
 
 
@@ -108,17 +108,12 @@ def timing_of(group: str, boots: Sequence[Boot], ranking: Ranking) -> Timing:
     return timing(ranking.boot_time(group), boots, ranking.policy.provision_timeout)
 
 
-def step_lasts(within: float, guess: float) -> float:
-    """Of moving back: until scale-down has looked again at every node that it could not remove."""
-    return min(within / 2, max(2 * guess, 0.15 * within))
-
-
 def cooldown(within: float) -> float:
     """What we take the autoscaler's --scale-down-delay-after-add for."""
     return within / 4
 
 
-def _believed(boots: Sequence[Boot], guess: float) -> list[Boot]:
+def _believed(boots: Sequence[Boot], expected: float) -> list[Boot]:
     """A very quick node was on its way before the order. A single very slow one has waited out an outage."""
-    longest = inf if sum(each.seconds > 2 * guess for each in boots) > 1 else 2 * guess
-    return [each for each in boots if guess / 6 <= each.seconds <= longest]
+    longest = inf if sum(each.seconds > 2 * expected for each in boots) > 1 else 2 * expected
+    return [each for each in boots if expected / 6 <= each.seconds <= longest]

@@ -1,1 +1,1 @@
-"""Pods of ours that make the autoscaler act while no real pod would. `steps` is the way in."""
+"""Pods of ours that make the autoscaler act while no real pod would."""

@@ -3,16 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
 from functools import cache
-from math import inf, isclose
+from math import inf
 
 from expander.core.holds.shares import amount_of
 from expander.core.holds.tiers import Tiers
 from expander.core.holds.view import View
 from expander.core.memory.history import Order
 from expander.core.memory.placeholders import Placeholder
-from expander.core.model.request import Node, is_gpu
-
-_SAME_SIZE = 0.1
 
 
 def orders_of(view: View, group: str) -> tuple[Order, ...]:
@@ -73,24 +70,11 @@ def room_in(view: View, tiers: Tiers, group: str) -> int:
     tier = tiers.ladder.tier_at(tiers.rank(group))
     for resource, most in ((tier and tier.up_to) or {}).items():
         left = Fraction(most) - tiers.shares[tiers.rank(group)].reached[resource]
-        if each := amount_of(resource, view.ranking.nodes.get(group)):
+        if each := amount_of(resource, view.node_of(group)):
             room = min(room, left // each)
     if tier and tier.split and not tier.split.get(tiers.class_of(group) or ""):
         return 0
     return max(0, room)
-
-
-def sizes_of(node: Node) -> dict[str, float]:
-    """In the resources that fill a node."""
-    return {key: float(n) for key, n in node.capacity.items() if key in ("cpu", "memory") or is_gpu(key)}
-
-
-def worth_of(node: Node, other: Mapping[str, float]) -> float:
-    """For the pods of how many nodes with those sizes it has room."""
-    ratio = min(
-        (float(node.capacity[key]) / size for key, size in other.items() if key in node.capacity), default=1
-    )
-    return 1 if isclose(ratio, 1, rel_tol=_SAME_SIZE) else ratio
 
 
 def preference(view: View, tiers: Tiers, now: float) -> Callable[[str], tuple[object, ...]]:
@@ -103,7 +87,7 @@ def preference(view: View, tiers: Tiers, now: float) -> Callable[[str], tuple[ob
     def key(group: str) -> tuple[object, ...]:
         tier, name = tiers.ladder.tier_at(tiers.rank(group)), tiers.class_of(group) or ""
         weight = tier.split.get(name) if tier and tier.split else None
-        price = view.ranking.hourly_price(group)
+        price = view.price_of(group)
         return (
             tiers.nodes_in(tiers.rank(group), name) / weight if weight else 0,
             view.auto.last_failed(group, failed_places(name)) if view.auto else (),

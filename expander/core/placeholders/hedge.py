@@ -1,13 +1,14 @@
 """A hedge orders the nodes of an overdue order again, from the group that its pods would get now."""
 
 from collections.abc import Iterator
-from math import ceil, inf
+from math import ceil, inf, isclose
 from typing import NamedTuple
 
 from expander.core.holds.class_state import ClassState
 from expander.core.holds.view import View
 from expander.core.memory.history import Order
 from expander.core.memory.placeholders import OrderPart, PastCall, Placeholder, Result
+from expander.core.model.request import Node, is_gpu
 from expander.core.placeholders.groups import (
     last_delivery,
     orders_of,
@@ -15,8 +16,6 @@ from expander.core.placeholders.groups import (
     part_in,
     preference,
     room_in,
-    sizes_of,
-    worth_of,
 )
 from expander.core.placeholders.own_order import nodes_ordered_for
 from expander.core.placeholders.planning import End, Job, Plan
@@ -26,6 +25,7 @@ from expander.core.syntax.text import plural, quote
 _STILL_COUNTS: tuple[Result | None, ...] = (None, "ordered", "no-new-node", "shadow")
 """After any other result, the order's pods still need a hedge."""
 _MOST_PARTS = 8
+_SAME_SIZE = 0.1
 _SLACK_ON_SMALLER_NODES = 1.25  # a pod cannot be cut to fill them
 
 
@@ -103,8 +103,8 @@ def _need(plan: Plan, late: str, order: Order) -> _Need | None:
         return None
     earlier = {
         each: nodes
-        for each in plan.memory.placeholders
-        if each.stage == "order" and (nodes := part_in(view, each, late, order))
+        for each in plan.earlier("hedge", "probe", "move-back")
+        if (nodes := part_in(view, each, late, order))
     }
     standing = [each for each in earlier if each.purpose != "hedge" or each.result in _STILL_COUNTS]
     missing = order.nodes - sum(earlier[each] for each in standing)
@@ -124,9 +124,18 @@ def _need(plan: Plan, late: str, order: Order) -> _Need | None:
 
 def _nodes_like(view: View, nodes: int, late: str, group: str) -> int:
     """The most that those nodes' pods could need of the group, whatever a call has said."""
-    old, new = view.ranking.nodes.get(late), view.ranking.nodes.get(group)
-    worth = worth_of(new, sizes_of(old)) if old and new else 1
-    return ceil(nodes / worth * (_SLACK_ON_SMALLER_NODES if worth < 1 else 1))
+    old, new = view.node_of(late), view.node_of(group)
+    ratio = _size_ratio(new, old) if old and new else 1
+    return ceil(nodes / ratio * (_SLACK_ON_SMALLER_NODES if ratio < 1 else 1))
+
+
+def _size_ratio(new: Node, old: Node) -> float:
+    """In the resource that fills the new node first."""
+    shared = (
+        key for key in old.capacity.keys() & new.capacity.keys() if key in ("cpu", "memory") or is_gpu(key)
+    )
+    ratio = min((float(new.capacity[key] / old.capacity[key]) for key in shared), default=1)
+    return 1 if isclose(ratio, 1, rel_tol=_SAME_SIZE) else ratio
 
 
 def _awaits_nodes(view: View, hedge: Placeholder) -> bool:

@@ -47,10 +47,10 @@ class NoSelector(NamedTuple):
 
 def telling_labels(group: str, view: View) -> dict[str, str]:
     """Those that every new node will have, the most telling first. The zone comes last."""
-    template = view.memory.templates[group]
+    template = view.memory.trusted[group]
     labels = template.node.labels
     known = [*NAMES_A_GROUP, (spot_label(labels) or "").partition("=")[0]]
-    own = sorted(key for key in labels if _is_the_users(key) and key not in template.varying)
+    own = sorted(key for key in labels if is_the_users(key) and key not in template.varying)
     keys = [*known, *own, *_STEADY, *([_ZONE] if template.only_zone(group) else [])]
 
     def will_have(key: str) -> bool:
@@ -60,7 +60,7 @@ def telling_labels(group: str, view: View) -> dict[str, str]:
             return False
         # Azure and EKS add bare keys, such as tags, to a template alone. No tag of Azure can have a slash.
         is_declared = "/" in key or key in NAMES_A_GROUP
-        witnesses = [template] if template.real_nodes else view.memory.templates.values()
+        witnesses = [template] if template.real_nodes else view.memory.trusted.values()
         return is_declared or any(each.is_proven(key) for each in witnesses)
 
     return {
@@ -69,7 +69,7 @@ def telling_labels(group: str, view: View) -> dict[str, str]:
 
 
 def selector_for(group: str, view: View) -> NodeSelector | NoSelector:
-    nodes = view.ranking.nodes
+    nodes = {name: template.node for name, template in view.memory.trusted.items()}
     if group not in nodes:
         return NoSelector(
             f"The labels of {quote(group)} are not known yet. They come with the autoscaler's next call."
@@ -101,24 +101,6 @@ def repelling_taints(node: Node) -> tuple[Taint, ...]:
     return tuple(taint for taint in repelling if is_a_label(taint.key, taint.value))
 
 
-def kind_of(view: View, group: str) -> object:
-    """Groups of one kind can take the same pods."""
-    node = view.ranking.nodes.get(group)
-    return node and (view.top.class_of(group), node.taints, *map(node.labels.get, _PLATFORM))
-
-
-def could_move(view: View, source: str, target: str) -> bool:
-    """Whether their platforms and taints let the pods of one group run on the other."""
-    old, new = view.ranking.nodes.get(source), view.ranking.nodes.get(target)
-    if old is None or new is None:
-        return False
-    same_platform = all(len({old.labels.get(key), new.labels.get(key)} - {None}) < 2 for key in _PLATFORM)
-    tolerated = settings.tolerate if (settings := view.ranking.policy.move_back) else ()
-    return same_platform and all(
-        each in old.taints or each.key in tolerated for each in repelling_taints(new)
-    )
-
-
 def _must_not_grow(group: str, others: list[str], view: View) -> str | None:
     """One of `others` that must not grow in the group's place."""
     ladders = set(view.ladders.values())
@@ -131,6 +113,6 @@ def _must_not_grow(group: str, others: list[str], view: View) -> str | None:
     return None
 
 
-def _is_the_users(key: str) -> bool:
+def is_the_users(key: str) -> bool:
     domain = key.rpartition("/")[0]
     return domain.endswith(_LEFT_TO_USERS) or not domain.endswith(_PROVIDERS)

@@ -17,10 +17,10 @@ def own_order(view: View, placeholder: Placeholder) -> OrderPart | None:
     return order and OrderPart(group, order.placed, min(order.nodes, placeholder.pods))
 
 
-def with_its_order(view: View, ended: Placeholder, job: Job) -> Placeholder:
+def with_its_order(view: View, ended: Placeholder, job: Job | None) -> Placeholder:
     """Records the nodes that it got, and those that are still on order."""
     order = own_order(view, ended)
-    return replace(ended, parts=(order,) if order else (), nodes=job.nodes[: ended.pods])
+    return replace(ended, parts=(order,) if order else (), nodes=job.nodes[: ended.pods] if job else ())
 
 
 def nodes_ordered_for(view: View, placeholder: Placeholder) -> int:

@@ -5,11 +5,11 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
+from expander.core.books.brake import Brake, brake_of
 from expander.core.holds.view import View
-from expander.core.memory.brake import Brake, brake_of
-from expander.core.memory.placeholders import MOST_PODS, Placeholder, Purpose, Result, Stage
+from expander.core.memory.placeholders import MOST_PODS, Kind, Placeholder, Purpose, Result, Stage
 from expander.core.memory.timing import UNUSED_NODE_GOES_IN, UNUSED_NODE_LIVES
-from expander.core.placeholders.labels import NodeSelector, NoSelector, selector_for
+from expander.core.placeholders.labels import NodeSelector, NoSelector, repelling_taints, selector_for
 
 _MOST_SELECTORS_TRIED = 10  # each costs a look at every group
 
@@ -42,7 +42,9 @@ def reserve_for(purpose: Purpose, view: View) -> float:
 
 
 class Plan:
-    def __init__(self, view: View, now: float, withdraw: list[Placeholder], *, has_stray_pods: bool) -> None:
+    def __init__(
+        self, view: View, now: float, withdraw: list[Placeholder], *, has_stray_pods: bool, is_shadow: bool
+    ) -> None:
         self.view, self.memory, self.now = view, view.memory, now
         self.withdraw = withdraw
         self.is_clearing_up = bool(withdraw) or has_stray_pods
@@ -50,9 +52,20 @@ class Plan:
         self.make: list[Wanted] = []
         self.warnings: list[str] = []
         """What a person must mend before a placeholder can be made."""
-        self.move_back_waits = ""
-        """Why, if there are nodes to move and none is going."""
+        self.needs_look = False
+        """It would buy nodes, but on facts that are too old."""
+        self._is_shadow = is_shadow
         self._selectors: dict[str, NodeSelector | NoSelector] = {}
+
+    def earlier(self, *kinds: Kind) -> list[Placeholder]:
+        """One that shadow mode did not make counts only in shadow mode, where it is not to be announced again."""
+        return [
+            each for each in self.memory.placeholders_of(*kinds) if self._is_shadow or each.result != "shadow"
+        ]
+
+    def has_shadowed(self, kind: Kind) -> bool:
+        lately = self.now - self.view.timing().pause
+        return any(each.result == "shadow" and each.ended > lately for each in self.earlier(kind))
 
     def selector(self, group: str) -> NodeSelector | NoSelector:
         if group not in self._selectors:
@@ -73,16 +86,17 @@ class Plan:
         return [*self.memory.open_placeholders, *(each.placeholder for each in self.make)]
 
     def pods_left(self, stage: Stage) -> int:
-        return MOST_PODS - sum(
-            each.pods for each in self.current() if (each.stage == "cover") == (stage == "cover")
-        )
+        alike = ("order", "keep") if stage in ("order", "keep") else (stage,)
+        return MOST_PODS - sum(each.pods for each in self.current() if each.stage in alike)
 
     def affordable(self, purpose: Purpose) -> int:
-        """How many nodes the brake lets it order."""
-        left = self.brake.left(self.now, for_room=purpose == "move-back")
+        """How many nodes it may order: none without a good look at the cluster, and no more than the brake allows."""
+        left = self.brake.left(for_room=purpose == "move-back")
         new = (each.placeholder for each in self.make if each.placeholder.stage == "order")
         left -= sum(each.pods * reserve_for(each.purpose, self.view) for each in new)
-        return max(0, int(left // reserve_for(purpose, self.view)))
+        nodes = max(0, int(left // reserve_for(purpose, self.view)))
+        self.needs_look |= nodes > 0 and self.now >= self.memory.look.good_until
+        return nodes * (self.now < self.memory.look.good_until)
 
     @cached_property
     def brake(self) -> Brake:
@@ -90,7 +104,10 @@ class Plan:
 
     def add(self, purpose: Purpose, stage: Stage, group: str, pods: int, lasts: float, **fields: Any) -> None:
         """`fields` are those of the placeholder."""
-        if pods > 0 and isinstance(selector := self.selector(group), NodeSelector):
+        selector = self.selector(group)
+        if fields.get("nodes") and (node := self.view.node_of(group)):  # their names confine it
+            selector = NodeSelector({}, repelling_taints(node), ())
+        if pods > 0 and isinstance(selector, NodeSelector):
             known = (*self.memory.placeholders, *(each.placeholder for each in self.make))
             earlier = (each.number for each in known if (each.purpose, each.stage) == (purpose, stage))
             number, until = 1 + max(earlier, default=0), self.now + lasts

@@ -7,6 +7,7 @@ from expander.core.holds.hold import Hold
 from expander.core.holds.tiers import Tiers
 from expander.core.holds.view import View
 from expander.core.memory.placeholders import Placeholder
+from expander.core.model.kinds import NodeKind
 from expander.core.placeholders.groups import (
     classmates,
     expects_nodes,
@@ -15,7 +16,6 @@ from expander.core.placeholders.groups import (
     preference,
     room_in,
 )
-from expander.core.placeholders.labels import could_move, kind_of
 from expander.core.placeholders.own_order import failure_of, own_order
 from expander.core.placeholders.planning import End, Job, Plan
 from expander.core.syntax.text import quote
@@ -58,14 +58,13 @@ def end(view: View, probe: Placeholder, job: Job, now: float) -> End:
 def _is_time(plan: Plan, hold: Hold, members: Sequence[str]) -> bool:
     view, now, timing = plan.view, plan.now, plan.view.timing(hold.group)
     due = hold.until - timing.probe_ahead
-    last = next(
-        (each for each in reversed(plan.memory.placeholders_of("probe")) if each.group in members), None
-    )
+    last = next((each for each in reversed(plan.earlier("probe")) if each.group in members), None)
     if view.ranking.policy.move_back:  # then each minute of a long hold costs money, and a probe costs no pod
         due = min(due, max(hold.since, last.ended if last else 0) + timing.pause)
     if last:
         due = max(
-            due, last.ended + (timing.guess if last.result in ("failed", "delivered") else timing.pause)
+            due,
+            last.ended + (timing.expected_boot if last.result in ("failed", "delivered") else timing.pause),
         )
     return now >= due and not expects_nodes(view, members, now)
 
@@ -78,13 +77,12 @@ def _left_by_work(view: View, tiers: Tiers, members: Sequence[str]) -> list[str]
     }
     offers = [dict(call.nodes).keys() for call in view.memory.calls]
     offered, left = set[str]().union(*offers), set[str]().union(*(each for each in offers if each & in_use))
-    one_of_each_kind = {kind_of(view, group): group for group in in_use}.values()
-    return [
-        group
-        for group in members
-        if group in left
-        or (group not in offered and any(could_move(view, each, group) for each in one_of_each_kind))
-    ]
+    kinds = {NodeKind.of(node) for node in map(view.node_of, in_use) if node}
+
+    def could_take_work(group: str) -> bool:
+        return (node := view.node_of(group)) is not None and any(map(NodeKind.of(node).could_take, kinds))
+
+    return [group for group in members if group in left or (group not in offered and could_take_work(group))]
 
 
 def _group_to_try(plan: Plan, tiers: Tiers, members: Sequence[str]) -> str | None:

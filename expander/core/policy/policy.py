@@ -47,7 +47,7 @@ class Failover(Shape, frozen=True, rename={"hold": "for", "boot_time": "bootTime
     groups: Positive = 1
     after: Time | None = None
     boot_time: Time | None = None
-    """The first guess at how long a node takes. Set if, and only if, failover is `auto`."""
+    """How long a node is expected to take. Set if, and only if, failover is `auto`."""
 
 
 class MoveBack(NamedTuple):
@@ -57,7 +57,6 @@ class MoveBack(NamedTuple):
     """Nodes of room, or a share of the nodes that are left to move."""
     within: float = DEFAULT_WITHIN
     settle: float = 5 * 60
-    tolerate: frozenset[str] = frozenset()
     windows: tuple[Window, ...] = ()
     line: int | None = None
 
@@ -73,8 +72,9 @@ class Policy:
     workloads: tuple[Workload, ...] = ()
     failover: Failover | None = None
     provision_timeout: float = DEFAULT_PROVISION_TIMEOUT
+    """The autoscaler's timeout for a scale-up, in seconds."""
     boot_times: tuple[tuple[GroupClass, float], ...] = ()
-    """Like the last, it is a key of `failover`. Both describe the cluster, so an edit of them ends no hold."""
+    """The expected boot time by class, in seconds. Both describe the cluster, so an edit of them ends no hold."""
     tie_breakers: tuple[str, ...] = ()
     tie_breakers_line: int | None = None
     prices: tuple[Price, ...] = ()

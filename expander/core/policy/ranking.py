@@ -43,7 +43,7 @@ class Ranking:
             else Ladder(dict.fromkeys(tier for ladder in policy.ladders.values() for tier in ladder.tiers))
         )
         self.hourly_price: Callable[[str], Decimal | None] = cached(
-            partial(_price, policy, live_prices, self.classifier)
+            partial(price_of, policy, live_prices, self.classifier)
         )
         self.is_spot: Callable[[str], bool] = cached(lambda group: bool(spot_label(nodes[group].labels)))
         self._last_roster: tuple[tuple[str, ...], Roster] = ((), Roster({}))
@@ -93,7 +93,7 @@ def is_in_a_spot_class(policy: Policy, classifier: Classifier, group: str) -> bo
     )
 
 
-def _price(policy: Policy, live: PriceList, classifier: Classifier, group: str) -> Decimal | None:
+def price_of(policy: Policy, live: PriceList, classifier: Classifier, group: str) -> Decimal | None:
     """The policy's own come first."""
     node, is_called_spot = classifier.nodes.get(group), is_in_a_spot_class(policy, classifier, group)
     own = hourly_price(policy.prices, policy.patterns, group, node, is_called_spot)

@@ -1,15 +1,14 @@
-"""Types that are their own JSON format. What a type has no place for is set aside, and can be written back."""
+"""Types that are their own JSON format. An item that cannot be read costs only itself."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from types import UnionType
-from typing import Annotated, Any, NamedTuple, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 from msgspec import Meta, Struct, convert, structs, to_builtins
 from msgspec.json import encode
 
-from expander.core.syntax.json_values import Json
 from expander.core.syntax.problems import InputError
 from expander.core.syntax.text import printable, shorten
 
@@ -20,23 +19,9 @@ Time = Annotated[float, Meta(gt=-1e11, lt=1e11)]
 Count = Annotated[int, Meta(ge=0, lt=2**53)]
 Positive = Annotated[int, Meta(ge=1, lt=2**53)]
 
-Place = tuple[str | int | Json, ...]
-"""From the top: keys, positions in lists, and the required fields by which an object is known again."""
 
-
-class Shape(Struct, frozen=True, forbid_unknown_fields=True, rename="camel"):
+class Shape(Struct, frozen=True, rename="camel"):
     """One with required fields is read whole or not at all. One without is read field by field."""
-
-
-class Unknown(NamedTuple):
-    place: Place
-    value: object
-    flaw: str = ""
-    """Why it cannot be read. Empty for a field that we merely do not know."""
-
-    def __str__(self) -> str:
-        path = "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in self.place if type(s) is not dict)
-        return printable(f"{shorten(path[1:], 300)}: {shorten(self.flaw, 300)}")
 
 
 # Unlike msgspec's own encoder, this one writes ASCII, and takes the lone surrogates that users' text can have.
@@ -52,63 +37,52 @@ def large_json(value: Struct) -> bytes:
     return compact_json(value).encode()
 
 
-def read_known(written: object, shape: type[T]) -> tuple[T, list[Unknown]]:
-    """Raises InputError only if nothing can be read."""
-    unknown: list[Unknown] = []
+def read_by_item(written: object, shape: type[T]) -> tuple[T, list[str]]:
+    """With the place and the flaw of each item that it had to leave out. Raises InputError if nothing can be read."""
+    flaws: list[str] = []
     with suppress(ValueError):
-        return convert(written, shape), unknown
+        return convert(written, shape), flaws
     try:
-        return convert(_known(written, shape, (), unknown), shape), unknown
+        return convert(_readable(written, shape, "", flaws), shape), flaws
     except ValueError as error:
         raise InputError(printable(shorten(str(error), 300))) from None
 
 
 def read_whole(written: object, shape: type[T]) -> T:
-    """Passes over unknown fields. Raises InputError for anything else."""
-    value, unknown = read_known(written, shape)
-    if flawed := [each for each in unknown if each.flaw]:
-        raise InputError(str(flawed[0]))
+    """Raises InputError."""
+    value, flaws = read_by_item(written, shape)
+    if flaws:
+        raise InputError(flaws[0])
     return value
 
 
-def with_unknown(value: Struct, unknown: Iterable[Unknown]) -> Json:
-    """Where we have a value of our own for a place, ours counts."""
-    written: Json = to_builtins(value)
-    for each in unknown:
-        _put(written, each.place, each.value)
-    return written
-
-
-def _known(
-    written: object, kind: Any, place: Place, unknown: list[Unknown], *, is_whole: bool = False
-) -> object:
-    """The part of `written` that fits `kind`. Within an item that `is_whole`, only unknown fields are left out."""
+def _readable(written: object, kind: Any, place: str, flaws: list[str]) -> object:
+    """The part of `written` that fits `kind`."""
     if _flaw(written, kind) is None:
         return written
     while get_origin(kind) in (Annotated, Union, UnionType):
         kind = get_args(kind)[0]
-    parts: dict[Any, tuple[object, Any]]  # by key or position: a value and its type
+    kinds: dict[Any, Any]  # by key or position
     if isinstance(written, dict) and isinstance(kind, type) and issubclass(kind, Struct):
-        fields = {each.encode_name: each for each in structs.fields(kind)}
-        if required := {key: written.get(key) for key, each in fields.items() if each.required}:
-            place, is_whole = (*place, required), True
-        unknown += [Unknown((*place, key), value) for key, value in written.items() if key not in fields]
-        parts = {key: (value, fields[key].type) for key, value in written.items() if key in fields}
+        if any(each.required for each in structs.fields(kind)):
+            return written
+        kinds = {each.encode_name: each.type for each in structs.fields(kind) if each.encode_name in written}
     elif isinstance(written, dict) and get_origin(kind) is Mapping:
-        parts = {key: (value, get_args(kind)[1]) for key, value in written.items()}
+        kinds = dict.fromkeys(written, get_args(kind)[1])
     elif isinstance(written, list) and get_args(kind)[1:] == (...,) and _is_an_item(get_args(kind)[0]):
-        parts = {position: (value, get_args(kind)[0]) for position, value in enumerate(written)}
+        kinds = dict.fromkeys(range(len(written)), get_args(kind)[0])
     else:
         return written
+
     kept = {}
-    for key, (value, its_kind) in parts.items():
-        within: list[Unknown] = []
-        known = _known(value, its_kind, (*place, key), within, is_whole=is_whole)
-        if not is_whole and (flaw := _flaw(known, its_kind)):
-            unknown.append(Unknown((*place, key), value, flaw))
+    for key, its_kind in kinds.items():
+        its_place, within = f"{place}[{key}]" if isinstance(key, int) else f"{place}.{key}", list[str]()
+        part = _readable(written[key], its_kind, its_place, within)
+        if flaw := _flaw(part, its_kind):
+            flaws.append(printable(f"{shorten(its_place[1:], 300)}: {shorten(flaw, 300)}"))
         else:
-            kept[key] = known
-            unknown += within
+            kept[key] = part
+            flaws += within
     return kept if isinstance(written, dict) else list(kept.values())
 
 
@@ -123,18 +97,3 @@ def _flaw(written: object, kind: Any) -> str | None:
     except ValueError as error:
         return str(error)
     return None
-
-
-def _put(ours: Any, place: Place, value: object) -> Any:
-    if not place:
-        return value if ours is None else ours
-    step, rest = place[0], place[1:]
-    if isinstance(step, int):
-        return [_put(each, rest, value) for each in ours or ()] if rest else [*(ours or ()), value]
-    if isinstance(step, dict):
-        return _put(ours, rest, value) if isinstance(ours, dict) and step.items() <= ours.items() else ours
-    parent = ours or {}
-    if (inner := _put(parent.get(step), rest, value)) is None:
-        return ours
-    parent[step] = inner
-    return parent

@@ -1,9 +1,12 @@
 """An event, before it is addressed to the ConfigMap."""
 
+import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from expander.core.syntax.text import quote
+
+log = logging.getLogger(__name__)
 
 _NORMAL_REASONS = ("PriorityConfigMapLoaded", "NodeGroupRestored", "PlaceholderMade", "PlaceholderEnded")
 _ROOM_FOR_A_LIST = 760
@@ -23,6 +26,11 @@ class Event(NamedTuple):
 
     def of_a_what_if(self) -> "Event":
         return self._replace(message=f"{self.message} Asked over HTTP.")
+
+
+def logged(event: Event) -> Event:
+    log.log(logging.WARNING if event.type == "Warning" else logging.INFO, "%s", event.message)
+    return event
 
 
 def listed_ids(groups: Sequence[str]) -> str:

@@ -1,6 +1,5 @@
-"""Announces when a hold starts and ends, and when the brake pauses placeholders."""
+"""Announces when a hold starts and ends."""
 
-import logging
 from collections.abc import Callable, Iterator, Mapping
 
 from expander.core.formats.diversions import diverted_text
@@ -8,18 +7,14 @@ from expander.core.formats.summary import hold_text
 from expander.core.holds.hold import Hold
 from expander.core.holds.listing import listed
 from expander.core.holds.view import View
-from expander.core.memory.brake import brake_of
 from expander.core.memory.memory import Memory
-from expander.core.memory.timing import MINUTE
 from expander.core.syntax.durations import format_duration
 from expander.core.syntax.text import quote, shorten, some_of
 from expander.observe.dispatcher import Observer
-from expander.observe.events.event import Event
+from expander.observe.events.event import Event, logged
 from expander.observe.events.of_manual_holds import Held, held_by_hand, manual_events
 from expander.once import Once
 from expander.service.expander import Expander
-
-log = logging.getLogger(__name__)
 
 
 class HoldEvents(Observer):
@@ -29,14 +24,12 @@ class HoldEvents(Observer):
         self._seen: object = None
         self._held: dict[tuple[str, str], Hold] = {}
         self._by_hand: Held = {}
-        self._pauses = Once()
         self._diversions = Once()
 
     def tick(self) -> None:
         if not (self._expander.knows_of_a_cluster or self._held or self._by_hand):
             return
         view = self._expander.view()
-        self._tell_of_the_brake(view)
         if view.ladders is self._seen:  # it is a new object whenever the view is worked out anew
             return
         held: dict[tuple[str, str], Hold] = {(h.kind, h.name): h for h in view.holds if not h.is_manual}
@@ -47,14 +40,14 @@ class HoldEvents(Observer):
         ]
         ended = [hold for key, hold in self._held.items() if key not in held]
         for event in manual_events(self._by_hand, by_hand, view):
-            self._say(event)
+            self._post(logged(event))
         for kind in ("class", "group"):
             self._say_once({h.name: _begun(h, view) for h in begun if h.kind == kind}, "Held with it")
             self._say_once(
                 {h.name: _ended(h, view.memory) for h in ended if h.kind == kind}, "Restored with it"
             )
         for event in self._of_diversions(view):
-            self._say(event)
+            self._post(logged(event))
         self._seen, self._held, self._by_hand = view.ladders, held, by_hand
 
     def _of_diversions(self, view: View) -> Iterator[Event]:
@@ -69,29 +62,15 @@ class HoldEvents(Observer):
             message = f"A scale-up went to a group that is held. {diverted_text(called_at, view.memory)}"
             yield Event("ScaleUpDiverted", message, is_minor=True, identity=f"diverted {called_at}")
 
-    def _tell_of_the_brake(self, view: View) -> None:
-        pause, now = view.memory.accounts.pause, self._expander.clock()
-        if pause and now < pause.end and self._pauses.is_new(minute := pause.start // MINUTE):
-            why = brake_of(view.memory, now).why_none_is_left(now)
-            self._say(Event("PlaceholdersPaused", why, identity=f"pause {minute}"))
-
-    def _say(self, event: Event) -> None:
-        _log(event)
-        self._post(event)
-
     def _say_once(self, events: Mapping[str, Event], together: str) -> None:
         """Holds that change together, by name, share one event. The log has a line for each."""
         for event in events.values():
-            _log(event)
+            logged(event)
         if events:
             first, *others = sorted(events)
             also = f" {together}: {some_of([quote(each) for each in others], 2)}."
             message = shorten(events[first].message, 650) + also if others else events[first].message
             self._post(events[first]._replace(message=message))
-
-
-def _log(event: Event) -> None:
-    log.log(logging.WARNING if event.type == "Warning" else logging.INFO, "%s", event.message)
 
 
 def _begun(hold: Hold, view: View) -> Event:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from expander.core.holds.listing import groups_held_by
 from expander.core.holds.view import View
-from expander.core.memory.manual import ManualHold
+from expander.core.memory.manual import MOVING_BACK, ManualHold
 from expander.core.syntax.durations import format_duration
 from expander.core.syntax.text import quote, shorten, some_of
 from expander.observe.events.event import Event
@@ -14,9 +14,8 @@ Held = dict[ManualHold, Sequence[str]]
 
 
 def held_by_hand(view: View) -> Held:
-    return {
-        hold: groups_held_by(hold, view) for hold in view.memory.manual_holds if hold.is_in_force(view.now)
-    }
+    holds = (hold for hold in view.memory.manual_holds if hold.selection != MOVING_BACK)
+    return {hold: groups_held_by(hold, view) for hold in holds if hold.is_in_force(view.now)}
 
 
 def manual_events(before: Held, after: Held, view: View) -> Iterator[Event]:

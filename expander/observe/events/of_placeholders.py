@@ -1,12 +1,9 @@
 """Says what each placeholder is for and how it ended, as events, in the log and in a count."""
 
-import logging
 from collections.abc import Callable, Sequence
 
 from expander.core.memory.placeholders import Placeholder
-from expander.observe.events.event import Event
-
-log = logging.getLogger(__name__)
+from expander.observe.events.event import Event, logged
 
 _REASONS = {
     "refused": "PlaceholderRefused",
@@ -37,5 +34,4 @@ class PlaceholderEvents:
         self._say(Event("PlaceholderHindered", why))
 
     def _say(self, event: Event) -> None:
-        log.log(logging.WARNING if event.type == "Warning" else logging.INFO, "%s", event.message)
-        self._post(event)
+        self._post(logged(event))

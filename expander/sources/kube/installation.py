@@ -168,15 +168,6 @@ class Installation:
         return None if found is None else found.get("data", {})
 
 
-def our_programs(api: KubeApi) -> list[Program]:
-    """Empty if they may not be listed, or run elsewhere."""
-    try:
-        deployments = _list(api, api.namespace, "deployments")
-    except (Unknown, InputError):
-        return []
-    return [each for deployment in deployments for each in programs(deployment) if each.is_ours]
-
-
 def _attempt(read: Callable[..., T], *args: object) -> T | Unknown:
     try:
         return read(*args)

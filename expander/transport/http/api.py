@@ -182,7 +182,7 @@ class Api:
         if days is not None and not 1 <= days <= REPORT_DAYS:
             raise InputError(f"days must be from 1 to {REPORT_DAYS}")
         reply = await self._reads.run(
-            lambda: encode(report_json(expander.view().memory.accounts.days, days or 30, expander.clock()))
+            lambda: encode(report_json(expander.view().memory.books.series, days or 30, expander.clock()))
         )
         return await self._outbox.send(request, [reply, b"\n"])
 

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from itertools import islice
 
+from expander.core.books.outages import failing_since
 from expander.core.holds.hold import Hold
 from expander.core.holds.listing import ListedHold, keeps_growing, listed_holds
-from expander.core.holds.outages import failing_since
 from expander.core.holds.view import View
 from expander.transport.http.reply_types import HoldJson, ListedHoldJson, SomeGroupsJson, TroubleJson
 

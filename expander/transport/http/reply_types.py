@@ -5,8 +5,7 @@ from typing import Literal, NotRequired, TypedDict
 
 from expander.core.formats.replay import ChangesJson
 from expander.core.formats.reply import ExplanationJson, RecordJson, SummaryJson
-from expander.core.formats.story import Tone
-from expander.core.memory.placeholders import Purpose, Result
+from expander.core.formats.situation import SituationJson
 from expander.core.model.decision import Choice, Placement
 from expander.core.syntax.problems import Problem
 from expander.service.revisions import Validity
@@ -117,7 +116,7 @@ class HoldJson(TypedDict):
 
 class ListedHoldJson(TypedDict):
     kind: str
-    """It is "group", "class" or, for a manual hold, "labels"."""
+    """It is "group", "class" or, for a manual hold, "labels" or "move-back"."""
     name: str
     """For a manual hold, the pattern, class or selector as it was typed."""
     manual: bool
@@ -233,7 +232,7 @@ class SampleJson(TypedDict):
     time: float
     """Unix seconds. The sample holds until the next one."""
     nodes: list[int]
-    """The target size of each of `tiers`, and then of all other groups."""
+    """The nodes that ran in each of `tiers`, and then of all other groups."""
     held: list[int]
     """The indexes in `nodes` at which a group or a class was held."""
 
@@ -245,43 +244,7 @@ class LastDayJson(TypedDict):
     """Oldest first."""
 
 
-class FallbackJson(TypedDict):
-    nodes: int
-    """Those that were ordered while a better tier could not grow, and are still there."""
-    nodeHours: float
-    """Of such nodes, in the last day."""
-    cost: float | None
-    """Of those hours. Null unless `prices` covers them all."""
-    extraCost: float | None
-    """What of that is above the best tier's price."""
-    sentences: list[str]
-
-
-class PlaceholderJson(TypedDict):
-    name: str
-    purpose: Purpose
-    group: str
-    why: str
-    made: float
-    """Unix seconds."""
-    until: float
-    """When it ends at the latest."""
-    ended: float | None
-    result: Result | None
-    """Null while it is open."""
-    detail: str
-    """How it ended."""
-
-
-class StoryJson(TypedDict):
-    tone: Tone
-    """It is plain if nothing has happened."""
-    sentences: list[str]
-    """The latest outage and what is held or failing, as `status` tells it. The first is the headline."""
-
-
 class MomentJson(TypedDict):
-    story: StoryJson
     missing: str | None
     """Why there is no configuration, if there is none."""
     replica: str
@@ -295,19 +258,9 @@ class MomentJson(TypedDict):
     autoscalerStatus: Literal["current", "missing-or-stale"]
     needsStatus: bool
     """Whether the policy uses failover, upTo or split."""
-    fallback: FallbackJson
-    placeholders: list[PlaceholderJson]
-    """Those that are open, and then the last few that ended."""
-    moveBackWaits: str | None
-    """Why, if there are nodes to move and none is going."""
-    nodesToMove: int
-    moveBackProgress: str | None
-    placeholderSpending: str | None
-    """What placeholders have wasted of their allowance. Like the last, it is in sentences."""
-    placeholdersPaused: bool
 
 
-class StatusJson(MomentJson, RevisionsJson, TroubleJson, GroupsJson):
+class StatusJson(MomentJson, SituationJson, RevisionsJson, TroubleJson, GroupsJson):
     """Beside each list that `limit` can shorten, a count tells its whole length."""
 
     lastDay: LastDayJson

@@ -5,12 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
-from expander.core.formats.moving import Moving, moving, spending_text
-from expander.core.formats.story import Story, fallback_lines, story
-from expander.core.formats.summary import placeholders_to_show
+from expander.core.formats.situation import situation_json
 from expander.core.holds.view import View
-from expander.core.memory.brake import brake_of
-from expander.core.memory.placeholders import Placeholder
 from expander.core.syntax import limits
 from expander.service.expander import Expander
 from expander.service.readiness import Readiness
@@ -20,7 +16,7 @@ from expander.transport.http.holds import trouble_json
 from expander.transport.http.ladders import Extract, Ladders
 from expander.transport.http.last_day import last_day_json
 from expander.transport.http.outbox import Parts, encode
-from expander.transport.http.reply_types import MomentJson, PlaceholderJson
+from expander.transport.http.reply_types import MomentJson
 
 _CUT_OFF_AFTER = 30  # the source is read every ten seconds
 _EXTRACTS_KEPT = 4
@@ -57,10 +53,8 @@ class Statuses:
     ) -> None:
         self._expander, self._replica, self._readiness = expander, replica, readiness
         self._recent_groups, self._source, self._give_way = recent_groups, source, give_way
-        self._story = _Latest[tuple[Story, list[str]]]()
         self._revisions = _Latest[bytes]()
-        self._moving = _Latest[Moving]()
-        self._last_day = _Latest[bytes]()
+        self._situation = _Latest[bytes]()
         # A large extract lives only while someone is reading it.
         self._extracts = _Latest[WeakValueDictionary[Extract, _Section]]()
         self._small_extracts: deque[_Section] = deque(maxlen=_EXTRACTS_KEPT)
@@ -69,31 +63,27 @@ class Statuses:
         """Shows an unchecked revision as the next call will find it, without putting it in force."""
         self._give_way()
         in_force, view = self._expander.preview()
-        samples, groups = view.memory.ledger.samples, known_groups(view, self._recent_groups)
+        memory, groups = view.memory, known_groups(view, self._recent_groups)
         moment = _members(self._moment_json(in_force, view))
         revisions = self._revisions.get(
             (in_force, frozenset(groups), view.ranking.nodes),
             lambda: _members(revisions_json(in_force, view, groups)),
         )
-        last_day = self._last_day.get(samples, lambda: _members({"lastDay": last_day_json(samples)}))
+        situation = self._situation.get(
+            (view.top, memory.placeholders, memory.books, memory.round, memory.findings),
+            lambda: _members(
+                {**situation_json(view, self._expander.clock()), "lastDay": last_day_json(view)}
+            ),
+        )
         return [
-            (b"{", moment, b",", revisions, b",", last_day, b","),
+            (b"{", moment, b",", revisions, b",", situation, b","),
             self._extract(in_force, view, groups, extract),
             (b"}\n",),
         ]
 
     def _moment_json(self, in_force: InForce, view: View) -> MomentJson:
         now, synced_at = self._expander.clock(), self._readiness.synced_at()
-        cost = view.memory.ledger.cost(now)
-        move = self._moving.get(
-            (view.top, view.memory.placeholders, view.memory.accounts), lambda: moving(view, now)
-        )
-        told, of_the_day = self._story.get(
-            (view.top, view.memory.ledger, view.memory.accounts),
-            lambda: (story(view, now), list(fallback_lines(view, now))),
-        )
         return {
-            "story": {"tone": told.tone, "sentences": told.sentences},
             "missing": None if in_force.latest else f"{self._source} does not exist.",
             "replica": self._replica,
             "shadow": self._expander.shadow,
@@ -102,19 +92,6 @@ class Statuses:
             "cutOffSince": synced_at if now - synced_at > _CUT_OFF_AFTER else None,
             "autoscalerStatus": "current" if view.status is not None else "missing-or-stale",
             "needsStatus": view.policy is not None and view.policy.needs_status,
-            "fallback": {
-                "nodes": sum(view.memory.ledger.fallback.values()),
-                "nodeHours": cost.node_hours,
-                "cost": cost.money if cost.money and not cost.unpriced_node_hours else None,
-                "extraCost": cost.extra_money if cost.money and not cost.unpriced_node_hours else None,
-                "sentences": of_the_day if cost.node_hours else [],
-            },
-            "placeholders": [_placeholder_json(each) for each in placeholders_to_show(view, now)],
-            "moveBackWaits": move.waits or None,
-            "nodesToMove": move.nodes,
-            "moveBackProgress": move.progress or None,
-            "placeholderSpending": spending_text(view, now) or None,
-            "placeholdersPaused": brake_of(view.memory, now).is_on(now),
         }
 
     def _extract(self, in_force: InForce, view: View, groups: Sequence[str], extract: Extract) -> _Section:
@@ -134,20 +111,6 @@ class Statuses:
             if sum(map(len, section)) <= limits.MIB:
                 self._small_extracts.append(section)
         return section
-
-
-def _placeholder_json(placeholder: Placeholder) -> PlaceholderJson:
-    return {
-        "name": placeholder.name,
-        "purpose": placeholder.purpose,
-        "group": placeholder.group,
-        "why": placeholder.why,
-        "made": placeholder.made,
-        "until": placeholder.until,
-        "ended": placeholder.ended if placeholder.result else None,
-        "result": placeholder.result,
-        "detail": placeholder.detail,
-    }
 
 
 def _members(value: object) -> bytes:

@@ -9,12 +9,12 @@ import pytest
 from tests.cluster.placeholders.world import AUTO, MOVE_BACK
 from tests.cluster.sharing import is_state_write
 from tests.support.cluster import ApiError
-from tests.support.proxy import Hold, Proxy
+from tests.support.proxy import Hold, Proxy, Refuse
 from tests.support.server import COMMAND, WITH_A_WRONG_CLOCK
 from tests.support.waiting import wait_until
 
 
-def test_in_a_namespace_of_their_own_we_have_no_right_to_jobs_or_pods_elsewhere(world):
+def test_in_a_namespace_of_their_own_we_have_no_right_to_jobs_elsewhere(world):
     world = world(MOVE_BACK).with_dearer_nodes().start()
     keeper = world.keeps_a_node()
     account = world.chart["PriorityClass"]["metadata"]["name"]
@@ -30,7 +30,6 @@ def test_in_a_namespace_of_their_own_we_have_no_right_to_jobs_or_pods_elsewhere(
     theirs = world.cluster.token(world.jobs_namespace, account)
     for token, path in (
         (ours, f"/apis/batch/v1/namespaces/{world.namespace}/jobs"),
-        (ours, f"{world.core}/pods"),
         (theirs, world.batch),
         (theirs, f"{world.core}/configmaps"),
     ):
@@ -43,21 +42,40 @@ def test_in_a_namespace_of_their_own_we_have_no_right_to_jobs_or_pods_elsewhere(
         world.cluster.api("POST", f"/api/v1/namespaces/{world.jobs_namespace}/pods", root)
 
 
-def test_a_hedge_keeps_its_job_until_the_state_has_it_so_a_restart_does_not_repeat_it(world):
+def test_a_hedge_is_stored_before_it_is_made_so_a_restart_does_not_repeat_it(world):
     world = world(AUTO).with_an_overdue_order(3)
     with Proxy(world.cluster) as proxy:
-        proxy.inject(Hold(), is_state_write)
         world.replicas = [world.launch(url=proxy.url)]
         world.wait_for_pods("hedge-1", 3)
+        proxy.inject(Hold(), is_state_write)
+        assert [(each["name"], each["nodes"]) for each in world.books()["tally"]["purchases"]] == [
+            ("hedge-1", 3)
+        ]
         world.report("on-demand", 3)
-        wait_until(lambda: "ordered" in world.replicas[0].get("/v1/status").text, "the hedge to end")
-        lists = len(proxy.seen(lambda each: each.path == world.batch))
-        wait_until(lambda: len(proxy.seen(lambda each: each.path == world.batch)) > lists + 1, "another look")
-        assert list(world.jobs()) == ["hedge-1"]
+        wait_until(lambda: "hedge-1" not in world.jobs(), "the hedge to end")
         world.kill()
         proxy.freeze_connections()
-    world.start().wait_for_pods("hedge-cover-1", 3)
-    assert "hedge-2" not in world.jobs() and world.count("hedge", "ordered") == 1
+    world.start().wait_for_event("PlaceholderEnded", "hedge-1 has ended as ordered")
+    assert "hedge-2" not in world.jobs()
+
+
+@pytest.mark.parametrize("fault", ["forbidden", "deleted"])
+def test_while_the_state_cannot_be_written_no_node_is_bought(world, fault):
+    world, state = world(AUTO).with_an_overdue_order(3), None
+    with Proxy(world.cluster) as proxy:
+        proxy.inject(Refuse(403) if fault == "forbidden" else Hold(), is_state_write)
+        world.launch(url=proxy.url)
+        if fault == "deleted":
+            wait_until(lambda: proxy.seen(is_state_write), "a write")
+            state = world.chart["ConfigMap"]
+            world.cluster.api("DELETE", f"{world.core}/configmaps/{state['metadata']['name']}")
+            proxy.heal()
+        world.wait_for_event("PlaceholderHindered", "while the state cannot be written")
+        assert not proxy.seen(lambda each: each.method == "POST" and each.path == world.batch)
+        proxy.heal()
+        if state:
+            world.install([state])
+        world.wait_for_pods("hedge-1", 3)
 
 
 @pytest.mark.parametrize("error", [-420, -30])
@@ -107,7 +125,8 @@ def test_the_brake_is_one_event_from_two_replicas_a_metric_and_a_line_in_status(
         planner.resizes("on-demand", target=18)
         planner.acts()
         planner.has("spot-a", 0)
-        planner.has("on-demand", 18, candidates=18)
+        planner.has("on-demand", 18, cpu=None, candidates=18)
+        planner.acts()
         planner.waits(20)
 
     world = world(AUTO).remembers(story, 22 * 60 + 10).start(2)
@@ -119,5 +138,5 @@ def test_the_brake_is_one_event_from_two_replicas_a_metric_and_a_line_in_status(
         replica.stop()
     assert len(world.events("PlaceholdersPaused")) == 1
     cluster = ("--kubeconfig", world.cluster.kubeconfig, "--namespace", world.namespace)
-    assert "so they buy no node before" in run("status", *cluster).stdout
+    assert "so they buy no node" in run("status", *cluster).stdout
     assert json.loads(run("status", "--format=json", *cluster).stdout)["placeholderSpending"]["paused"]

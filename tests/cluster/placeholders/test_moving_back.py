@@ -6,23 +6,93 @@ import pytest
 
 from tests.cluster.placeholders.world import AUTO, MOVE_BACK
 from tests.support.cluster import ApiError
+from tests.support.proxy import Hang, Proxy, Refuse
 from tests.support.waiting import wait_until
 
 ADMISSION = "/apis/admissionregistration.k8s.io/v1"
 
 
-def test_the_kept_node_has_room_for_real_pods_and_a_candidate_quadruples_the_room(world):
-    world = world(MOVE_BACK.replace("40s", "20s")).with_dearer_nodes(9).start()
-    keeper = world.keeps_a_node()
+def test_a_pod_that_fills_a_node_fits_the_kept_one_and_the_drain_is_booked(world):
+    world = world(MOVE_BACK.replace("40s", "20s")).with_dearer_nodes().start()
+    keeper, (replica,) = world.keeps_a_node(), world.replicas
     assert keeper["metadata"]["annotations"]["cluster-autoscaler.kubernetes.io/safe-to-evict"] == "false"
-    moved = world.add_pod("moved", "spot-a", cpu="3900m")
+    assert "1 node is left to move" in replica.get_json("/v1/status")["moveBackProgress"]
+    wait_until(lambda: (world.report(), world.books()["tally"].get("leaving"))[1], "a look", interval=0.3)
+    world.cluster.api("DELETE", f"/api/v1/nodes/{world.dearer[0]}")
+    moved = world.add_pod("moved", "spot-a", cpu="4")
     assert wait_until(lambda: moved()["spec"].get("nodeName")) == keeper["spec"]["nodeName"]
-    world.report("on-demand", 9, 9, candidates=1)
-    wait_until(lambda: sorted(job["spec"]["parallelism"] for job in world.jobs().values()) == [1, 1, 1, 2])
-    assert world.replicas[0].metric("nodes_to_move") == 9
-    world.report("on-demand", 8, 8)
-    wait_until(lambda: world.replicas[0].metric("moved_nodes_total", node_group="on-demand") == 1)
-    assert "8 nodes are left to move" in world.replicas[0].get_json("/v1/status")["moveBackProgress"]
+    world.report("on-demand", 0)
+    wait_until(lambda: replica.metric("moved_nodes_total", node_group="on-demand") == 1)
+    world.wait_for_event("PlaceholderEnded", "move-back-keep-1 has ended as moved")
+    wait_until(lambda: (world.report(), replica.get_json("/v1/report")["restartedPods"])[1], interval=0.3)
+    wait_until(lambda: not replica.get_json("/v1/status")["allowance"]["reservedNodeHours"], interval=0.3)
+
+
+def test_what_keeps_a_node_is_named_by_pod_and_nothing_is_bought_or_kept_of_its_secrets(world, run):
+    world = world(MOVE_BACK).with_dearer_nodes()
+    secret = {"env": [{"name": "KEY", "value": "hunter2"}], "args": ["hunter2"]}
+    pod = world.run_on(world.dearer[0], cpu="1", container=secret, annotations={"note": "hunter2"})
+    cluster = ("--kubeconfig", world.cluster.kubeconfig, "--namespace", world.namespace)
+    words = f"{world.dearer[0]} stays: default/{pod} has no controller"
+    world.start(2).wait_for_event("MoveBackStuck", words)
+    wait_until(lambda: (world.report(), words in run("status", *cluster).stdout)[1], interval=0.5)
+    page = world.replicas[0].get("/v1/status").text
+    assert (words in page, world.jobs(), world.replicas[0].metric("move_back_due")) == (True, {}, 0)
+    assert "hunter2" not in f"{page}{world.state()}{world.books()}{world.replicas[0].log()}"
+
+
+def test_a_guard_runs_on_a_jobs_node_until_that_has_finished(world):
+    world = world(MOVE_BACK.replace("40s", "10s")).with_dearer_nodes(2)
+    template = {"spec": {"restartPolicy": "Never", "containers": [{"name": "x", "image": "x"}]}}
+    job = {
+        "metadata": {"name": world.namespace},
+        "spec": {"managedBy": "example.com/nobody", "template": template},
+    }
+    uid = world.cluster.api("POST", "/apis/batch/v1/namespaces/default/jobs", job)["metadata"]["uid"]
+    owner = {"apiVersion": "batch/v1", "kind": "Job", "name": world.namespace, "uid": uid, "controller": True}
+    labels = {"batch.kubernetes.io/controller-uid": uid}
+    pod = world.run_on(world.dearer[1], cpu="1", owner=owner, labels=labels)
+    world.start()
+    (guard,) = world.wait_for_pods("move-back-guard-1", 1, bound=1)
+    assert guard["spec"]["nodeName"] == world.dearer[1]
+    assert guard["metadata"]["annotations"]["cluster-autoscaler.kubernetes.io/safe-to-evict"] == "false"
+    world.cluster.api(
+        "PATCH", f"/api/v1/namespaces/default/pods/{pod}/status", {"status": {"phase": "Succeeded"}}
+    )
+    world.wait_for_event("PlaceholderEnded", "move-back-guard-1 has ended as finished")
+
+
+def is_a_look(exchange):
+    return exchange.path in ("/api/v1/nodes", "/api/v1/pods", "/apis/policy/v1/poddisruptionbudgets")
+
+
+def test_nothing_is_read_until_a_node_is_to_move_and_then_only_its_pods_slowly(world):
+    world = world(MOVE_BACK)
+    world.add_node("spot-b")
+    with Proxy(world.cluster) as proxy:
+        world.remembers(lambda planner: planner.has("spot-b", 1), 5).launch(url=proxy.url).wait_ready()
+        wait_until(lambda: proxy.seen(lambda each: each.path == world.batch), "a first plan")
+        assert proxy.seen(is_a_look) == []
+        nodes = [world.add_node("on-demand") for _ in range(4)]
+        world.report("on-demand", 4, 4)
+        wait_until(lambda: proxy.seen(lambda each: each.path.endswith("budgets")), "a look")
+        looks = proxy.seen(is_a_look)[:6]
+    assert [each.selector for each in looks[1:5]] == [f"spec.nodeName={node}" for node in sorted(nodes)]
+    assert looks[-1].arrived - looks[0].arrived > 1
+
+
+@pytest.mark.parametrize("fault", [Refuse(403), Refuse(429), Hang()], ids=["refused", "throttled", "slow"])
+def test_while_pods_cannot_be_read_nothing_is_bought_and_calls_are_answered(world, fault):
+    world = world(MOVE_BACK).with_dearer_nodes()
+    with Proxy(world.cluster) as proxy:
+        proxy.inject(fault, lambda each: each.path == "/api/v1/pods")
+        replica = world.launch(url=proxy.url)
+        replica.wait_ready()
+        wait_until(lambda: proxy.seen(lambda each: each.path == "/api/v1/pods"), "a try")
+        assert replica.best_options(["spot-a", "on-demand"]) == ["spot-a"]
+        words = "the right to list nodes, pods" if fault == Refuse(403) else "cannot be read"
+        world.wait_for_event("PlaceholderHindered", words)
+        assert (words in replica.get_json("/v1/status")["moveBackWaits"], world.jobs()) == (True, {})
 
 
 def test_a_hold_on_moving_back_lets_the_room_go_until_it_is_released(world, run):
@@ -34,18 +104,22 @@ def test_a_hold_on_moving_back_lets_the_room_go_until_it_is_released(world, run)
     world.wait_for_event("PlaceholderEnded", "a freeze")
     world.wait_until_gone()
     assert world.replicas[0].metric("move_back_due") == 0
-    assert "Moving back is still held" in run("release", "--all", *cluster).stdout
+    assert "Moving back is held for" in run("release", "--all", *cluster).stdout
     assert "Moving back waits. It is held by hand until" in run("status", *cluster).stdout
     assert "no longer held" in run("release", "--move-back", *cluster).stdout
     wait_until(lambda: "move-back-2" in world.jobs(), "the next round")
 
 
-def test_pods_that_do_not_move_are_an_event_with_the_likely_cause(world):
-    world = world(AUTO + "moveBack: {from: on-demand, within: 2s}").with_dearer_nodes().start()
+def test_room_that_goes_unused_is_an_event_with_the_flag_that_could_be_the_cause(world):
+    world = (
+        world(AUTO.replace("40s", "6s") + "moveBack: {from: on-demand, within: 10s}")
+        .with_dearer_nodes()
+        .start()
+    )
     world.wait_for_pods("move-back-1", 1)
     world.add_node("spot-a")
     wait_until(lambda: (world.pods(), world.events("MoveBackStuck"))[1], "the round to end", interval=0.2)
-    assert "utilization threshold" in world.wait_for_event("MoveBackStuck", "Likely")
+    assert "--scale-down-utilization-threshold" in world.wait_for_event("MoveBackStuck", "is 75% full")
 
 
 def test_the_kept_node_is_reclaimed(world):
@@ -75,7 +149,7 @@ def test_a_manual_hold_withdraws_it_and_stops_the_next_and_status_says_so(world,
         world.report()  # the state is written once for each of the autoscaler's loops
         return run("status", *flags, *cluster).stdout
 
-    wait_until(lambda: 'move-back-1 is open. 1 node of "spot-a"' in status(), interval=0.5)
+    wait_until(lambda: "Room is on order: 1 node." in status(), interval=0.5)
     assert run("hold", "--class", "spot", "--for", "1h", *cluster).exit_code == 0
     world.wait_for_event("PlaceholderEnded", "held by hand")
     world.wait_until_gone()

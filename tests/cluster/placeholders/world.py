@@ -7,12 +7,12 @@ import uuid
 
 import yaml
 
-from expander.core.formats.accounts import ACCOUNTS_KEY, accounts_text
-from expander.core.formats.state import STATE_KEY, state_text
+from expander.core.formats.state import BOOKS_KEY, STATE_KEY, state_data
 from expander.core.memory.state import State
 from tests.cluster.installation import CONFIGMAP, STATUS_CONFIGMAP
-from tests.support import ROOT, messages
+from tests.support import ROOT, listed, messages
 from tests.support.cluster import ApiError
+from tests.support.listed import SAFE
 from tests.support.planning import GROUPS, TIERS, ZONE, Planner
 from tests.support.status import Group, yaml_status
 from tests.support.waiting import wait_until
@@ -20,7 +20,16 @@ from tests.support.waiting import wait_until
 # Long enough that nothing runs out while a test waits. What must have happened earlier is put into the state.
 AUTO = TIERS + "failover: {auto: true, bootTime: 40s}\n"
 MOVE_BACK = AUTO + "moveBack: {from: on-demand}\n"
-_INSTALLED = ("Namespace", "ServiceAccount", "Role", "RoleBinding", "PriorityClass", "ConfigMap")
+_INSTALLED = (
+    "Namespace",
+    "ServiceAccount",
+    "Role",
+    "RoleBinding",
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "PriorityClass",
+    "ConfigMap",
+)
 _FLAGS = ("--namespace", "--state-configmap", "--placeholder", "--shadow")
 
 
@@ -61,11 +70,14 @@ class World:
             "create", "--validate=false", "--filename", "-", stdin=yaml.safe_dump_all(ordered)
         )
 
-    def state(self):
+    def state(self, key=STATE_KEY):
         written = self.cluster.api(
             "GET", f"{self.core}/configmaps/{self.chart['ConfigMap']['metadata']['name']}"
         )
-        return json.loads(written["data"][STATE_KEY])
+        return json.loads(written["data"][key])
+
+    def books(self):
+        return self.state(BOOKS_KEY)
 
     def launch(self, *more, url=None, **options):
         """A replica that is not ready yet. `url` is that of a proxy."""
@@ -103,7 +115,7 @@ class World:
         planner.now = time.time()
         planner.sees()
         memory = planner.view.memory
-        data = {STATE_KEY: state_text(State(memory)), ACCOUNTS_KEY: accounts_text(memory.accounts, ())}
+        data = state_data(State(memory))
         self._write(self.chart["ConfigMap"]["metadata"]["name"], **data)
         for name, group in planner.status.items():
             self.report(name, group.target, group.ready, candidates=group.candidates)
@@ -120,7 +132,10 @@ class World:
 
         return self.remembers(story, 110)
 
-    def with_dearer_nodes(self, nodes=3):
+    def with_dearer_nodes(self, nodes=1):
+        self.dearer = [self.add_node("on-demand") for _ in range(nodes)]
+        for node in self.dearer:
+            self.run_on(node, annotations={SAFE: "true"})
         return self.remembers(lambda planner: planner.has("on-demand", nodes), 5)
 
     def templates(self):
@@ -132,10 +147,18 @@ class World:
     def add_node(self, group):
         name = f"{group}-{uuid.uuid4().hex[:8]}"
         labels = {"kubernetes.io/hostname": name, **self.labels[group]}
-        self.cluster.api(
-            "POST", "/api/v1/nodes", messages.node(name, labels=labels, taints=self.taints.get(group, ()))
-        )
+        node = messages.node(name, labels=labels, taints=self.taints.get(group, ()))
+        node["status"]["conditions"] = [{"type": "Ready", "status": "True"}]
+        self.cluster.api("POST", "/api/v1/nodes", node)
         return name
+
+    def run_on(self, node, name=None, cpu="3", owner=None, **details):
+        """In another namespace. `owner` must exist, or the garbage collector takes the pod."""
+        pod = listed.pod(name or f"web-{uuid.uuid4().hex[:8]}", node, cpu, "", "default", **details)
+        pod["metadata"]["labels"]["pod-template-hash"] = "abc"
+        pod["metadata"]["ownerReferences"] = [owner] if owner else []
+        pod["spec"]["terminationGracePeriodSeconds"] = 0
+        return self.cluster.api("POST", "/api/v1/namespaces/default/pods", pod)["metadata"]["name"]
 
     def add_pod(self, name, group, cpu="1"):
         """As a Deployment's, in another namespace."""

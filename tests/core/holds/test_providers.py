@@ -9,7 +9,7 @@ from expander.core.cluster.status import parse_status
 from expander.core.config.revision import validate_data
 from expander.core.formats.inputs import Inputs, stored_inputs
 from expander.core.formats.replay import replay
-from expander.core.formats.state import STATE_KEY, read_state, state_text
+from expander.core.formats.state import read_state, state_data
 from expander.core.holds.changes import after_merge, first_view
 from expander.core.memory.state import State
 from expander.core.syntax.shapes import compact_json
@@ -102,7 +102,7 @@ def test_a_zone_counts_only_if_it_is_known_to_be_the_only_one(name, samples, zon
     cluster.has_nodes_in(name, *samples)
     for _ in range(3):
         cluster.is_shown(cluster.nodes)  # the same node again proves nothing
-    shared = read_state({STATE_KEY: state_text(State(cluster.view.memory))}).memory
+    shared = read_state(state_data(State(cluster.view.memory))).memory
     restarted = after_merge(first_view(cluster.policy, cluster.now), shared, cluster.now)
     for view in (cluster.view, restarted):
         assert view.auto.places[name].zone == (f"zone {zone}" if zone else "")

@@ -4,8 +4,7 @@ import re
 
 import pytest
 
-from expander.core.formats.accounts import ACCOUNTS_KEY, accounts_text
-from expander.core.formats.state import STATE_KEY, read_state, state_text
+from expander.core.formats.state import read_state, state_data
 from expander.core.formats.story import story
 from expander.core.holds.changes import after_merge, first_view
 from expander.core.memory.state import State
@@ -72,9 +71,7 @@ def test_it_says_what_failed_where_nodes_went_when_capacity_returned_what_is_lef
     assert tone == "good" and text.startswith("Tier spot has capacity again, and the work is back.")
     assert f"from {began} on" in text and "Scale-ups went to od (+3)" in text
     figures = re.search(r"ran for (.*) node-hours. They cost (.*), which is (.*) more", text).groups()
-    assert list(map(float, figures)) == pytest.approx(
-        [3.1, 9.3, 6.2], abs=0.03
-    )  # three nodes, for 62 minutes
+    assert list(map(float, figures)) == pytest.approx([3, 9, 6], abs=0.03)  # three nodes, for an hour
 
     replica.waits(25 * 60)
     assert told(replica)[0] == "plain"
@@ -99,7 +96,7 @@ def test_a_failed_trial_goes_on_with_the_story_and_a_later_outage_begins_another
 def test_a_replica_that_has_only_read_the_state_tells_the_same():
     replica, _ = in_an_outage()
     memory, other = replica.view.memory, Replica(POLICY)
-    stored = {STATE_KEY: state_text(State(memory)), ACCOUNTS_KEY: accounts_text(memory.accounts, ())}
+    stored = state_data(State(memory))
     other.now = replica.now
     other.view = after_merge(first_view(other.policy, other.now), read_state(stored).memory, other.now)
     other.sees(memory.status.groups)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from expander.core.formats.state import state_text
+from expander.core.formats.state import state_data
 from expander.core.memory.sharing import worth_sharing
 from expander.core.memory.state import State
 from tests.support import messages
@@ -45,7 +45,7 @@ def test_an_order_that_comes_long_after_a_call_does_not_bear_it_out():
 @pytest.mark.parametrize("false", [SWAPPED, TRUE | {"spot-a": template("spot-a", pool="not a label!")}])
 def test_placeholders_go_on_as_before_a_false_call(false):
     planner = Planner(MOVE_BACK)
-    planner.has("on-demand", 3)
+    planner.has("on-demand", 1)
     planner.nodes = false
     planner.is_called({"options": [{"nodeGroupId": "spot-a"}]})
     assert planner.acts() == [("move-back-1", "spot-a", 1)]
@@ -81,7 +81,7 @@ def test_groups_that_the_status_does_not_list_are_not_stored():
         planner.is_called({"options": [{"nodeGroupId": name, "pods": pods} for name in ("spot-a", *names)]})
         planner.resizes("spot-a", target=1)
     memory = planner.view.memory
-    assert "invented" not in state_text(State(worth_sharing(memory, memory, planner.now)))
+    assert "invented" not in str(state_data(State(worth_sharing(memory, memory, planner.now))))
 
 
 @pytest.mark.parametrize(("cpu", "claimed", "pods"), [("4", 90, 1), ("1", 90, 5), ("1", 3, 3), ("16", 90, 1)])

@@ -8,7 +8,7 @@ import pytest
 from expander.core.config.price_list import read_price_list
 from expander.core.decide.answer import answer
 from expander.core.formats.inputs import Inputs, StoredInputs, inputs_of, stored_inputs
-from expander.core.formats.state import STATE_KEY, read_state, state_text
+from expander.core.formats.state import read_state, state_data
 from expander.core.holds.changes import after_prices
 from expander.core.holds.view import build_view
 from expander.core.memory.state import State
@@ -39,7 +39,7 @@ class Cluster(Replica):
         replayed = answer(build_view(memory, self.policy, call.now), call)
         assert replayed.decision.groups == decided.decision.groups
         self.resizes(decided.decision.groups[0], target=1, ready=1)
-        stored = read_state({STATE_KEY: state_text(State(self.view.memory))})
+        stored = read_state(state_data(State(self.view.memory)))
         assert stored.memory.templates == self.view.memory.trusted
         return list(decided.decision.groups)
 

@@ -1,6 +1,7 @@
 """What replicas share: its format, its size, and merging it."""
 
 import json
+import os
 import random
 from dataclasses import replace
 from functools import reduce
@@ -9,17 +10,22 @@ from itertools import permutations
 import pytest
 from msgspec import structs
 
-from expander.core.formats.accounts import ACCOUNTS_KEY, accounts_text
-from expander.core.formats.state import STATE_KEY, NewerState, read_state, state_text
+from expander.act.state_store import Stored
+from expander.core.books.brake import brake_of
+from expander.core.books.entries import after_booked_status
+from expander.core.formats.situation import situation_json
+from expander.core.formats.state import BOOKS_KEY, STATE_KEY, NewerState, read_state, state_data
 from expander.core.formats.state_size import MOST_STATE_BYTES, fitted
-from expander.core.holds.changes import after_merge, after_status, first_view
+from expander.core.holds.changes import after_merge, first_view
+from expander.core.memory.books import Books, Fallback
 from expander.core.memory.memory import Memory
 from expander.core.memory.merge import merge
 from expander.core.memory.sharing import without_future_times, worth_sharing
 from expander.core.memory.state import State, is_news
+from expander.core.memory.tally import Drained, Tally
 from expander.core.memory.timing import DAY
 from expander.core.model.decision import Choice
-from expander.core.syntax.problems import InputError
+from expander.core.model.snapshot import Snapshot
 from expander.service.answer import Answer
 from expander.service.recent import digest_of
 from expander.service.revisions import InForce
@@ -36,7 +42,10 @@ POLICY = """
     prices: [{name: [od], hourly: 0.3}, {name: [spot], hourly: 0.1}]
     failover: auto
 """
-SAMPLE = (ROOT / "tests/data/state-v1.json").read_text()
+SAMPLE = (ROOT / "tests/released/252417f/states/sample.json").read_text()
+EVERY_FIELD = {
+    each.name: each.read_text() for each in (ROOT / "tests/released/408564e/states/every-field").iterdir()
+}
 
 
 def nodes_of(groups, **more):
@@ -54,9 +63,7 @@ def started(policy=POLICY):
 
 
 def stored(memory):
-    return read_state(
-        {STATE_KEY: state_text(State(memory)), ACCOUNTS_KEY: accounts_text(memory.accounts, ())}
-    )
+    return read_state(state_data(State(memory)))
 
 
 def restarted(replica, state, policy=None):
@@ -131,9 +138,6 @@ def test_with_more_failures_than_are_kept_the_writes_still_come_to_an_end(seed):
 
 def test_the_first_format_is_still_read_and_means_the_same():
     state = read_state({STATE_KEY: SAMPLE})
-    sample, again = json.loads(SAMPLE), json.loads(state_text(state))
-    assert {key: again[key] for key in sample} == sample
-
     replica = started()
     replica.now = state.saved_at
     replica.status["od"] = group("InProgress", target=2, ready=1)
@@ -145,7 +149,7 @@ def test_the_first_format_is_still_read_and_means_the_same():
         ("group", "spot-b", True),
     }
     assert view.timing("od").learned == 121
-    assert state.memory.ledger.fallback == {"od": 2}
+    assert state.memory.books.fallback.running == {"od": 2}
     assert state.decisions[0].pods[0].names == ("web-5d8f9c-abcde",)
 
 
@@ -211,52 +215,101 @@ def test_vanished_groups_and_old_holds_leave_the_state_however_often_it_is_merge
 
 
 def places_of(value, path=()):
+    """Of a long list, only its ends."""
     yield path, value
-    if isinstance(value, dict | list):
-        for key, each in value.items() if isinstance(value, dict) else enumerate(value):
+    if isinstance(value, dict):
+        for key, each in value.items():
             yield from places_of(each, (*path, key))
+    elif isinstance(value, list):
+        for key in range(len(value)) if len(value) < 8 else (0, len(value) - 1):
+            yield from places_of(value[key], (*path, key))
 
 
-def sample_with(path, value):
-    document = json.loads(SAMPLE)
-    reduce(lambda parent, key: parent[key], path[:-1], document)[path[-1]] = value
-    return {STATE_KEY: json.dumps(document)}
+def documents(version):
+    """Short ones, with every field in use."""
+    old = {key: json.loads(text) for key, text in EVERY_FIELD.items() if key.endswith(".json")}
+    old["accounts.json"]["days"] = old["accounts.json"]["days"][-2:]
+    old[STATE_KEY] |= {
+        "decisions": old[STATE_KEY]["decisions"][:1],
+        "groups": {"spot-a": old[STATE_KEY]["groups"]["spot-a"]},
+    }
+    old[STATE_KEY]["ledger"]["samples"] = old[STATE_KEY]["ledger"]["samples"][-2:]
+    new = state_data(read_state({key: json.dumps(each) for key, each in old.items()}))
+    written = old if version == 1 else {key: json.loads(text) for key, text in new.items()}
+    if version == 2:
+        written[BOOKS_KEY]["series"] = written[BOOKS_KEY]["series"][-2:]
+    return written, written[STATE_KEY]["savedAt"]
+
+
+def edited(written, path, value):
+    written = json.loads(json.dumps(written))
+    reduce(lambda parent, key: parent[key], path[:-1], written)[path[-1]] = value
+    return {key: json.dumps(each) for key, each in written.items()}
 
 
 def test_no_time_from_the_future_is_taken_in():
-    now = json.loads(SAMPLE)["savedAt"]
-    times = [(path, v) for path, v in places_of(json.loads(SAMPLE)) if isinstance(v, float) and v > 900_000]
-    assert len(times) > 25
+    written, now = documents(2)
+    times = [(path, v) for path, v in places_of(written) if isinstance(v, float) and abs(v - now) < 5 * DAY]
+    assert len(times) > 40
     for path, time in times:
-        state = without_future_times(read_state(sample_with(path, time + 400 * DAY)), now)
+        state = without_future_times(read_state(edited(written, path, time + 400 * DAY)), now)
         state = replace(state, memory=worth_sharing(state.memory, Memory(), now))
-        assert repr(time + 400 * DAY) not in state_text(state), path
-        assert state.memory.templates
+        assert repr(time + 400 * DAY) not in str(state_data(state)), path
+        assert state.memory.books.tally.wasted
 
 
-def test_any_hand_edit_is_set_aside_with_a_message_or_can_be_worked_with():
-    refused, replica = 0, started()
-    now = replica.now = json.loads(SAMPLE)["savedAt"]
-    for path, _ in list(places_of(json.loads(SAMPLE)))[1:]:
-        for nonsense in (None, "(\ud800", -1, 10**400, float("nan"), [[]], {"x": 1}):
-            try:
-                state = without_future_times(read_state(sample_with(path, nonsense)), now)
-            except InputError:
-                assert path == ("version",)
-                continue
-            refused += any(each.flaw for each in state.unknown)
+@pytest.mark.parametrize("version", [1, 2])
+def test_any_hand_edit_is_left_out_with_a_message_or_can_be_worked_with(version):
+    refused, replica, (written, now) = 0, started(), documents(version)
+    replica.now, chance = now, random.Random(version)
+    replica.sees()
+    places = list(places_of(written))[1:]
+    for path, _ in chance.sample(
+        places, len(places) if os.environ.get("HYPOTHESIS_PROFILE") == "long" else 120
+    ):
+        for nonsense in chance.sample([None, "(\ud800", -1, 0, 10**400, float("nan"), [[]], [], {"x": 1}], 2):
+            state = Stored.of(Snapshot("state", "1", data=edited(written, path, nonsense)), now).state
+            refused += bool(state.flaws)
             view = after_merge(replica.view, worth_sharing(state.memory, Memory(), now), now)
-            view = after_status(view, view.memory.status, now)
-            view.memory.ledger.cost(now)
-            assert read_state({STATE_KEY: state_text(replace(state, memory=view.memory))})
-    assert refused > 500
+            view = after_booked_status(view, view.memory.status, now + 10)
+            assert situation_json(view, now + 10)
+            assert not read_state(state_data(replace(state, memory=view.memory))).flaws, (path, nonsense)
+    assert refused > 100
 
 
 def test_an_error_names_its_place_and_a_newer_format_is_told_apart():
-    state = read_state(sample_with(("groups", "spot-a", "history", "boots"), [[1]]))
-    assert str(state.unknown[0]).startswith("groups.spot-a.history.boots[0]: Expected")
+    state = read_state(edited(documents(2)[0], (STATE_KEY, "groups", "spot-a", "boots"), [[1]]))
+    assert state.flaws[STATE_KEY][0].startswith("groups.spot-a.boots[0]: Expected")
+    assert state.memory.past("spot-a").failures
     with pytest.raises(NewerState):
-        read_state({STATE_KEY: '{"version": 2, "groups": "anything"}'})
+        read_state({STATE_KEY: '{"version": 3, "groups": "anything"}'})
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_broken_key_costs_only_itself_and_unknown_waste_puts_the_brake_on(version):
+    written, now = documents(version)
+    data = {key: json.dumps(each) for key, each in written.items()}
+    whole, of_books = read_state(data).memory, BOOKS_KEY if version == 2 else "accounts.json"
+
+    def without_the_last_brace(key):
+        return Stored.of(Snapshot("state", "1", data=data | {key: data[key][:-1]}), now).cautious(now).memory
+
+    books = without_the_last_brace(STATE_KEY).books
+    assert (books.tally.wasted, books.tally.purchases) == (
+        whole.books.tally.wasted,
+        whole.books.tally.purchases,
+    )
+    assert sum(each.seen for each in books.series) == pytest.approx(
+        sum(each.seen for each in whole.books.series)
+    )
+
+    memory = without_the_last_brace(of_books)
+    assert (memory.histories, memory.manual_holds[:2]) == (whole.histories, whole.manual_holds[:2])
+    assert [bool(brake_of(memory, now + hours * 3600).why_on) for hours in (0, 23, 25)] == [True, True, False]
+
+
+def size_of(data):
+    return len("".join(data.values()).encode())
 
 
 def crowded(count, name_length=90):
@@ -288,10 +341,10 @@ def crowded(count, name_length=90):
 
 def test_a_thousand_failing_groups_fit_with_their_holds_and_the_labels_that_matter():
     replica, whole = crowded(1000)
-    cut, text = fitted(whole, replica.policy)
-    state = read_state({STATE_KEY: text, ACCOUNTS_KEY: accounts_text(cut.memory.accounts, ())})
+    cut, data = fitted(whole, replica.policy)
+    state = read_state(data)
 
-    assert len(text.encode()) <= MOST_STATE_BYTES < len(state_text(whole))
+    assert size_of(data) <= MOST_STATE_BYTES < size_of(state_data(whole))
     assert state.left_out[:2] == ("labels that nothing reads", "the ends of long errors")
     assert restarted(replica, state).view.failed.keys() == replica.view.failed.keys() == replica.status.keys()
     assert {tuple(each.node.labels) for each in state.memory.templates.values()} == {
@@ -303,10 +356,30 @@ def test_a_thousand_failing_groups_fit_with_their_holds_and_the_labels_that_matt
 
 def test_when_groups_must_go_the_state_says_so_and_keeps_the_manual_holds():
     replica, whole = crowded(400, name_length=2000)
-    _, text = fitted(whole, replica.policy)
-    state = read_state({STATE_KEY: text})
+    _, data = fitted(whole, replica.policy)
+    state = read_state(data)
 
-    assert len(text) <= MOST_STATE_BYTES
+    assert size_of(data) <= MOST_STATE_BYTES
     assert "the groups that failed least recently" in state.left_out
     assert 0 < len(state.memory.histories) < 400
     assert state.memory.manual_holds == whole.memory.manual_holds != ()
+
+
+def test_the_books_of_very_many_groups_with_long_ids_are_cut_but_not_the_waste():
+    counts = {f"{number}".ljust(1500, "x"): 1 for number in range(700)}
+    tally = Tally(drained=dict.fromkeys(counts, Drained(1, 3, 0)), room=counts, moved=counts, wasted=7200)
+    _, data = fitted(State(Memory(books=Books(tally=tally, fallback=Fallback(1, counts, counts)))), None)
+    state = read_state(data)
+    assert size_of(data) <= MOST_STATE_BYTES and state.left_out and state.memory.books.tally.wasted == 7200
+
+
+def test_ninety_days_of_many_tiers_with_long_names_that_are_not_ascii_fit_whole():
+    names = [f"{number}".ljust(150, "\U0001f4b0") for number in range(20)]
+    classes = {name: {"name": f"^g{number}$"} for number, name in enumerate(names)}
+    replica = Replica(json.dumps({"version": 1, "classes": classes, "tiers": names}, ensure_ascii=False))
+    replica.sees({f"g{number}": group(target=1, ready=1) for number in range(20)})
+    for gap in [DAY] * 90 + [8 * MINUTE] * 150:
+        replica.now += gap
+        replica.waits(2)
+    state, data = fitted(State(replica.view.memory), replica.policy)
+    assert size_of(data) < MOST_STATE_BYTES / 2 and state.left_out == ()

@@ -17,7 +17,7 @@ def moving_back(*samples):
     for provider_id, labels in samples:
         planner.nodes["spot-a"] = messages.real_node(provider_id, messages.node(labels=labels))
         planner.is_shown(planner.nodes)
-    planner.has("on-demand", 3)
+    planner.has("on-demand", 1)
     return planner
 
 

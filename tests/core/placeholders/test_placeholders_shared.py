@@ -6,16 +6,16 @@ from itertools import permutations
 
 from msgspec import structs
 
-from expander.core.formats.state import STATE_KEY, read_state, state_text
+from expander.core.formats.state import read_state, state_data
 from expander.core.formats.state_size import MOST_STATE_BYTES, fitted
 from expander.core.holds.changes import after_merge
 from expander.core.memory.merge import merge
 from expander.core.memory.state import State, is_news
-from tests.support.planning import MOVE_BACK, Planner
+from tests.support.planning import Planner
 
 
 def stored(planner):
-    return read_state({STATE_KEY: state_text(State(planner.view.memory))}).memory
+    return read_state(state_data(State(planner.view.memory))).memory
 
 
 def hedged():
@@ -56,19 +56,6 @@ def test_the_first_account_of_an_end_wins_in_any_order_and_nothing_reopens_it():
     assert not is_news(State(stored(still_open)), State(first))
 
 
-def test_the_wait_after_pods_did_not_move_outlasts_a_restart():
-    planner = Planner(MOVE_BACK)
-    planner.has("on-demand", 1)
-    planner.acts()
-    while planner.jobs:
-        planner.gets_room(is_new=False)
-        planner.acts_for(1)
-    restarted = Planner(MOVE_BACK, now=planner.now)
-    restarted.view = after_merge(restarted.view, stored(planner), restarted.now)
-    restarted.has("on-demand", 1)
-    assert restarted.minutes_until_it_makes("move-back") == 80
-
-
 def test_a_state_that_is_too_large_keeps_the_open_ones_and_the_numbering():
     planner = hedged()
     hedge = planner.record("hedge-1")
@@ -77,6 +64,6 @@ def test_a_state_that_is_too_large_keeps_the_open_ones_and_the_numbering():
         for n in range(2, 48)
     ]
     memory = replace(planner.view.memory, placeholders=(hedge, *ended))
-    state, text = fitted(State(memory), planner.policy)
-    assert len(text) <= MOST_STATE_BYTES
+    state, data = fitted(State(memory), planner.policy)
+    assert sum(map(len, data.values())) <= MOST_STATE_BYTES
     assert {hedge, ended[-1]} <= set(state.memory.placeholders)

@@ -1,0 +1,1 @@
+"""How statuses and looks at the cluster are entered in the books, and what placeholders may still spend."""

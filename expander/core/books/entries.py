@@ -1,0 +1,80 @@
+"""Entering a status in the books."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from expander.core.books.drains import with_regrowth
+from expander.core.books.outages import outages_after
+from expander.core.books.rates import Takers, each_second
+from expander.core.cluster.status import Status
+from expander.core.holds.changes import after_status
+from expander.core.holds.view import View
+from expander.core.memory.books import Books, Fallback
+from expander.core.memory.history import History
+from expander.core.memory.series import extended
+
+
+def after_booked_status(view: View, status: Status | None, now: float) -> View:
+    """As `after_status`, with the books kept. No decision reads them."""
+    before, after = view.at(now), after_status(view, status, now)
+    books = after.memory.books
+    # Things stood as in `before` since its status was written. If that is stale, nobody knows how they stood.
+    if before.status is not None:
+        books = replace(
+            books, series=extended(books.series, each_second(before), before.memory.written_at, now)
+        )
+    if after.status is not None and after.policy is not None:
+        fallback, ordered = _fallback_after(before, after)
+        books = replace(
+            books,
+            tally=with_regrowth(books.tally, after),
+            fallback=fallback,
+            outages=outages_after(after, ordered),
+        )
+    return with_books(after, books)
+
+
+def with_books(view: View, books: Books) -> View:
+    return dataclasses.replace(view, memory=dataclasses.replace(view.memory, books=books))
+
+
+def _fallback_after(before: View, after: View) -> tuple[Fallback, dict[str, int]]:
+    """With the nodes that are new in it. They count when a target rises, so ties in a reply count for nothing."""
+    known, status, new = after.memory.books.fallback, after.status or {}, {}
+    running = {group: nodes for group, nodes in known.running.items() if group in status}
+    changes = _target_changes(before.memory.histories, after.memory.histories)
+    grown = [group for group, change in changes.items() if change > 0]
+    fell_back = {*_falling_back(before, grown), *_falling_back(after, grown)}
+    for group, change in changes.items():
+        if group in fell_back:
+            running[group], new[group] = running.get(group, 0) + change, change
+        elif change < 0 and (left := running.pop(group, 0) + change) > 0:
+            running[group] = left
+    if running == known.running:
+        return known, new
+    ordered = {
+        g: known.ordered.get(g, 0) + new.get(g, 0)
+        for g in (*known.ordered, *new)
+        if g in after.memory.histories
+    }
+    return Fallback(after.now, running, ordered), new
+
+
+def _target_changes(before: Mapping[str, History], after: Mapping[str, History]) -> dict[str, int]:
+    changed = ((group, past) for group, past in after.items() if before.get(group, past) is not past)
+    pairs = ((group, before[group].progress.seen, past.progress.seen) for group, past in changed)
+    return {
+        group: new.target - old.target
+        for group, old, new in pairs
+        if old and new and new.target != old.target
+    }
+
+
+def _falling_back(view: View, grown: Sequence[str]) -> list[str]:
+    """A GPU group that grows is below the best tier too, but it is no fallback from it."""
+    if not grown or (rank := view.top.best_rank_in_trouble) is None:
+        return []
+    better = Takers(view, rank)
+    return [group for group in grown if view.top.rank(group) > rank and better.could_take(group)]

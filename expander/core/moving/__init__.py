@@ -1,0 +1,1 @@
+"""Moving back: a round, its phases, and the room that it wants."""

@@ -1,0 +1,72 @@
+"""Keeping the new nodes until pods have moved there, since scale-down removes empty nodes first."""
+
+from expander.core.holds.view import View
+from expander.core.memory.look import Look
+from expander.core.memory.placeholders import Placeholder
+from expander.core.moving.phases import is_of_the_round, orders_to_keep, why_to_stop
+from expander.core.moving.sources import name_of_from, sources_of
+from expander.core.placeholders.planning import End, Job, Plan
+from expander.core.survey.scale_down import ScaleDown
+from expander.core.syntax.durations import format_duration, time_text
+from expander.core.syntax.text import plural, quote
+
+
+def plan(plan: Plan) -> None:
+    view, settings = plan.view, plan.view.ranking.policy.move_back
+    for order in orders_to_keep(view, plan.now):
+        if settings and not why_to_stop(view, plan.now):
+            pods, target = len(order.nodes), view.top.target_of(sources_of(view))
+            why = (
+                f"{plural(pods, 'node')} of {quote(order.group)}, kept for up to {format_duration(settings.within)},"
+                f" so that the autoscaler can drain {name_of_from(view)} nodes."
+            )
+            plan.add(
+                "move-back",
+                "keep",
+                order.group,
+                pods,
+                settings.within,
+                why=why,
+                target=target,
+                nodes=order.nodes,
+            )
+
+
+def end(view: View, keep: Placeholder, job: Job, now: float) -> End:
+    memory, setback = view.memory, view.memory.round.setback
+    if not is_of_the_round(view, keep):
+        if setback and setback.at >= keep.made and keep == memory.placeholders_of("keep")[-1]:
+            return (
+                "stuck",
+                f"{setback.cause} The new nodes may go. The next try is at {time_text(setback.retry_at)}.",
+            )
+        return _moved_or(why_to_stop(view, now) or "Its round has ended.", view, keep)
+    if job.is_over and now < keep.until:
+        return "lost", "A node that it kept was taken away."
+    if job.pods and not job.nodes and now >= keep.made + view.timing().expected_boot:
+        return "lost", "Its pods could not run on the nodes that it was to keep."
+    if all(_is_filled(memory.look, name) for name in keep.nodes):
+        return _moved_or("Other pods have filled its nodes.", view, keep)
+    return _moved_or("Its time is up.", view, keep) if now >= keep.until else None
+
+
+def _is_filled(look: Look, name: str) -> bool:
+    """Whether no pod is still to come to the node, and it is too full for scale-down to move its pods again."""
+    if name not in look.pods or look.demand.room.get(name, True):
+        return False
+    whole, pods = look.nodes[name].allocatable, [pod for pod in look.pods[name] if pod.is_load]
+    shares = (
+        sum(pod.requests.get(key, 0) for pod in pods) / whole[key]
+        for key in ("cpu", "memory")
+        if whole.get(key)
+    )
+    return max(shares, default=0) > ScaleDown().threshold
+
+
+def _moved_or(otherwise: str, view: View, keep: Placeholder) -> End:
+    sources = sources_of(view)
+    left = view.top.target_of(sources)
+    if (removed := keep.target - left) <= 0 or not sources:
+        return "withdrawn", otherwise
+    were, are = "was" if removed == 1 else "were", "is" if left == 1 else "are"
+    return "moved", f"{plural(removed, f'{name_of_from(view)} node')} {were} removed. {left} {are} left."

@@ -1,0 +1,126 @@
+"""The life of a round. `make diagrams` draws the table here for the manual."""
+
+import dataclasses
+from collections.abc import Mapping
+from enum import StrEnum
+from math import inf, nextafter
+
+from expander.core.holds.view import View
+from expander.core.memory.placeholders import Placeholder
+from expander.core.memory.round import Phase, Round
+from expander.core.memory.timing import cooldown
+from expander.core.moving.pauses import why_paused
+from expander.core.moving.setbacks import setback_now
+from expander.core.moving.sources import last_growth, sources_of
+from expander.core.policy.policy import MoveBack
+
+
+class RoundEvent(StrEnum):
+    ORDER = "room is ordered"
+    ROOM = "the room is there"
+    CANDIDATES = "scale-down has candidates"
+    NO_CANDIDATES = "they have gone"
+    NO_ROOM = "the room is full, lost or never came"
+    STOP = "no node is left that can move, or it is paused"
+    STUCK = "the room goes unused"
+
+
+TRANSITIONS: Mapping[tuple[Phase, RoundEvent], Phase] = {
+    (Phase.IDLE, RoundEvent.ORDER): Phase.ORDERING,
+    (Phase.IDLE, RoundEvent.ROOM): Phase.READY,  # the room of a round whose record we lack
+    (Phase.ORDERING, RoundEvent.ROOM): Phase.READY,
+    (Phase.READY, RoundEvent.ORDER): Phase.ORDERING,
+    (Phase.READY, RoundEvent.CANDIDATES): Phase.DRAINING,
+    (Phase.DRAINING, RoundEvent.NO_CANDIDATES): Phase.READY,
+    (Phase.READY, RoundEvent.STUCK): Phase.IDLE,
+    (Phase.DRAINING, RoundEvent.STUCK): Phase.IDLE,
+    **{
+        (phase, event): Phase.IDLE
+        for phase in (Phase.ORDERING, Phase.READY, Phase.DRAINING)
+        for event in (RoundEvent.NO_ROOM, RoundEvent.STOP)
+    },
+}
+
+
+def after_a_step(view: View, now: float) -> View:
+    """Takes the round through one transition, if one is due."""
+    known = view.memory.round
+    due = (event for event in _events(view, now) if (known.phase, event) in TRANSITIONS)
+    if (event := next(due, None)) is None:
+        return view
+    phase = TRANSITIONS[known.phase, event]
+    # Whatever the clocks say, it must follow its predecessor, and a round's end must follow its placeholders.
+    times = [known.since, *(each.made for each in view.memory.open_placeholders if phase is Phase.IDLE)]
+    after = Round(
+        max(now, nextafter(max(times), inf)),
+        phase,
+        0 if phase is Phase.IDLE else known.room_since or (now if event is RoundEvent.ROOM else 0),
+        setback_now(view, now) if event is RoundEvent.STUCK else known.setback,
+    )
+    return view.remembering(dataclasses.replace(view.memory, round=after), now)
+
+
+def is_of_the_round(view: View, placeholder: Placeholder) -> bool:
+    """Else its round has ended, and it must go."""
+    known = view.memory.round
+    return known.phase is not Phase.IDLE or placeholder.made >= known.since
+
+
+def orders_to_keep(view: View, now: float) -> list[Placeholder]:
+    """Those that have just got their nodes."""
+    keeps = view.memory.placeholders_of("keep")
+    return [
+        each
+        for each in view.memory.placeholders_of("move-back")
+        if each.result == "delivered"
+        and each.ended > now - view.timing().expected_boot
+        and is_of_the_round(view, each)
+        and not any(keep.nodes == each.nodes and keep.made >= each.made for keep in keeps)
+    ]
+
+
+def why_to_stop(view: View, now: float) -> str | None:
+    """What is against going on with a round."""
+    look = view.memory.look
+    if (settings := view.ranking.policy.move_back) is None:
+        return "The policy has no `moveBack` any more."
+    is_done = (
+        look.demand.is_all and now < look.good_until and not (look.demand.covered or look.demand.uncovered)
+    )
+    if not sources_of(view).nodes or (is_done and look.at > view.memory.round.since):
+        return "No node is left that can move."
+    return why_paused(view, settings, now)
+
+
+def _events(view: View, now: float) -> list[RoundEvent]:
+    """All that hold, the most pressing first."""
+    settings, known = view.ranking.policy.move_back, view.memory.round
+    kinds = {each.kind for each in view.memory.open_placeholders if is_of_the_round(view, each)}
+    if known.phase is Phase.IDLE and not kinds:
+        return []
+    is_ordering, has_room = "move-back" in kinds, "keep" in kinds or bool(orders_to_keep(view, now))
+    has_candidates, look = bool(sources_of(view).candidates), view.memory.look
+    is_quiet = settings is not None and known.phase is Phase.READY and now >= _quiet_at(view, settings)
+    has_empty_room = any(
+        is_needed and not look.real_pods(name) for name, is_needed in look.demand.room.items()
+    )
+    is_overdue = (
+        settings is not None
+        and now >= max(known.room_since, view.memory.books.tally.moved_at) + settings.within
+    )
+    holding = {
+        RoundEvent.STOP: why_to_stop(view, now) is not None,
+        RoundEvent.ORDER: is_ordering,
+        RoundEvent.STUCK: is_overdue or (is_quiet and not has_candidates and has_empty_room),
+        RoundEvent.NO_ROOM: not is_ordering and (not has_room or (is_quiet and not has_candidates)),
+        RoundEvent.ROOM: has_room and not is_ordering,
+        RoundEvent.CANDIDATES: has_candidates,
+        RoundEvent.NO_CANDIDATES: not has_candidates,
+    }
+    return [event for event, holds in holding.items() if holds]
+
+
+def _quiet_at(view: View, settings: MoveBack) -> float:
+    """When scale-down has had its look at every node. It passes over a group that has just grown."""
+    grew_at, _ = last_growth(view, sources_of(view))
+    return max(view.memory.round.since, grew_at + cooldown(settings.within)) + cooldown(settings.within)

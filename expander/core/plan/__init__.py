@@ -1,0 +1,1 @@
+"""What the service and the model run again and again: looking at the cluster, and planning placeholders."""
