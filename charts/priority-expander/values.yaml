@@ -57,7 +57,8 @@ prices:
 
 placeholders:
   # Pods of ours that cut a silent outage short, and let `moveBack` return to spot. This adds a
-  # PriorityClass and the right to make Jobs. Read docs/approving-placeholders.md first.
+  # PriorityClass, the right to make Jobs, and the right to list all nodes, pods, disruption budgets
+  # and volumes. Read docs/approving-placeholders.md first.
   enabled: false
   # Where their Jobs are made. Empty means a new one: priority-expander-placeholders, for a release of that name
   # in kube-system. The right to make Jobs reaches every service account of the namespace, so share none.
@@ -73,7 +74,7 @@ shadow: false
 validate: lazy
 # While the latest revision is invalid. keep: use the newest valid one. pass: reply with every option.
 onInvalid: keep
-# Cache Nodes, for least-reclaimed and plugins. Adds the chart's only ClusterRole.
+# Cache Nodes, for least-reclaimed and plugins. Adds a ClusterRole.
 watchNodes: false
 # Larger requests are refused. The memory limit follows from this.
 maxRequestBytes: 268435456
@@ -130,7 +131,7 @@ resources:
   requests:
     cpu: 100m
     memory: 192Mi
-  # Without limits.memory the chart computes one from maxRequestBytes and watchNodes.
+  # Without limits.memory the chart computes one from maxRequestBytes, watchNodes and placeholders.
   # A CPU limit would throttle the bursts that have to fit the autoscaler's five seconds.
   limits: {}
 

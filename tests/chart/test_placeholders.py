@@ -25,6 +25,16 @@ def test_by_default_jobs_may_be_made_only_in_a_namespace_of_their_own():
     assert off.one("Role") in on
 
 
+def test_in_the_whole_cluster_they_add_only_the_right_to_list_what_the_survey_reads():
+    rules = render(ON).one("ClusterRole")["rules"]
+    assert {(*rule["apiGroups"], each, *rule["verbs"]) for rule in rules for each in rule["resources"]} == {
+        ("", "nodes", "list"),
+        ("", "pods", "list"),
+        ("", "persistentvolumes", "list"),
+        ("policy", "poddisruptionbudgets", "list"),
+    }
+
+
 def test_they_share_the_releases_namespace_only_if_it_is_named():
     shared = render({"placeholders": {"enabled": True, "namespace": "kube-system"}})
     assert (shared.all("Namespace"), rights_to_jobs(shared)) == ([], ["kube-system"])

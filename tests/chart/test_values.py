@@ -111,11 +111,12 @@ def memory_limit_mib(values):
     return int(render(values).container["resources"]["limits"]["memory"].removesuffix("Mi"))
 
 
-def test_memory_limit_follows_the_largest_request_and_the_node_cache():
+def test_memory_limit_follows_the_largest_request_the_node_cache_and_placeholders():
     small = memory_limit_mib({"maxRequestBytes": 100 * 2**20})
     # Receiving a request takes four to five times its size.
     assert memory_limit_mib({"maxRequestBytes": 200 * 2**20}) >= small + 500
     assert memory_limit_mib({"maxRequestBytes": 100 * 2**20, "watchNodes": True}) > small
+    assert memory_limit_mib({"maxRequestBytes": 100 * 2**20, "placeholders": {"enabled": True}}) > small
 
 
 def test_a_memory_limit_of_the_users_wins():

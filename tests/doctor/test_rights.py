@@ -25,7 +25,8 @@ def test_each_flag_brings_its_own_rights(patient):
         "--watch-nodes", "--placeholders", "--placeholder-namespace=own", "--state-configmap=other"
     )
     patient.expect(
-        "rights error ... may not: patch configmaps other, list nodes, watch nodes, list jobs in own ... list pods in own",
+        "rights error ... may not: patch configmaps other, list nodes in all namespaces, watch nodes ... list jobs in own"
+        " ... list pods in all namespaces, list persistentvolumes in all namespaces, list poddisruptionbudgets in all",
         "state warning",
     )
 
@@ -36,6 +37,9 @@ def test_the_chart_grants_all_that_is_asked_for(cluster):
     )
     patient.heal()
     wait_for_value(patient.complaints, [])
+
+    patient.release.kubectl("delete", "clusterrolebinding", f"{patient.namespace}:priority-expander")
+    wait_for_value(lambda: "list pods in all namespaces" in "".join(patient.complaints()), True)
 
     patient.release.kubectl("delete", "rolebinding", "priority-expander")
     lost = f"list configmaps, watch configmaps, create events, patch events, patch configmaps {STATE}"

@@ -123,8 +123,9 @@ labels:
 {{- $baseMi := 256 -}}
 {{- $bytesPerRequestByte := 12 -}}
 {{- $nodeCacheMi := ternary 128 0 .Values.watchNodes -}}
+{{- $placeholdersMi := ternary 100 0 .Values.placeholders.enabled -}}
 {{- $requestsMi := div (add (mul $bytesPerRequestByte .Values.maxRequestBytes) 1048575) 1048576 -}}
-{{- add $baseMi $requestsMi $nodeCacheMi }}Mi
+{{- add $baseMi $requestsMi $nodeCacheMi $placeholdersMi }}Mi
 {{- end -}}
 
 {{/* Takes (list host port). */}}

@@ -30,13 +30,16 @@ class File(NamedTuple):
     """The chart's, on a Secret that it generates anew at each render."""
 
 
+EVERYWHERE = "all namespaces"
+
+
 class Right(NamedTuple):
     verb: str
     resource: str
     name: str = ""
     group: str = ""
     namespace: str = ""
-    """Empty for that of our ConfigMaps."""
+    """Empty for that of our ConfigMaps. `EVERYWHERE` needs a ClusterRole."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from expander.core.doctor.facts import Facts, Right
+from expander.core.doctor.facts import EVERYWHERE, Facts, Right
 from expander.core.doctor.findings import Finding, error, ok, warning
 from expander.core.doctor.program import Program
 from expander.core.doctor.unknown import Missing, known
@@ -31,12 +31,15 @@ def needed_rights(ours: Program) -> list[Right]:
     if name := ours.value("--state-configmap"):
         needed.append(Right("patch", "configmaps", name))
     if ours.is_on("--watch-nodes"):
-        needed += [Right(verb, "nodes") for verb in ("list", "watch")]
+        needed += [Right(verb, "nodes", namespace=EVERYWHERE) for verb in ("list", "watch")]
     if ours.is_on("--placeholders"):
         namespace = ours.value("--placeholder-namespace")
         needed += [Right(verb, "jobs", "", "batch", namespace) for verb in ("list", "create", "delete")]
-        needed.append(Right("list", "pods", namespace=namespace))
-    return needed
+        needed += [
+            Right("list", each, namespace=EVERYWHERE) for each in ("nodes", "pods", "persistentvolumes")
+        ]
+        needed.append(Right("list", "poddisruptionbudgets", "", "policy", EVERYWHERE))
+    return list(dict.fromkeys(needed))
 
 
 def service_account(ours: Program) -> str:
@@ -53,7 +56,7 @@ def rights(facts: Facts) -> Iterator[Finding]:
     )
     yield error(
         f"The ServiceAccount {account} may not: {listed}.",
-        "Set rbac.create=true in our chart, or add these to your own Role. Nodes need a ClusterRole.",
+        "Set rbac.create=true in our chart, or add these to your own Role. Those in all namespaces need a ClusterRole.",
     )
 
 

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from expander.core.assess.inventory import Inventory
 from expander.core.config.revision import Validation, validate_data
-from expander.core.doctor.facts import Facts, File, Names, Right
+from expander.core.doctor.facts import EVERYWHERE, Facts, File, Names, Right
 from expander.core.doctor.program import Program, programs
 from expander.core.doctor.replicas import needed_rights, service_account
 from expander.core.doctor.unknown import Missing, Unknown, known
@@ -143,7 +143,7 @@ class Installation:
 
         def is_allowed(right: Right) -> bool:
             attributes = right._asdict() | {
-                "namespace": "" if right.resource == "nodes" else right.namespace or namespace
+                "namespace": "" if right.namespace == EVERYWHERE else right.namespace or namespace
             }
             review = {"spec": subject | {"resourceAttributes": attributes}}
             try:
