@@ -17,6 +17,7 @@ from expander.core.formats.cluster_objects import BUDGETS, CONFIGMAPS, DEPLOYMEN
 from expander.core.policy.policy import Policy
 from expander.core.survey.scale_down import ScaleDown
 from expander.core.syntax.problems import InputError
+from expander.core.syntax.text import some_of
 from expander.sources.dump import DUMP_COMMAND
 
 if TYPE_CHECKING:  # the kubernetes client takes long to import, and a dump needs none
@@ -64,6 +65,8 @@ class Gatherer:
         notes = [f"The dump has no {_resource(kind)}, so {_WITHOUT[kind]}." for kind in missing]
         if len(namespaces := {pod.namespace for pod in self._all(PODS)}) == 1:
             notes.append(f"The dump has only pods of the namespace {namespaces.pop()}.")
+        if unseen := {pod.node for pod in self._all(PODS)} - {"", *(node.name for node in self._all(NODES))}:
+            notes.append(f"The dump lacks nodes that have pods: {some_of(sorted(unseen), 3)}.")
         if notes:
             notes[-1] += f" If the cluster has more, run: $ {DUMP_COMMAND}"
         self._unchecked += notes

@@ -204,6 +204,7 @@ def test_a_dump_reads_the_same_however_it_was_saved(assess, saved):
         (b"", "has no nodes"),
         (SMALL[:3], "has no pods"),
         ([*SMALL, pod("odd-1", cpu="lots")], "shop/odd-1"),
+        ([*SMALL, budget("web", allowed="n/a")], "shop/web"),
     ],
 )
 def test_a_bad_dump_is_refused_with_the_command_that_makes_one(assess, dump, cause):
@@ -214,9 +215,9 @@ def test_a_bad_dump_is_refused_with_the_command_that_makes_one(assess, dump, cau
 
 
 def test_it_says_what_a_dump_left_out(found):
-    result = found([*SMALL, pod("db-1", volumes=claiming("data"))])
+    result = found([*SMALL, pod("db-1", volumes=claiming("data")), pod("lost-1", "od-9")])
     assert [each["canMove"] for each in result["nodes"]] == [None, True]
-    for kind in ("poddisruptionbudgets", "persistentvolumes", "deployments", "namespace shop"):
+    for kind in ("poddisruptionbudgets", "persistentvolumes", "deployments", "namespace shop", "od-9"):
         assert kind in " ".join(result["unchecked"])
 
 

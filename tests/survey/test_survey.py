@@ -203,6 +203,12 @@ def test_the_largest_go_first_and_free_room_is_used_first():
     ]
 
 
+def test_small_pods_stay_mixed_so_that_no_node_is_full_of_the_smallest():
+    packing = Packing([group(pods="20")])
+    packing.add(leaving(*(pod(f"p-{n}", cpu=("390m", "10m")[n % 2]) for n in range(60))))
+    assert packing.bought.total() == 3
+
+
 def test_a_node_that_does_not_fit_leaves_no_trace():
     packing = Packing([group(may_add=1), group("other", zones=["a", "b"])])
     assert packing.add(leaving(web(cpu="3")), most=2) is None

@@ -123,7 +123,7 @@ def _node(metadata: Json, spec: Json, status: Json) -> ClusterNode:
         node.taints,
         _resources(msgspec.json.encode(status.get("capacity"))),
         node.provider_id,
-        _resources(msgspec.json.encode(status.get("allocatable"))),
+        _resources(msgspec.json.encode(status.get("allocatable") or status.get("capacity"))),
         {"type": "Ready", "status": "True"} in status.get("conditions", ()),
         bool(spec.get("unschedulable")),
         read_created({"metadata": metadata}) or 0,
@@ -243,6 +243,11 @@ def _volume(metadata: Json, spec: Json, status: Json) -> Volume:
     return Volume(f"{claim['namespace']}/{claim['name']}" if claim else "", affinity)
 
 
+def _deployment(metadata: Json, spec: Json) -> Json:
+    template = {"metadata": {}, "spec": {"containers": []}} | (spec.get("template") or {})
+    return {"metadata": metadata, "spec": {"template": template}}
+
+
 NODES = Kind(
     "Node",
     "/api/v1/nodes",
@@ -251,13 +256,19 @@ NODES = Kind(
     status=_only("capacity", "allocatable", conditions=_each("type", "status")),
 )
 PODS = Kind("Pod", "/api/v1/pods", _pod, spec=_POD_SPEC, status=_only("phase"))
-BUDGETS = Kind("PodDisruptionBudget", "/apis/policy/v1/poddisruptionbudgets", _budget, spec=Any, status=Any)
+BUDGETS = Kind(
+    "PodDisruptionBudget",
+    "/apis/policy/v1/poddisruptionbudgets",
+    _budget,
+    spec=Any,
+    status=_only(disruptionsAllowed=int, expectedPods=int, desiredHealthy=int),
+)
 VOLUMES = Kind("PersistentVolume", "/api/v1/persistentvolumes", _volume, spec=Any, status=Any)
 _COMMANDS = _only("hostNetwork", containers=_each("name", "image", "command", "args"))
 DEPLOYMENTS: Kind[Json] = Kind(
     "Deployment",
     "/apis/apps/v1/deployments",
-    lambda metadata, spec: {"metadata": metadata, "spec": spec},
+    _deployment,
     spec=_only(template=_only(metadata=_only("labels"), spec=_COMMANDS)),
 )
 CONFIGMAPS: Kind[Json] = Kind(

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from expander.core.model.request import is_gpu
 from expander.core.survey.fit import Mover, Room, empty_rooms
 from expander.core.survey.objects import BetterGroup, ClusterNode, RunningPod, Volumes
 
@@ -14,6 +13,9 @@ Bought = Counter[tuple[str, str]]
 Preference = Callable[[Room, Bought], float | tuple[float, ...]]
 """Ranks an empty node that could be bought next. The lowest wins, and the earlier group among equals."""
 
+_SMALL = 0.1
+"""Smaller pods keep their order. Sorted, the smallest would fill nodes by their number or memory, with CPUs idle."""
+
 
 @dataclass
 class _Kind:
@@ -21,7 +23,8 @@ class _Kind:
 
     example: RunningPod
     buyable: Sequence[Room]
-    size: tuple[object, ...]
+    size: float
+    """The largest share that it takes of any resource of its node."""
     first: int = 0
     """No room before this one takes them, since rooms only fill."""
     suits: dict[int, bool] = field(default_factory=dict)
@@ -76,9 +79,11 @@ class Packing:
     def _kind(self, mover: Mover) -> _Kind:
         if (kind := self._kinds.get(key := mover.kind)) is None:
             rooms, misfit = mover.narrow(self._empty)
-            requests = mover.pod.requests
-            gpus = sum(amount for name, amount in requests.items() if is_gpu(name))
-            size = (gpus, requests.get("cpu", 0), requests.get("memory", 0))
+            whole = mover.home.allocatable
+            shares = [
+                float(amount / whole[name]) for name, amount in mover.pod.requests.items() if whole.get(name)
+            ]
+            size = max([_SMALL, *shares])
             kind = self._kinds[key] = _Kind(mover.pod, () if misfit else rooms, size)
         return kind
 
@@ -122,5 +127,5 @@ def pool_of(room: Room) -> tuple[str, str]:
     return room.group, room.node.zone or ""
 
 
-def _size(queued: tuple[_Kind, Mover]) -> tuple[object, ...]:
+def _size(queued: tuple[_Kind, Mover]) -> float:
     return queued[0].size
