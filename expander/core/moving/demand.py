@@ -9,6 +9,7 @@ from expander.core.holds.view import View
 from expander.core.memory.look import Demand, Look, is_being_drained, is_marked
 from expander.core.memory.placeholders import MOST_PODS
 from expander.core.memory.round import Findings, Phase, Stay
+from expander.core.memory.timing import cooldown
 from expander.core.moving.setbacks import not_set_back, standing_setback
 from expander.core.moving.sources import listed, sources_of
 from expander.core.survey.objects import BetterGroup, ClusterNode
@@ -34,6 +35,13 @@ def nodes_to_survey(view: View, look: Look) -> dict[str, str]:
 
 def kept_nodes(view: View) -> list[str]:
     return [name for each in view.memory.open_placeholders if each.kind == "keep" for name in each.nodes]
+
+
+def has_had_room(view: View, now: float) -> bool:
+    """A drain that scale-down had in mind when the room was let go still comes."""
+    settings = view.ranking.policy.move_back
+    since = now - (cooldown(settings.within) if settings else 0)
+    return any(each.ended > since for each in view.memory.placeholders_of("keep"))
 
 
 def surveyed(view: View, look: Look, now: float) -> tuple[Look, Findings]:

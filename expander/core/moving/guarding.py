@@ -1,20 +1,26 @@
-"""A guard keeps scale-down away from a node of `from` until the Jobs that run there have finished."""
+"""A guard keeps scale-down away from a node of `from` until its Jobs have finished, and its pods have room."""
 
 from expander.core.holds.view import View
 from expander.core.memory.look import is_marked
 from expander.core.memory.placeholders import Placeholder
 from expander.core.memory.round import Phase
+from expander.core.memory.timing import cooldown
 from expander.core.moving.demand import nodes_to_survey
+from expander.core.moving.ordering import usable_groups
+from expander.core.moving.pauses import why_paused
+from expander.core.moving.sources import sources_of
 from expander.core.placeholders.planning import End, Job, Plan
+from expander.core.survey.objects import ClusterNode
 from expander.core.syntax.text import some_of
 
 
 def plan(plan: Plan) -> None:
-    """During a round, and whenever the node becomes a candidate: the room outlasts the round that made it."""
+    """A Job's node is guarded during a round, and whenever it becomes a candidate, since the room outlasts the round."""
     view, look, settings = plan.view, plan.memory.look, plan.view.ranking.policy.move_back
     with_jobs = [each.node for each in look.surveyed.values() if each.waits_for]
+    too_early = _too_early(view, plan.now)
     if (
-        not (settings and with_jobs)
+        not (settings and (with_jobs or too_early))
         or plan.is_clearing_up
         or plan.now >= look.good_until
         or plan.has_shadowed("guard")
@@ -28,7 +34,7 @@ def plan(plan: Plan) -> None:
     is_a_round, group_of = view.memory.round.phase is not Phase.IDLE, nodes_to_survey(view, look)
     at_risk = [
         node.name
-        for node in sorted(with_jobs, key=lambda node: not is_marked(node))
+        for node in sorted([*with_jobs, *filter(is_marked, too_early)], key=lambda node: not is_marked(node))
         if node.name in group_of
         and node.name not in guarded
         and (is_a_round or is_marked(node) or node.name in lately)
@@ -37,7 +43,9 @@ def plan(plan: Plan) -> None:
     for name in at_risk[: plan.pods_left("guard")]:
         by_group.setdefault(group_of[name], []).append(name)
     for group, nodes in by_group.items():
-        why = f"To keep {some_of(nodes, 3)} until {look.surveyed[nodes[0]].waits_for[0].full_name} has finished."
+        jobs = [pod.full_name for name in nodes for pod in look.surveyed[name].waits_for]
+        until = f"{jobs[0]} has finished" if jobs else "there is room, so that its pods restart only once"
+        why = f"To keep {some_of(nodes, 3)} until {until}."
         plan.add("move-back", "guard", group, len(nodes), settings.within, why=why, nodes=tuple(nodes))
 
 
@@ -47,6 +55,20 @@ def end(view: View, guard: Placeholder, job: Job, now: float) -> End:
     if view.ranking.policy.move_back is None:
         return "withdrawn", "The policy has no `moveBack` any more."
     known = (name for name in guard.nodes if name in look.surveyed and look.read_at[name] > guard.made)
-    if free := [name for name in known if not look.surveyed[name].waits_for]:
-        return "finished", f"No Job runs on {some_of(free, 3)} any more."
+    too_early = {node.name for node in _too_early(view, now)}
+    if free := [name for name in known if not (look.surveyed[name].waits_for or name in too_early)]:
+        return "finished", f"Scale-down may now drain {some_of(free, 3)}."
     return ("withdrawn", "Its time is up.") if now >= guard.until else None
+
+
+def _too_early(view: View, now: float) -> list[ClusterNode]:
+    """The nodes that lack room while the better groups settle. Drained now, their pods would go to others of `from`."""
+    settings, uncovered = view.ranking.policy.move_back, view.memory.look.demand.uncovered
+    if not settings or all(is_marked(each.node) for each in uncovered) or why_paused(view, settings, now):
+        return []
+    is_settling = any(
+        usable_groups(view, settings, better, now + cooldown(settings.within))
+        and not usable_groups(view, settings, better, now)
+        for better in sources_of(view).by_better_groups(view.top)
+    )
+    return [each.node for each in uncovered if is_settling]

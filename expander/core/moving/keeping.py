@@ -3,7 +3,7 @@
 from expander.core.holds.view import View
 from expander.core.memory.look import Look
 from expander.core.memory.placeholders import Placeholder
-from expander.core.moving.phases import is_of_the_round, orders_to_keep, why_to_stop
+from expander.core.moving.phases import is_of_the_round, room_to_keep, why_to_stop
 from expander.core.moving.sources import name_of_from, sources_of
 from expander.core.placeholders.planning import End, Job, Plan
 from expander.core.survey.scale_down import ScaleDown
@@ -13,7 +13,7 @@ from expander.core.syntax.text import plural, quote
 
 def plan(plan: Plan) -> None:
     view, settings = plan.view, plan.view.ranking.policy.move_back
-    for order in orders_to_keep(view, plan.now):
+    for order in room_to_keep(view, plan.now):
         if settings and not why_to_stop(view, plan.now):
             pods, target = len(order.nodes), view.top.target_of(sources_of(view))
             why = (

@@ -20,7 +20,7 @@ from expander.core.moving.demand import (
     packing_on,
 )
 from expander.core.moving.pauses import why_busy, why_paused, why_unsteady
-from expander.core.moving.phases import is_of_the_round, orders_to_keep, why_to_stop
+from expander.core.moving.phases import is_of_the_round, room_to_keep, why_to_stop
 from expander.core.moving.sources import listed, sources_of
 from expander.core.placeholders.groups import expects_nodes, last_delivery, orders_of, preference, room_in
 from expander.core.placeholders.labels import NodeSelector
@@ -95,7 +95,7 @@ def _is_under_way(plan: Plan) -> bool:
         or now < view.memory.round.since
         or any(each.kind in ("move-back", "hedge") for each in plan.current())
         or any(each.kind == "keep" and not is_of_the_round(view, each) for each in plan.current())
-        or bool(orders_to_keep(view, now))
+        or bool(room_to_keep(view, now))
         or expects_nodes(view, sources_of(view), now)
         or plan.has_shadowed("move-back")
     )

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from enum import StrEnum
 from math import inf, nextafter
 
+from msgspec.structs import replace
+
 from expander.core.holds.view import View
 from expander.core.memory.placeholders import Placeholder
 from expander.core.memory.round import Phase, Round
@@ -66,16 +68,28 @@ def is_of_the_round(view: View, placeholder: Placeholder) -> bool:
     return known.phase is not Phase.IDLE or placeholder.made >= known.since
 
 
-def orders_to_keep(view: View, now: float) -> list[Placeholder]:
-    """Those that have just got their nodes."""
-    keeps = view.memory.placeholders_of("keep")
+def room_to_keep(view: View, now: float) -> list[Placeholder]:
+    """Orders that have just got their nodes, and keeps that have just run out, with those of their nodes that are in use.
+
+    Let go in mid-round, a half-full node would be drained into the room that is meant for others.
+    """
+    keeps, look = view.memory.placeholders_of("keep"), view.memory.look
+    delivered = [each for each in view.memory.placeholders_of("move-back") if each.result == "delivered"]
+    run_out = [
+        replace(each, nodes=tuple(filter(look.real_pods, each.nodes)))
+        for each in keeps
+        if each.result and each.ended >= each.until
+    ]
+
+    def is_kept(room: Placeholder) -> bool:
+        later = (keep for keep in keeps if keep.made >= room.made and keep.name != room.name)
+        return any(name in keep.nodes for keep in later for name in room.nodes)
+
+    since = now - view.timing().expected_boot
     return [
         each
-        for each in view.memory.placeholders_of("move-back")
-        if each.result == "delivered"
-        and each.ended > now - view.timing().expected_boot
-        and is_of_the_round(view, each)
-        and not any(keep.nodes == each.nodes and keep.made >= each.made for keep in keeps)
+        for each in (*delivered, *run_out)
+        if each.nodes and each.ended > since and is_of_the_round(view, each) and not is_kept(each)
     ]
 
 
@@ -98,7 +112,7 @@ def _events(view: View, now: float) -> list[RoundEvent]:
     kinds = {each.kind for each in view.memory.open_placeholders if is_of_the_round(view, each)}
     if known.phase is Phase.IDLE and not kinds:
         return []
-    is_ordering, has_room = "move-back" in kinds, "keep" in kinds or bool(orders_to_keep(view, now))
+    is_ordering, has_room = "move-back" in kinds, "keep" in kinds or bool(room_to_keep(view, now))
     has_candidates, look = bool(sources_of(view).candidates), view.memory.look
     is_quiet = settings is not None and known.phase is Phase.READY and now >= _quiet_at(view, settings)
     has_empty_room = any(

@@ -29,7 +29,7 @@ KINDS: Mapping[Kind, KindRules] = {
     "probe": KindRules(
         "a class's hold is about to end", probe.plan, probe.end, ("delivered", "no-new-node", "failed")
     ),
-    "guard": KindRules("a Job's node could be drained", guarding.plan, guarding.end, ("finished",), True),
+    "guard": KindRules("a node could be drained too early", guarding.plan, guarding.end, ("finished",), True),
     "move-back": KindRules(
         "nodes can move, and lack room", ordering.plan, ordering.end, ("delivered", "failed"), True
     ),

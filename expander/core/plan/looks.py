@@ -15,7 +15,7 @@ from expander.core.memory.claims import with_trusted
 from expander.core.memory.look import Look, is_marked
 from expander.core.memory.round import Findings, Phase
 from expander.core.memory.timing import LOOK_IS_GOOD_FOR
-from expander.core.moving.demand import kept_nodes, nodes_to_survey, surveyed
+from expander.core.moving.demand import has_had_room, kept_nodes, nodes_to_survey, surveyed
 from expander.core.moving.sources import sources_of
 from expander.core.plan.node_groups import by_group, templates_from
 from expander.core.survey.objects import Budget, ClusterNode, RunningPod, Volume
@@ -104,7 +104,7 @@ def _after_nodes(view: View, nodes: Sequence[ClusterNode], began: float, sizes: 
     sources = nodes_to_survey(view, look)
     if began > books.tally.looked_at:  # else another replica has seen more
         tally = with_new_nodes(books.tally, view, before, look)
-        tally = with_drains(tally, view, look, sources if kept_nodes(view) else {})
+        tally = with_drains(tally, view, look, sources if has_had_room(view, now) else {})
         tally = structs.replace(tally, looked_at=began, changed_at=max(now, tally.changed_at))
         view = with_books(view, structs.replace(books, tally=tally))
     wanted = look.nodes.keys() & {*sources, *kept_nodes(view), *may_be_ours(view.memory.books.tally, look)}
