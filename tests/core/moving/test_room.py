@@ -185,3 +185,28 @@ def test_nodes_that_no_label_ties_to_their_group_are_said_to_be_so():
     planner.has("on-demand", 2)
     assert planner.acts() == []
     assert planner.situation()["moveBackWaits"].startswith('No label tells which nodes are of "on-demand".')
+
+
+def test_a_candidate_is_guarded_while_spot_settles_if_its_pods_would_go_to_dearer_nodes():
+    planner = on_demand(3, ALL_AT_ONCE, cpu="1.5", groups=("spot-b", "on-demand"))
+    planner.has("spot-b", 2)
+    planner.sees({"spot-b": group(target=2, ready=0)})
+    planner.has("spot-b", 0)
+    planner.has("on-demand", 3, candidates=1)
+    assert planner.acts() == [("move-back-guard-1", "on-demand", 1)]
+    planner.has("on-demand", 3)
+    assert (pods_in(planner.acts_for(6)), planner.result("move-back-guard-1")) == (2, "finished")
+
+
+def test_room_that_is_in_use_is_kept_for_as_long_as_the_round_goes_on():
+    planner = on_demand(6, ALL_AT_ONCE, cpu="1.5", groups=("spot-b", "on-demand"))
+    planner.acts()
+    planner.gets_room()
+    planner.drains(1)
+    planner.has("on-demand", 5, candidates=1)
+    planner.acts_for(25)
+    planner.drains(1)
+    planner.has("on-demand", 4, candidates=1)
+    planner.acts_for(12)
+    first, second = (planner.record(f"move-back-keep-{number}") for number in (1, 2))
+    assert (first.result, second.result, second.nodes) == ("moved", None, first.nodes[:2])
