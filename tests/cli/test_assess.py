@@ -238,3 +238,33 @@ def test_fifty_nodes_with_many_obstacles_fit_one_screen(assess):
     lines = assess(EXAMPLE["items"] + more).stdout.splitlines()
     assert len(lines) <= 45
     assert max(map(len, lines)) <= 110
+
+
+class TestWhereARealAutoscalerDisagreed:
+    """What `assess` says once such a cluster has come to rest. The drills' page has the cases."""
+
+    def test_a_pinned_pod_came_from_another_node(self, found):
+        for on, expected in (("od-1", [False, True]), ("od-2", [True, False])):
+            assert [
+                each["canMove"] for each in found([*SMALL, pod("db-1", on, **PINNED)])["nodes"]
+            ] == expected
+
+    def test_another_node_went_and_left_the_group_at_its_minimum(self, found):
+        status = yaml_status([Group("eks-od-1a2b", target=1, min_size=1), Group("eks-spot-3c4d", target=1)])
+        rest = [node("od-1"), pod("web-1"), node("spot-1"), configmap("status", status=status)]
+        assert verdicts(found(rest)) == {"od-1": ["group-at-minimum"]}
+
+    def test_an_endless_pod_held_the_budget_of_its_neighbours(self, found):
+        endless = pod("api-1", annotations={SAFE: "on-completion"})
+        [cause] = found([*SMALL, budget("web", allowed=1), endless])["obstacles"]
+        assert (cause["workload"], cause["reason"]) == ("shop/api", "not-safe-to-evict")
+
+    def test_small_pods_left_no_room_for_a_large_one(self, found):
+        scattered = [
+            each for n in "123" for each in (node(f"spot-{n}"), pod(f"small-{n}", f"spot-{n}", "1500m"))
+        ]
+        assert found([node("od-1"), pod("large-1", cpu="3"), *scattered])["newNodes"]["nodes"] == 1
+
+    def test_a_node_of_another_architecture_went(self, found):
+        arm = [node("arm-1", labels={"kubernetes.io/arch": "arm64"}), pod("web-3", "arm-1")]
+        assert found(SMALL + arm)["nodes"][0]["canMove"] is None
