@@ -244,7 +244,7 @@ def _volume(metadata: Json, spec: Json, status: Json) -> Volume:
 
 
 def _deployment(metadata: Json, spec: Json) -> Json:
-    template = {"metadata": {}, "spec": {"containers": []}} | (spec.get("template") or {})
+    template: Json = {"metadata": {}, "spec": {"containers": []}} | (spec.get("template") or {})
     return {"metadata": metadata, "spec": {"template": template}}
 
 
