@@ -1,4 +1,4 @@
-# Install into the cluster-autoscaler's namespace: its ConfigMaps are there, and it mounts our root certificate.
+# Install into the cluster-autoscaler's namespace: its ConfigMaps are there, and it mounts the root certificate.
 
 image:
   # Run `make image`, push it, and name it here. A released chart names its own.
@@ -39,7 +39,7 @@ workloadCluster:
   namespace: kube-system
 state:
   # A ConfigMap in which the replicas share what they remember. With it, holds outlast a restart,
-  # and the commands status, why, hold and release work.
+  # and placeholders and the commands status, why, hold, release and report work.
   enabled: true
 
 prices:
@@ -56,12 +56,12 @@ prices:
   env: []
 
 placeholders:
-  # Pods of ours that cut a silent outage short, and let `moveBack` return to spot. This adds a
+  # Small pods that cut a silent outage short, and let `moveBack` return to spot. This adds a
   # PriorityClass, the right to make Jobs, and the right to list all nodes, pods, disruption budgets
   # and volumes. Read docs/approving-placeholders.md first.
   enabled: false
-  # Where their Jobs are made. Empty means a new one: priority-expander-placeholders, for a release of that name
-  # in kube-system. The right to make Jobs reaches every service account of the namespace, so share none.
+  # Where their Jobs are made. Empty means a new namespace, such as priority-expander-placeholders.
+  # A Job can run under any service account of its namespace, so put nothing else there.
   namespace: ""
   # Make that namespace, with the restricted Pod Security level and a quota. Uninstalling deletes it.
   createNamespace: true
@@ -124,7 +124,7 @@ replicaCount: 2
 podDisruptionBudget:
   # Created only above one replica, where it cannot block a drain.
   enabled: true
-# We are needed most when the cluster is full.
+# The service is needed most when the cluster is full.
 priorityClassName: system-cluster-critical
 
 resources:
@@ -196,7 +196,7 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
-  # PromQL matchers for our series. Empty means those that the ServiceMonitor gives.
+  # PromQL matchers for the service's series. Empty means those that the ServiceMonitor gives.
   selector: ""
   # PromQL matchers for the autoscaler's series. Empty means this namespace.
   autoscalerSelector: ""
