@@ -12,7 +12,7 @@ from expander.core.config.revision import validate_data
 from expander.core.decide.answer import answer
 from expander.core.decide.call import Call
 from expander.core.holds.changes import after_status, first_view
-from expander.core.model.request import Node, PlainPod, Request
+from expander.core.model.request import Node, Pod, Request
 from expander.core.policy.policy import Policy
 
 from . import MINUTE
@@ -40,7 +40,7 @@ class Ours:
     def best_options(self, options: Mapping[str, Option], now: int) -> Sequence[str]:
         self._read_the_latest()
         pending = {pod for option in options.values() for pod in option.pods}
-        pods = {pod: PlainPod(name=pod.name, labels=pod.labels) for pod in pending}
+        pods = {pod: Pod(name=pod.name, labels=pod.labels) for pod in pending}
         offer = ((group, count, [pods[pod] for pod in its]) for group, (count, its) in options.items())
         nodes = {name: node_of(self._cloud, name, now) for name in self._cloud.groups}
         call = Call(Request.of(offer, nodes), now, seed=now, with_placeholders=self.with_placeholders)

@@ -13,7 +13,7 @@ from expander.core.holds.changes import after_merge
 from expander.core.memory.memory import Memory
 from expander.core.memory.sharing import without_future_times, worth_sharing
 from expander.core.memory.state import State
-from expander.core.model.request import PlainPod, Request
+from expander.core.model.request import Pod, Request
 
 from .cloud import Cloud
 from .estimate import Option
@@ -89,7 +89,7 @@ class Replicas:
             group: replace(node_of(self._cloud, other, now), capacity={"cpu": Decimal(rng.choice([1, 400]))})
             for group, other in zip(groups, rng.sample(groups, len(groups)), strict=True)
         }
-        pods = [PlainPod(name=f"false-{now}")]
+        pods = [Pod(name=f"false-{now}")]
         request = Request.of(((group, rng.choice([1, 90]), pods) for group in groups), nodes)
         replica.view = answer(replica.view, Call(request, now, with_placeholders=True)).view
 

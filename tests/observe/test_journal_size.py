@@ -8,7 +8,7 @@ import pytest
 from expander.core.cluster.status import Status
 from expander.core.formats.inputs import MOST_UNREAD_PODS
 from expander.core.formats.replay import replay
-from expander.core.model.request import PlainPod, Request
+from expander.core.model.request import Pod, Request
 from expander.core.model.snapshot import Snapshot
 from expander.core.syntax import limits
 from expander.observe.journal import Journal
@@ -27,7 +27,7 @@ workloads: [{name: all, pods: {namespaces: [default]}, tiers: [od]}]
 def recorded(pods, **data):
     expander, journal = Expander(), Journal("replica")
     expander.config_changed(Snapshot("name", "1", "uid", data))
-    pending = [PlainPod(name=str(n)) for n in range(pods)]
+    pending = [Pod(name=str(n)) for n in range(pods)]
     journal.answered(expander.answer(Request.of([("spot", 1, pending), ("od", 1, pending)]), "grpc"), 0)
     return journal.newest_first()[0].whole()
 

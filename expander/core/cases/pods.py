@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from expander.core.config.yaml_mistakes import read_documents
 from expander.core.formats import kube_json
-from expander.core.model.request import Node, PlainPod, Resources
+from expander.core.model.request import Node, Pod, Resources
 from expander.core.survey.objects import Toleration
 from expander.core.syntax import go_scalars
 from expander.core.syntax.encodings import decode_file
@@ -24,7 +24,7 @@ _ZONAL_VOLUMES = {"persistentVolumeClaim", "ephemeral"}
 class CasePod(NamedTuple):
     """A pod, with what the autoscaler asks of it before it calls us."""
 
-    pod: PlainPod
+    pod: Pod
     node_selector: dict[str, str]
     required_terms: Sequence[Selector | None] = ()
     tolerations: tuple[Toleration, ...] = ()
@@ -45,7 +45,7 @@ class CasePod(NamedTuple):
         return None
 
 
-def nodes_needed(pods: list[PlainPod], node: Node) -> int:
+def nodes_needed(pods: list[Pod], node: Node) -> int:
     """Counts nodes. Each pod takes the first one with room, the largest pods first."""
     nodes: list[dict[str, Decimal]] = []
     for pod in sorted(pods, key=lambda pod: -pod.requests.get("cpu", 0)):
@@ -83,7 +83,7 @@ def _pods_in(tree: Tree, parent: Tree, namespace: str, created: float) -> Iterat
 def _pod(template: Tree, namespace: str, created: float, *, has_claims: bool) -> CasePod:
     written = _map_json(template)
     metadata, spec = optional(written, "metadata", dict), optional(written, "spec", dict)
-    pod = PlainPod(
+    pod = Pod(
         namespace,
         labels=strings(metadata, "labels"),
         requests=kube_json.read_requests(spec),

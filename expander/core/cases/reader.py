@@ -8,7 +8,7 @@ from typing import NamedTuple
 from expander.core.cases.pods import CasePod, pods_of_manifest
 from expander.core.config.fields import Fields
 from expander.core.config.yaml_mistakes import read_documents
-from expander.core.model.request import Node, PlainPod, Resources, Taint
+from expander.core.model.request import Node, Pod, Resources, Taint
 from expander.core.survey.objects import Toleration
 from expander.core.syntax.durations import parse_duration
 from expander.core.syntax.encodings import decode_file
@@ -100,7 +100,7 @@ class _Reader:
         fields = self._fields
         written = fields.record(tree, "a case", CASE_KEYS, required=("name", "expect"))
         pods = [pod for item in fields.some_items(written.get("pods"), "pods") for pod in self._pods(item)]
-        pods = pods or [CasePod(PlainPod(created=NOW), {})]
+        pods = pods or [CasePod(Pod(created=NOW), {})]
         if is_null(written.get("expect")):
             fields.wrong(written.get("expect"), "expect", "a list of groups, or [] for no scale-up")
         sizes = {
@@ -122,7 +122,7 @@ class _Reader:
         fields = self._fields
         written = fields.record(tree, "a pod", POD_KEYS)
         age = fields.parsed(written.get("age"), "age", "a duration such as 5m", parse_duration)
-        pod = PlainPod(
+        pod = Pod(
             fields.name(written.get("namespace"), "namespace") or "default",
             labels=self._texts(written, "labels"),
             requests=self._amounts(written, "requests"),

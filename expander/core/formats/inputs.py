@@ -19,7 +19,6 @@ from expander.core.memory.templates import Template, with_sample
 from expander.core.model.capacity import spot_label
 from expander.core.model.request import (
     Node,
-    PlainPod,
     Pod,
     PodsUnavailable,
     Preference,
@@ -272,7 +271,7 @@ def _kind_of(pod: Pod) -> _PodKind:
 
 
 def _pod_of(kind: _PodKind) -> Pod:
-    return PlainPod(
+    return Pod(
         kind.namespace,
         labels=kind.labels,
         requests={name: parse_quantity(amount) for name, amount in kind.requests.items()},

@@ -11,7 +11,7 @@ from expander.core.formats.kube_json import (
     read_preferences,
     read_requests,
 )
-from expander.core.model.request import PlainPod, Pod, Request
+from expander.core.model.request import Pod, Request
 from expander.core.syntax import limits
 from expander.core.syntax.json_values import Json, expect, optional, required, strings
 from expander.core.syntax.problems import InputError
@@ -67,7 +67,7 @@ class _Reader:
         identity = self.part(_identity, written, path, ("", "", ""))
         if (known := self._named_pods.get(identity)) and known[0] == written:
             return known[1]
-        pod = PlainPod(
+        pod = Pod(
             *identity,
             labels=self.part(
                 lambda pod: strings(optional(pod, "metadata", dict), "labels"), written, path, {}

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, TypeVar
 
 from expander.core.syntax.selectors import Selector
 
@@ -37,38 +37,10 @@ class Preference(NamedTuple):
     selector: Selector
 
 
-class Pod(Protocol):
+@dataclass(eq=False, slots=True)
+class Pod:
     """All that is ever read of a pending pod. Its env, arguments and annotations can hold secrets."""
 
-    @property
-    def namespace(self) -> str: ...
-    @property
-    def name(self) -> str: ...
-    @property
-    def uid(self) -> str: ...
-    @property
-    def labels(self) -> Mapping[str, str]: ...
-    @property
-    def requests(self) -> Resources: ...
-    @property
-    def preferences(self) -> tuple[Preference, ...]: ...
-    @property
-    def owner(self) -> str:
-        """Its controller, as in "ReplicaSet/web-5d8f9c", or empty."""
-
-    @property
-    def priority_class(self) -> str: ...
-    @property
-    def created(self) -> float | None:
-        """In seconds since 1970."""
-
-    @property
-    def claims_devices(self) -> bool:
-        """Whether it claims a device through `resourceClaims`."""
-
-
-@dataclass(frozen=True, eq=False, slots=True)
-class PlainPod:
     namespace: str = "default"
     name: str = ""
     uid: str = ""
@@ -76,9 +48,12 @@ class PlainPod:
     requests: Resources = field(default_factory=dict)
     preferences: tuple[Preference, ...] = ()
     owner: str = ""
+    """Its controller, as in "ReplicaSet/web-5d8f9c", or empty."""
     priority_class: str = ""
     created: float | None = None
+    """In seconds since 1970."""
     claims_devices: bool = False
+    """Whether it claims a device through `resourceClaims`."""
 
 
 class Taint(NamedTuple):

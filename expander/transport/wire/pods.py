@@ -1,12 +1,12 @@
 """Pods that decode each of their parts when it is first read."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from itertools import repeat
 from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from expander.core.model.request import PodsUnavailable, Preference, Resources
+from expander.core.model.request import Pod, PodsUnavailable
 from expander.core.syntax.problems import InputError
 from expander.transport.proto import message_class
 from expander.transport.wire import views
@@ -94,32 +94,8 @@ class Decoder:
             return convert(message_type())
 
 
-class WirePod:
-    __slots__ = (
-        "_decoder",
-        "claims_devices",
-        "content",
-        "created",
-        "labels",
-        "name",
-        "namespace",
-        "owner",
-        "preferences",
-        "priority_class",
-        "requests",
-        "uid",
-    )
-
-    namespace: str
-    name: str
-    uid: str
-    priority_class: str
-    created: float | None
-    claims_devices: bool
-    owner: str
-    labels: Mapping[str, str]
-    requests: Resources
-    preferences: tuple[Preference, ...]
+class WirePod(Pod):
+    __slots__ = ("_decoder", "content")
 
     def __init__(self, content: memoryview, decoder: Decoder) -> None:
         self.content = content
