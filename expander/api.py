@@ -1,7 +1,7 @@
 """What a plugin may import. docs/plugins.md shows how to write one; all other modules are internal."""
 
-from expander.core.cluster.node_cache import IndexFunction
-from expander.core.cluster.nodes import Nodes, Pool
+from expander.core.cluster.node_cache import IndexFunction, Nodes
+from expander.core.cluster.reclaims import Pool
 from expander.core.decide.tie_breakers.context import Context, StepFunction
 from expander.core.model.request import Node, Option, Pod, Preference, Taint
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from expander.core.books.entries import after_booked_status
-from expander.core.cluster.node_cache import NodeView
+from expander.core.cluster.node_cache import Nodes
 from expander.core.cluster.status import Status
 from expander.core.config.files import validate_file
 from expander.core.config.move_back_reader import lack_of_placeholders
@@ -57,7 +57,7 @@ class Expander:
         self._eager = eager
         self._on_validated = on_validated
         self._timekeeper = Timekeeper()
-        self._nodes: NodeView | None = None
+        self._nodes: Nodes | None = None
         # Whoever changes `_known` holds the lock. Readers, and so calls, never wait for it.
         self._changing = threading.RLock()
         self._known = Revisions(keep_last_valid), first_view(None, clock())
@@ -108,7 +108,7 @@ class Expander:
             self._known = revisions, step(view)
             return self._known[1]
 
-    def nodes_changed(self, nodes: NodeView) -> None:
+    def nodes_changed(self, nodes: Nodes) -> None:
         self._nodes = nodes
 
     def view(self) -> View:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from expander.core.cluster import reclaims
-from expander.core.cluster.nodes import Pool
+from expander.core.cluster.reclaims import Pool
 from expander.core.model.request import Node
 from expander.core.syntax.text import suggest
 
@@ -20,8 +20,8 @@ class Sighting(NamedTuple):
 
 
 @dataclass(frozen=True)
-class NodeView:
-    """An immutable copy for the request path."""
+class Nodes:
+    """The cluster's nodes at one moment: an immutable copy, for tie-breakers."""
 
     nodes: tuple[Node, ...]
     indexes: Mapping[str, Mapping[str, tuple[Node, ...]]]
@@ -70,7 +70,7 @@ class NodeCache:
             self._remove(sighting, now)
             self._deleted_at[sighting.node.name] = sighting.version
 
-    def view(self, now: float) -> NodeView:
+    def view(self, now: float) -> Nodes:
         self._losses = {
             uid: loss
             for uid, loss in self._losses.items()
@@ -81,7 +81,7 @@ class NodeCache:
             for index, keys in keys_by_index.items():
                 for key in keys:
                     members[index].setdefault(key, []).append(self._nodes[name].node)
-        return NodeView(
+        return Nodes(
             tuple(sighting.node for sighting in self._nodes.values()),
             {
                 index: {key: tuple(nodes) for key, nodes in by_key.items()}

@@ -1,6 +1,7 @@
 """Telling a node that the cloud took back from one that the cluster gave up."""
 
-from expander.core.cluster.nodes import Pool
+from typing import NamedTuple
+
 from expander.core.model.capacity import spot_label
 from expander.core.model.request import Node
 
@@ -15,6 +16,13 @@ _TERMINATION_TAINTS = frozenset(
     }
 )
 _AUTOSCALER_DELETION_TAINT = "ToBeDeletedByClusterAutoscaler"
+
+
+class Pool(NamedTuple):
+    """What a cloud runs out of, and takes back, as one."""
+
+    instance_type: str
+    zone: str
 
 
 def pool_of(node: Node) -> Pool | None:

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from expander.core.cluster.nodes import Nodes, NoNodes, Pool
+from expander.core.cluster.node_cache import Nodes
+from expander.core.cluster.reclaims import Pool
 from expander.core.model.request import Request
 
 
@@ -15,9 +16,9 @@ class Call(NamedTuple):
     """A person asks, and no scale-up follows, so nothing is remembered."""
     is_shadow: bool = False
     """The reply will hold every option."""
-    nodes: Nodes = NoNodes()
+    nodes: Nodes | None = None
     reclaimed: Mapping[Pool, int] | None = None
-    """Nodes lost in the last hour. None without a synced node cache."""
+    """Nodes lost in the last hour. This and `nodes` are None without a synced node cache."""
     is_hurried: bool = False
     with_placeholders: bool = False
     """They are on. Looking for their pods takes time, so otherwise only a what-if does."""

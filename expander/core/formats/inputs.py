@@ -8,7 +8,7 @@ from typing import Annotated, Literal, NamedTuple, NoReturn
 
 from msgspec import UNSET, Meta, UnsetType, structs
 
-from expander.core.cluster.nodes import Pool
+from expander.core.cluster.reclaims import Pool
 from expander.core.cluster.status import GroupStatus, Status
 from expander.core.decide.call import Call
 from expander.core.formats.history import StoredHistory, StoredHold

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from types import MappingProxyType
 
-from expander.core.cluster.node_cache import IndexFunction, NodeCache, NodeView, Sighting
+from expander.core.cluster.node_cache import IndexFunction, NodeCache, Nodes, Sighting
 from expander.core.formats.kube_json import read_node
 from expander.core.syntax.json_values import Json
 from expander.kube.api import ApiError, KubeApi, retrying
@@ -33,7 +33,7 @@ class NodeViews(Sleeper):
     def __init__(
         self,
         indexes: Mapping[str, IndexFunction],
-        on_view: Callable[[NodeView], None],
+        on_view: Callable[[Nodes], None],
         clock: Callable[[], float],
     ) -> None:
         super().__init__("node-views")

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from expander.core.cluster.node_cache import NodeCache, Sighting
-from expander.core.cluster.nodes import Pool
+from expander.core.cluster.reclaims import Pool
 from expander.core.model.request import Node, Taint
 
 INDEXES = {"rack": lambda node: [node.labels["rack"]], "letters": lambda node: list(node.labels["rack"])}

@@ -4,7 +4,7 @@ from itertools import cycle
 
 import pytest
 
-from expander.core.cluster.nodes import Pool
+from expander.core.cluster.reclaims import Pool
 from expander.core.decide.answer import answer
 from expander.core.decide.call import Call
 from expander.core.decide.tie_breakers import BUILT_IN_TIE_BREAKERS

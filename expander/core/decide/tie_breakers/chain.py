@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping
 from itertools import islice
 
-from expander.core.cluster.nodes import NodesUnavailable
-from expander.core.decide.tie_breakers.context import Context, StepFunction
+from expander.core.decide.tie_breakers.context import Context, NodesUnavailable, StepFunction
 from expander.core.model.decision import Shortlist
 from expander.core.model.request import group_ids
 from expander.core.syntax.text import quote, shorten

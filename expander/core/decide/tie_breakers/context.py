@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from random import Random
 
-from expander.core.cluster.nodes import Nodes, NodesUnavailable, Pool
+from expander.core.cluster.node_cache import Nodes
+from expander.core.cluster.reclaims import Pool
 from expander.core.decide.call import Call
 from expander.core.holds.tiers import Tiers
 from expander.core.model.request import Node, Option
@@ -14,6 +15,11 @@ Score = float | Decimal | None
 
 StepFunction = Callable[[list[Option], "Context"], Iterable[Option]]
 """A tie-breaker. The name is public."""
+
+
+class NodesUnavailable(Exception):
+    def __init__(self) -> None:
+        super().__init__("the node cache is not available (it needs --watch-nodes, and its first sync)")
 
 
 class Context:
@@ -27,6 +33,8 @@ class Context:
     @property
     def nodes(self) -> Nodes:
         """The cluster's nodes. A tie-breaker that reads them stands aside while the cache is off or not synced."""
+        if self._call.nodes is None:
+            raise NodesUnavailable
         return self._call.nodes
 
     def node_of(self, group: str) -> Node | None:
