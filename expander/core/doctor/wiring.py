@@ -3,8 +3,7 @@
 import ipaddress
 from collections.abc import Iterator
 
-from expander.core.config.files import DEFAULT_CONFIGMAP
-from expander.core.config.revision import Validation
+from expander.core.config.revision import DEFAULT_CONFIGMAP, Validation
 from expander.core.doctor.facts import Facts, Names
 from expander.core.doctor.findings import Finding, error, ok, warning
 from expander.core.doctor.program import Program

@@ -46,7 +46,7 @@ def _from_selectors(classes: Sequence[GroupClass]) -> list[Term]:
 def _from_nodes(classes: Sequence[GroupClass], patterns: PatternSet, nodes: Mapping[str, Node]) -> list[Term]:
     """One label that tells the classes' groups from all others, with the fewest values."""
     classifier = Classifier(patterns, nodes)
-    members = {group for group in nodes if any(classifier.verdict(each, group).member for each in classes)}
+    members = {group for group in nodes if any(classifier.membership(each, group).member for each in classes)}
     inside = [node.labels for group, node in nodes.items() if group in members]
     outside = [node.labels for group, node in nodes.items() if group not in members]
     if not (inside and outside):

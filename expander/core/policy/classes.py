@@ -45,35 +45,35 @@ class Membership(NamedTuple):
     line: int | None = None
 
 
-_MOST_VERDICTS = 60_000
+_MOST_REMEMBERED = 60_000
 _NO = Membership(False)
 _UNKNOWN = Membership(False, certain=False)
 
 
-def _strength(verdict: Membership) -> int:
+def _strength(membership: Membership) -> int:
     """No, unknown, probably, yes."""
-    return 2 + verdict.certain if verdict.member else 1 - verdict.certain
+    return 2 + membership.certain if membership.member else 1 - membership.certain
 
 
 class Classifier:
-    """Remembers its verdicts, and looks at a node only when a rule asks about it."""
+    """Remembers its answers, and looks at a node only when a rule asks about it."""
 
     def __init__(self, patterns: PatternSet, nodes: Mapping[str, Node]) -> None:
         self.matching_patterns = patterns.matching
         self.nodes = nodes
-        self._verdicts: dict[tuple[GroupClass, str], Membership] = {}
+        self._memberships: dict[tuple[GroupClass, str], Membership] = {}
 
-    def verdict(self, group_class: GroupClass, group: str) -> Membership:
-        known = self._verdicts.get((group_class, group))
+    def membership(self, group_class: GroupClass, group: str) -> Membership:
+        known = self._memberships.get((group_class, group))
         if known is None:
             known = _NO
             for rule in group_class.rules:
                 known = max(known, self._apply(rule, group), key=_strength)
                 if known.member and known.certain:
                     break
-            if len(self._verdicts) >= _MOST_VERDICTS:
-                self._verdicts.clear()
-            self._verdicts[group_class, group] = known
+            if len(self._memberships) >= _MOST_REMEMBERED:
+                self._memberships.clear()
+            self._memberships[group_class, group] = known
         return known
 
     def _apply(self, rule: Rule, group: str) -> Membership:
@@ -102,10 +102,10 @@ class Classifier:
 
         certain = True
         for excepted in rule.excepted:
-            verdict = self.verdict(excepted, group)
-            if verdict.member:
-                return _NO if verdict.certain else _UNKNOWN
-            if not verdict.certain:
+            membership = self.membership(excepted, group)
+            if membership.member:
+                return _NO if membership.certain else _UNKNOWN
+            if not membership.certain:
                 certain = False
                 reasons.append(f"unless it is {excepted.name} (labels unknown)")
         return Membership(True, certain, ", ".join(reasons) or "any group", line)

@@ -37,7 +37,7 @@ class Position(NamedTuple):
     rank: int
     """The index of its class's first tier. Groups in no tier rank one past the last."""
     group_class: GroupClass | None = None
-    verdict: Membership | None = None
+    membership: Membership | None = None
     unknown: tuple[str, ...] = ()
     """Higher classes that might hold the group, if we had its labels."""
 
@@ -82,17 +82,17 @@ class Ladder:
         """A group belongs to the first class that holds it."""
         unknown: dict[str, None] = {}
         for rank, group_class in self._might_hold(group, classifier):
-            verdict = classifier.verdict(group_class, group)
-            if verdict.member:
-                return Position(rank, group_class, verdict, tuple(unknown))
-            if not verdict.certain:
+            membership = classifier.membership(group_class, group)
+            if membership.member:
+                return Position(rank, group_class, membership, tuple(unknown))
+            if not membership.certain:
                 unknown[group_class.name] = None
         return Position(len(self.tiers), unknown=tuple(unknown))
 
     def classes_of(self, group: str, classifier: Classifier) -> tuple[GroupClass, ...]:
         """All that hold the group."""
         candidates = self._might_hold(group, classifier)
-        return tuple([each for _, each in candidates if classifier.verdict(each, group).member])
+        return tuple([each for _, each in candidates if classifier.membership(each, group).member])
 
     def _might_hold(self, group: str, classifier: Classifier) -> list[tuple[int, GroupClass]]:
         indexes = set(self._open_to_all)

@@ -83,9 +83,9 @@ class Policy:
     def bars(self, group: str, classifier: Classifier) -> Placement | None:
         """The class of `never` that holds the group."""
         for group_class in self.never:
-            verdict = classifier.verdict(group_class, group)
-            if verdict.member and verdict.certain:  # a guess must not stop a scale-up
-                return Placement(group_class.name, verdict.because, verdict.line, group_class.key)
+            membership = classifier.membership(group_class, group)
+            if membership.member and membership.certain:  # a guess must not stop a scale-up
+                return Placement(group_class.name, membership.because, membership.line, group_class.key)
         return None
 
     @cached_property

@@ -36,8 +36,8 @@ def hourly_price(
         prices = [each for each in prices if each.applies_to.rules[0].capacity_type != "on-demand"]
     found: list[Decimal] = []
     for nodes in [{group: each} for each in _variants(node)] if node else [{}]:
-        verdict = Classifier(patterns, nodes).verdict
-        found += islice((each.hourly for each in prices if verdict(each.applies_to, group).member), 1)
+        membership = Classifier(patterns, nodes).membership
+        found += islice((each.hourly for each in prices if membership(each.applies_to, group).member), 1)
     return mean(found) if found else None
 
 

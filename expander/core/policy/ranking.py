@@ -75,21 +75,21 @@ class Ranking:
         """A priority holds only the groups that no higher one has taken."""
         for group_class in self.policy.classes:
             if group_class.name == name:
-                return self.classifier.verdict(group_class, group).member
+                return self.classifier.membership(group_class, group).member
         numbered = self.policy.priorities_ladder.position(group, self.classifier).group_class
         return numbered is not None and numbered.name == name
 
     def boot_time(self, group: str) -> float:
         """The first guess: from the first class of `bootTimes` that holds the group, else `bootTime`."""
         for group_class, seconds in self.policy.boot_times:
-            if group and self.classifier.verdict(group_class, group).member:
+            if group and self.classifier.membership(group_class, group).member:
                 return seconds
         return (self.policy.failover and self.policy.failover.boot_time) or DEFAULT_BOOT_TIME
 
 
 def is_in_a_spot_class(policy: Policy, classifier: Classifier, group: str) -> bool:
     return any(
-        SAYS_SPOT.match(each.name) and classifier.verdict(each, group).member for each in policy.classes
+        SAYS_SPOT.match(each.name) and classifier.membership(each, group).member for each in policy.classes
     )
 
 
