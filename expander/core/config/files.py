@@ -20,8 +20,6 @@ from expander.core.syntax.problems import InputError, NotChecked, Problem
 from expander.core.syntax.text import quote, some_of
 from expander.core.syntax.yaml_tree import List, Scalar, Tree, entries, is_null
 
-__all__ = ["DEFAULT_CONFIGMAP", "validate_each", "validate_file"]
-
 _SURROGATE_PAIR = re.compile(r"(?<!\\)\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 # Flux, Argo CD, Cluster API and Ansible.
 _TOOL_WITH_VARIABLES = re.compile(

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
-from expander.core.config.files import DEFAULT_CONFIGMAP
-from expander.core.config.revision import KEYS
+from expander.core.config.revision import DEFAULT_CONFIGMAP, KEYS
 from expander.core.formats.replay import ChangesJson, replay
 from expander.core.formats.reply import ExplanationJson
 from expander.core.formats.report import report_json
