@@ -1,22 +1,21 @@
 """A case's pods: where they come from, and which groups they fit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
 from expander.core.config.yaml_mistakes import read_documents
 from expander.core.formats import kube_json
 from expander.core.model.request import Node, Pod, Resources
-from expander.core.survey.objects import Toleration
+from expander.core.survey.fit import matches_one, untolerated
+from expander.core.survey.objects import Placement
 from expander.core.syntax import go_scalars
 from expander.core.syntax.encodings import decode_file
 from expander.core.syntax.json_values import Json, objects, optional, strings
 from expander.core.syntax.problems import InputError, Problems
-from expander.core.syntax.selectors import Selector
 from expander.core.syntax.yaml_tree import List, Scalar, Tree, descend, entries, items_at, text_at
 
 _ON_EVERY_NODE = ("cpu", "memory", "ephemeral-storage")
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _BETWEEN_PODS = ("podAffinity", "podAntiAffinity")
 _ZONAL_VOLUMES = {"persistentVolumeClaim", "ephemeral"}
 
@@ -25,21 +24,18 @@ class CasePod(NamedTuple):
     """A pod, with what the autoscaler asks of it before it calls us."""
 
     pod: Pod
-    node_selector: dict[str, str]
-    required_terms: Sequence[Selector | None] = ()
-    tolerations: tuple[Toleration, ...] = ()
+    placement: Placement = Placement()
     not_considered: tuple[str, ...] = ()
 
     def misfit(self, node: Node) -> str | None:
         """Why a new node like this one would not help the pod."""
-        for key, value in self.node_selector.items():
-            if node.labels.get(key) != value:
-                return f"the pod's nodeSelector needs {key}={value}"
-        if self.required_terms and not any(it and it.matches(node.labels) for it in self.required_terms):
+        for each in self.placement.selector.requirements:
+            if not each.met_by(node.labels):
+                return f"the pod's nodeSelector needs {each.key}={each.values[0]}"
+        if not matches_one(self.placement.affinity, node):
             return "it does not meet the pod's required node affinity"
-        for taint in node.taints:
-            if taint.effect != "PreferNoSchedule" and not any(t.tolerates(taint) for t in self.tolerations):
-                return f"the pod does not tolerate the taint {taint.key}"
+        if taints := untolerated(self.placement, node):
+            return f"the pod does not tolerate the taint {taints[0]}"
         if resource := _lacking(self.pod.requests, node, {}):
             return f"its nodes have too little {resource} for the pod"
         return None
@@ -96,18 +92,11 @@ def _pod(template: Tree, namespace: str, created: float, *, has_claims: bool) ->
     spreads = [each.get("whenUnsatisfiable") for each in objects(spec, "topologySpreadConstraints")]
     has = {
         "resource claims": pod.claims_devices,
-        "pod affinity": any(_REQUIRED in optional(affinity, key, dict) for key in _BETWEEN_PODS),
+        "pod affinity": any(kube_json.REQUIRED in optional(affinity, key, dict) for key in _BETWEEN_PODS),
         "hard topology spread": "DoNotSchedule" in spreads,
         "volumes": has_claims or any(each.keys() & _ZONAL_VOLUMES for each in objects(spec, "volumes")),
     }
-    written_tolerations = objects(spec, "tolerations")
-    tolerations = tuple(
-        Toleration(*(str(it.get(key) or "") for key in Toleration._fields)) for it in written_tolerations
-    )
-    required = optional(optional(affinity, "nodeAffinity", dict), _REQUIRED, dict)
-    terms = list(map(kube_json.read_term, objects(required, "nodeSelectorTerms")))
-    not_considered = tuple(filter(has.get, has))
-    return CasePod(pod, strings(spec, "nodeSelector"), terms, tolerations, not_considered)
+    return CasePod(pod, kube_json.read_placement(spec), tuple(filter(has.get, has)))
 
 
 def _json(tree: Tree) -> object:

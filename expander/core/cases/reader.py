@@ -8,8 +8,9 @@ from typing import NamedTuple
 from expander.core.cases.pods import CasePod, pods_of_manifest
 from expander.core.config.fields import Fields
 from expander.core.config.yaml_mistakes import read_documents
+from expander.core.formats.kube_json import read_selector
 from expander.core.model.request import Node, Pod, Resources, Taint
-from expander.core.survey.objects import Toleration
+from expander.core.survey.objects import Placement, Toleration
 from expander.core.syntax.durations import parse_duration
 from expander.core.syntax.encodings import decode_file
 from expander.core.syntax.problems import InputError, Problems
@@ -100,7 +101,7 @@ class _Reader:
         fields = self._fields
         written = fields.record(tree, "a case", CASE_KEYS, required=("name", "expect"))
         pods = [pod for item in fields.some_items(written.get("pods"), "pods") for pod in self._pods(item)]
-        pods = pods or [CasePod(Pod(created=NOW), {})]
+        pods = pods or [CasePod(Pod(created=NOW))]
         if is_null(written.get("expect")):
             fields.wrong(written.get("expect"), "expect", "a list of groups, or [] for no scale-up")
         sizes = {
@@ -131,7 +132,8 @@ class _Reader:
             claims_devices=bool(fields.true_or_false(written.get("resourceClaims"), "resourceClaims")),
         )
         tolerations = tuple(map(self._toleration, fields.items(written.get("tolerations"))))
-        return [CasePod(pod, self._texts(written, "nodeSelector"), tolerations=tolerations)]
+        selector = read_selector({"matchLabels": self._texts(written, "nodeSelector")})
+        return [CasePod(pod, Placement(selector, tolerations=tolerations))]
 
     def _manifest(self, tree: Tree) -> list[CasePod]:
         name = self._fields.name(tree, "a pod that is not a map")

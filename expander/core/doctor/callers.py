@@ -1,14 +1,14 @@
 """Who can call us. The autoscaler has no client certificate, so only the network can tell it from other pods."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from ipaddress import ip_address, ip_network
 
 from expander.core.doctor.facts import Facts
 from expander.core.doctor.findings import Finding, error, ok, warning
 from expander.core.doctor.program import Program
 from expander.core.doctor.unknown import Unknown, known
+from expander.core.formats.kube_json import read_selector
 from expander.core.syntax.json_values import Json
-from expander.core.syntax.selectors import Requirement
 from expander.core.syntax.text import some_of
 
 _RISK = (
@@ -23,7 +23,7 @@ def are_limited(facts: Facts) -> Iterator[Finding]:
         each["metadata"]["name"]: [rule for rule in each["spec"].get("ingress") or () if _opens(rule, ours)]
         for each in known(facts.network_policies)
         if "Ingress" in each["spec"].get("policyTypes", ())
-        and _selects(each["spec"].get("podSelector", {}), ours.pod_labels)
+        and read_selector(each["spec"].get("podSelector", {})).matches(ours.pod_labels)
     }
     if not rules:
         yield warning(
@@ -56,13 +56,13 @@ def _admits_autoscaler(peers: list[Json], facts: Facts) -> bool:
     autoscaler, our_namespace = known(facts.autoscaler), known(facts.ours).namespace
     only_ours = {"matchLabels": {_NAMESPACE_NAME: our_namespace}}
     namespaces = [
-        peer.get("namespaceSelector", only_ours)
+        read_selector(peer.get("namespaceSelector", only_ours))
         for peer in peers
         if not ("ipBlock" in peer or autoscaler.pod.get("hostNetwork"))
-        and _selects(peer.get("podSelector", {}), autoscaler.pod_labels)
+        and read_selector(peer.get("podSelector", {})).matches(autoscaler.pod_labels)
     ]
-    by_name = [each for each in namespaces if {term.key for term in _terms(each)} <= {_NAMESPACE_NAME}]
-    if any(_selects(each, {_NAMESPACE_NAME: autoscaler.namespace}) for each in by_name):
+    by_name = [each for each in namespaces if {term.key for term in each.requirements} <= {_NAMESPACE_NAME}]
+    if any(each.matches({_NAMESPACE_NAME: autoscaler.namespace}) for each in by_name):
         return True
     if by_name != namespaces:
         raise Unknown(
@@ -83,17 +83,6 @@ def _contains(block: Json, address: str) -> bool:
         for each in (block["cidr"], *block.get("except", ()))
     )
     return inside and not any(excepted)
-
-
-def _terms(selector: Json) -> list[Requirement]:
-    return [Requirement(key, "In", (value,)) for key, value in selector.get("matchLabels", {}).items()] + [
-        Requirement(each["key"], each["operator"], tuple(each.get("values") or ()))
-        for each in selector.get("matchExpressions") or ()
-    ]
-
-
-def _selects(selector: Json, labels: Mapping[str, str]) -> bool:
-    return all(term.met_by(labels) for term in _terms(selector))
 
 
 def _opens(rule: Json, ours: Program) -> bool:

@@ -12,11 +12,14 @@ from typing import Any, Generic, NamedTuple, TypedDict, TypeVar
 import msgspec
 
 from expander.core.formats.kube_json import (
+    REQUIRED,
+    read_affinity,
     read_created,
     read_node,
+    read_placement,
     read_requests,
-    read_requirement,
     read_resources,
+    read_selector,
 )
 from expander.core.model.request import HOSTNAME_LABEL, ZONE_LABELS
 from expander.core.survey.objects import (
@@ -27,7 +30,6 @@ from expander.core.survey.objects import (
     ClusterNode,
     Placement,
     RunningPod,
-    Toleration,
     Volume,
 )
 from expander.core.syntax.json_values import Json
@@ -36,11 +38,9 @@ from expander.core.syntax.selectors import Requirement, Selector
 
 T = TypeVar("T")
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _SAFE_VOLUMES = f"{SAFE_TO_EVICT}-local-volumes"
 _DAEMON = "cluster-autoscaler.kubernetes.io/daemonset-pod"
 _MIRROR = "kubernetes.io/config.mirror"
-_NO_MATCH = Selector((Requirement("", "In"),))
 _shared = lru_cache(maxsize=4096)
 
 
@@ -182,50 +182,33 @@ def _placement(written: bytes, namespace: str) -> Placement:
     affinity = spec.get("affinity", {})
     spreads = spec.get("topologySpreadConstraints", ())
     separations = [
-        *affinity.get("podAntiAffinity", {}).get(_REQUIRED, ()),
+        *affinity.get("podAntiAffinity", {}).get(REQUIRED, ()),
         *(each for each in spreads if each["whenUnsatisfiable"] == "DoNotSchedule"),
     ]
     keys = {each["topologyKey"] for each in separations}
     unjudged = [
-        *(["a required pod affinity"] if affinity.get("podAffinity", {}).get(_REQUIRED) else []),
+        *(["a required pod affinity"] if affinity.get("podAffinity", {}).get(REQUIRED) else []),
         *(["a resource claim"] if "resourceClaims" in spec else []),
         *(f"a hard spread over {key}" for key in sorted(keys - {HOSTNAME_LABEL, *ZONE_LABELS})),
     ]
-    return Placement(
-        _selector({"matchLabels": spec.get("nodeSelector", {})}),
-        _node_affinity(affinity.get("nodeAffinity", {}).get(_REQUIRED)),
-        tuple(
-            Toleration(*(each.get(key, "") for key in Toleration._fields))
-            for each in spec.get("tolerations", ())
-        ),
-        frozenset(f"{each['hostPort']}/{each.get('protocol', 'TCP')}" for each in spec.get("ports", ())),
-        tuple(_apart(each, namespace) for each in separations if each["topologyKey"] == HOSTNAME_LABEL),
-        not keys.isdisjoint(ZONE_LABELS),
-        " and ".join(unjudged),
+    ports = spec.get("ports", ())
+    return read_placement(spec)._replace(
+        host_ports=frozenset(f"{each['hostPort']}/{each.get('protocol', 'TCP')}" for each in ports),
+        apart=tuple(_apart(each, namespace) for each in separations if each["topologyKey"] == HOSTNAME_LABEL),
+        keeps_zone=not keys.isdisjoint(ZONE_LABELS),
+        unjudged=" and ".join(unjudged),
     )
 
 
 def _apart(term: Json, namespace: str) -> Apart:
     """Namespaces' labels are not read, so a selector of them counts as all, which asks for more room."""
     namespaces = () if "namespaceSelector" in term else tuple(term.get("namespaces") or [namespace])
-    return Apart(_selector(term.get("labelSelector")), namespaces, term.get("maxSkew", 1))
-
-
-def _selector(written: Json | None) -> Selector:
-    if written is None:
-        return _NO_MATCH
-    equal = (Requirement(key, "In", (value,)) for key, value in written.get("matchLabels", {}).items())
-    others = (*written.get("matchExpressions", ()), *written.get("matchFields", ()))
-    return Selector((*equal, *map(read_requirement, others)))
-
-
-def _node_affinity(required: Json | None) -> tuple[Selector, ...]:
-    return tuple(_selector(term or None) for term in required["nodeSelectorTerms"]) if required else ()
+    return Apart(read_selector(term.get("labelSelector")), namespaces, term.get("maxSkew", 1))
 
 
 def _budget(metadata: Json, spec: Json, status: Json) -> Budget:
     spare = status.get("expectedPods", 0) - status.get("desiredHealthy", 0)
-    selector = _selector(spec.get("selector"))
+    selector = read_selector(spec.get("selector"))
     return Budget(
         metadata["namespace"], metadata["name"], selector, status.get("disruptionsAllowed", 0), spare
     )
@@ -239,7 +222,7 @@ def _volume(metadata: Json, spec: Json, status: Json) -> Volume:
         for key in ZONE_LABELS
         if key in labels
     ]
-    affinity = _node_affinity(spec.get("nodeAffinity", {}).get("required")) or tuple(zones)
+    affinity = read_affinity(spec.get("nodeAffinity", {}).get("required", {})) or tuple(zones)
     return Volume(f"{claim['namespace']}/{claim['name']}" if claim else "", affinity)
 
 

@@ -12,7 +12,7 @@ from expander.core.cluster.reclaims import Pool
 from expander.core.cluster.status import GroupStatus, Status
 from expander.core.decide.call import Call
 from expander.core.formats.history import StoredHistory, StoredHold
-from expander.core.formats.kube_json import read_node, read_requirement, read_weight
+from expander.core.formats.kube_json import read_node, read_selector, read_weight
 from expander.core.memory.history import NO_HISTORY
 from expander.core.memory.memory import Memory
 from expander.core.memory.templates import Template, with_sample
@@ -29,10 +29,9 @@ from expander.core.model.request import (
 )
 from expander.core.policy.prices import PriceList
 from expander.core.syntax import limits
-from expander.core.syntax.json_values import Json, objects
+from expander.core.syntax.json_values import Json
 from expander.core.syntax.problems import InputError
 from expander.core.syntax.quantities import parse_quantity
-from expander.core.syntax.selectors import Selector
 from expander.core.syntax.shapes import Count, Shape, Time
 
 MOST_UNREAD_PODS = 2_000
@@ -275,12 +274,7 @@ def _pod_of(kind: _PodKind) -> Pod:
         kind.namespace,
         labels=kind.labels,
         requests={name: parse_quantity(amount) for name, amount in kind.requests.items()},
-        preferences=tuple(
-            Preference(
-                read_weight(term), Selector(tuple(map(read_requirement, objects(term, "matchExpressions"))))
-            )
-            for term in kind.preferences
-        ),
+        preferences=tuple(Preference(read_weight(term), read_selector(term)) for term in kind.preferences),
         priority_class=kind.priority_class,
         created=kind.created,
         claims_devices=kind.claims_devices,

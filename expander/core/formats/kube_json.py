@@ -4,10 +4,13 @@ from datetime import UTC, datetime
 
 from expander.core.model.request import Node, Preference, Resources, Taint
 from expander.core.model.resources import InitContainer, container_requests, pod_requests
+from expander.core.survey.objects import Placement, Toleration
 from expander.core.syntax.json_values import Json, expect, objects, optional, strings
 from expander.core.syntax.problems import InputError
 from expander.core.syntax.quantities import parse_quantity
 from expander.core.syntax.selectors import Requirement, Selector
+
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
 def read_resources(parent: Json, key: str) -> Resources:
@@ -33,14 +36,37 @@ def read_requests(spec: Json) -> Resources:
 def read_preferences(spec: Json) -> tuple[Preference, ...]:
     node_affinity = optional(optional(spec, "affinity", dict), "nodeAffinity", dict)
     terms = objects(node_affinity, "preferredDuringSchedulingIgnoredDuringExecution")
-    selectors = ((term, read_term(optional(term, "preference", dict))) for term in terms)
-    return tuple(Preference(read_weight(term), selector) for term, selector in selectors if selector)
+    wishes = ((term, optional(term, "preference", dict)) for term in terms)
+    return tuple(
+        Preference(read_weight(term), read_selector(wish))
+        for term, wish in wishes
+        # An empty term matches no node, and matchFields names one that exists already.
+        if objects(wish, "matchExpressions") and not wish.get("matchFields")
+    )
 
 
-def read_term(term: Json) -> Selector | None:
-    """A term of node affinity. None if no new node matches: it is empty, or names a node in matchFields."""
-    requirements = tuple(map(read_requirement, objects(term, "matchExpressions")))
-    return Selector(requirements) if requirements and not term.get("matchFields") else None
+def read_selector(written: Json | None) -> Selector:
+    """A label selector, or a term of node affinity. None matches nothing."""
+    if written is None:
+        return Selector((Requirement("", "In"),))
+    equal = (Requirement(key, "In", (value,)) for key, value in strings(written, "matchLabels").items())
+    others = (*objects(written, "matchExpressions"), *objects(written, "matchFields"))
+    return Selector((*equal, *map(_requirement, others)))
+
+
+def read_affinity(required: Json) -> tuple[Selector, ...]:
+    return tuple(read_selector(term or None) for term in objects(required, "nodeSelectorTerms"))
+
+
+def read_placement(spec: Json) -> Placement:
+    """What a pod asks of a node's labels and taints."""
+    node_affinity = optional(optional(spec, "affinity", dict), "nodeAffinity", dict)
+    tolerations = objects(spec, "tolerations")
+    return Placement(
+        read_selector({"matchLabels": strings(spec, "nodeSelector")}),
+        read_affinity(optional(node_affinity, REQUIRED, dict)),
+        tuple(Toleration(*(str(each.get(key) or "") for key in Toleration._fields)) for each in tolerations),
+    )
 
 
 def read_claims_devices(pod: Json) -> bool:
@@ -69,7 +95,7 @@ def read_weight(term: Json) -> int:
     return weight
 
 
-def read_requirement(written: Json) -> Requirement:
+def _requirement(written: Json) -> Requirement:
     values = tuple(expect(value, str, "an item of values") for value in optional(written, "values", list))
     return Requirement(optional(written, "key", str), optional(written, "operator", str), values)
 

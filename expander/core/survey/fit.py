@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Literal, NamedTuple
 
 from expander.core.model.request import HOSTNAME_LABEL, ZONE_LABELS, Node, Taint
-from expander.core.survey.objects import Apart, BetterGroup, ClusterNode, RunningPod, Volumes
+from expander.core.survey.objects import Apart, BetterGroup, ClusterNode, Placement, RunningPod, Volumes
 from expander.core.syntax.selectors import Selector
 
 Misfit = Literal["node-affinity", "platform", "volume", "zone", "taint", "too-large"]
@@ -132,25 +132,21 @@ class Mover(NamedTuple):
         return rooms, None
 
 
-def untolerated(pod: RunningPod, node: ClusterNode) -> list[str]:
-    """The keys of the taints that keep the pod off the node."""
-    return [
-        taint.key
-        for taint in node.taints
-        if taint.effect != "PreferNoSchedule"
-        and not any(each.tolerates(taint) for each in pod.placement.tolerations)
-    ]
+def untolerated(placement: Placement, node: Node) -> list[str]:
+    """The keys of the taints that keep such a pod off the node."""
+    repelling = (taint for taint in node.taints if taint.effect != "PreferNoSchedule")
+    return [taint.key for taint in repelling if not any(it.tolerates(taint) for it in placement.tolerations)]
 
 
-def _tolerates(pod: RunningPod, node: ClusterNode) -> bool:
-    return not untolerated(pod, node)
+def _tolerates(pod: RunningPod, node: Node) -> bool:
+    return not untolerated(pod.placement, node)
 
 
 def _selects(pod: RunningPod, node: ClusterNode) -> bool:
-    return pod.placement.selector.matches(node.labels) and _matches_one(pod.placement.affinity, node)
+    return pod.placement.selector.matches(node.labels) and matches_one(pod.placement.affinity, node)
 
 
-def _matches_one(affinity: Sequence[Selector], node: ClusterNode) -> bool:
+def matches_one(affinity: Sequence[Selector], node: Node) -> bool:
     return not affinity or any(term.matches(node.labels) for term in affinity)
 
 
@@ -167,7 +163,7 @@ def _runs_on_platform(mover: Mover, room: Room) -> bool:
 # The last two are our own caution, which the scheduler does not share. So they must not hide what is certain.
 _FILTERS: Mapping[Misfit, Callable[[Mover, Room], bool]] = {
     "node-affinity": lambda mover, room: _selects(mover.pod, room.node),
-    "volume": lambda mover, room: all(_matches_one(each, room.node) for each in mover.volume_affinities()),
+    "volume": lambda mover, room: all(matches_one(each, room.node) for each in mover.volume_affinities()),
     "taint": lambda mover, room: _tolerates(mover.pod, room.node),
     "too-large": lambda mover, room: room.holds(mover.pod),
     "platform": _runs_on_platform,

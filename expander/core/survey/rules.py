@@ -108,7 +108,7 @@ def _what_is_missing(misfit: Misfit, mover: Mover, nearest: ClusterNode) -> str:
         case "volume" | "zone":
             return home.zone or "its zone"
         case "taint":
-            return ", ".join(untolerated(pod, nearest))
+            return ", ".join(untolerated(pod.placement, nearest))
         case "too-large":
             return ", ".join(f"{amount_text(amount)} {name}" for name, amount in pod.requests.items())
 
