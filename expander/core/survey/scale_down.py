@@ -18,7 +18,7 @@ _FIRST_TO_DRAIN_AT_THRESHOLD: Mapping[tuple[int, ...], tuple[int, ...]] = {
 
 
 class Flags(Protocol):
-    def value(self, flag: str, default: str = "") -> str: ...
+    def number(self, flag: str, default: float) -> float: ...
     def is_on(self, flag: str, default: bool = False) -> bool: ...
     def duration(self, flag: str, default: str) -> float: ...
 
@@ -46,22 +46,16 @@ class ScaleDown(NamedTuple):
 
     @classmethod
     def of(cls, flags: Flags, version: tuple[int, ...] = ()) -> "ScaleDown":
-        def number(flag: str, default: float) -> float:
-            try:
-                return float(flags.value(flag))
-            except ValueError:  # not set: the autoscaler does not start with any other such value
-                return default
-
         return cls(
             flags.is_on(ENABLED, default=True),
-            number(THRESHOLD, 0.5),
-            number(GPU_THRESHOLD, 0.5),
+            flags.number(THRESHOLD, 0.5),
+            flags.number(GPU_THRESHOLD, 0.5),
             flags.is_on(CUSTOM_CONTROLLERS, default=True),
             flags.is_on(SYSTEM_PODS, default=True),
             flags.is_on(LOCAL_STORAGE, default=True),
             not flags.is_on(LOCAL_DELAY) and flags.duration("--scale-down-delay-after-add", "10m") > 0,
             flags.is_on("--ignore-daemonsets-utilization"),
-            number("--expendable-pods-priority-cutoff", -10),
+            flags.number("--expendable-pods-priority-cutoff", -10),
             version,
         )
 
