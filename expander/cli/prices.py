@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from expander.cli.cluster import Cluster
+from expander.cli.cluster import Cluster, warn
 from expander.cli.options import object_name, reader_flags, setting
 from expander.core.config.price_list import FETCHED_KEY, PRICES_KEY, read_price_list
 from expander.core.model.request import REGION_LABEL, Node
@@ -143,8 +143,7 @@ def _warn_of_missing(types: Collection[str], quotes: Sequence[Quote]) -> None:
         if missing := sorted(
             set(types) - {each.instance_type for each in quotes if each.capacity_type == kind}
         ):
-            warning = click.style("warning", fg="yellow", bold=True)
-            click.echo(f"{warning}: there is no {kind} price for {', '.join(missing)}.", err=True)
+            warn(f"there is no {kind} price for {', '.join(missing)}.")
 
 
 def _write(cluster: Cluster, name: str, stored: Snapshot | None, data: Mapping[str, str]) -> None:

@@ -9,7 +9,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import ParamSpec, Protocol, TypeVar
+from typing import ParamSpec, TypeVar
+
+import grpc
 
 from expander.service.running import Worker
 
@@ -28,19 +30,13 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class Caller(Protocol):
-    def time_remaining(self) -> float: ...
-    def is_active(self) -> bool: ...
-    def cancel(self) -> object: ...
-
-
 class NoTurn(Exception):
     """Too many calls are waiting, or the caller left before its turn."""
 
 
 @dataclass(eq=False)
 class Turn:
-    caller: Caller
+    caller: grpc.ServicerContext
     deadline: float
     is_urgent: bool
     is_receiving: bool = True
@@ -79,7 +75,7 @@ class Turns(Worker):
         return after_the_calls
 
     @contextmanager
-    def take(self, caller: Caller) -> Iterator[Turn]:
+    def take(self, caller: grpc.ServicerContext) -> Iterator[Turn]:
         """The call with the nearest deadline goes first. Raises NoTurn."""
         left = caller.time_remaining()
         turn = Turn(caller, time.monotonic() + left, is_urgent=left <= _URGENT_SECONDS)

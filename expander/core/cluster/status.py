@@ -54,11 +54,7 @@ class GroupStatus(NamedTuple):
     def failure(self) -> str | None:
         """The sign in words."""
         if self.scale_up == "Backoff":
-            error = (
-                f"{self.error_code}: {self.error}"
-                if self.error_code and self.error
-                else self.error_code or self.error
-            )
+            error = ": ".join(filter(None, (self.error_code, self.error)))
             return f"Backoff ({shorten(error, 500)})" if error else "Backoff"
         return "Unhealthy" if self.sign else None
 

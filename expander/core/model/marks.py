@@ -9,10 +9,8 @@ PURPOSE_LABEL = "priority-expander/purpose"
 STAGE_LABEL = "priority-expander/stage"
 GROUP_LABEL = "priority-expander/group"
 PLACEHOLDER_RESOURCES = {
-    "requests": {
-        "cpu": "0",
-        "memory": "8Mi",
-    },  # with any CPU, it would keep out a pod that fills a node exactly
+    # With any CPU, it would keep out a pod that fills a node exactly.
+    "requests": {"cpu": "0", "memory": "8Mi"},
     "limits": {"cpu": "100m", "memory": "32Mi"},
 }
 

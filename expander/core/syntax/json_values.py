@@ -53,8 +53,8 @@ def optional(parent: Json, key: str, kind: type[T], path: str = "") -> T:
     return kind() if parent.get(key) is None else required(parent, key, kind, path)
 
 
-def objects(parent: Json, key: str, path: str = "") -> list[Json]:
-    return [expect(item, dict, f"an item of {key}") for item in optional(parent, key, list, path)]
+def objects(parent: Json, key: str) -> list[Json]:
+    return [expect(item, dict, f"an item of {key}") for item in optional(parent, key, list)]
 
 
 def strings(parent: Json, key: str) -> dict[str, str]:

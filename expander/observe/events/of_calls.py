@@ -1,6 +1,5 @@
 """The events about a revision, and about what a call found."""
 
-import logging
 from collections.abc import Callable, Iterator, Sequence
 from itertools import filterfalse
 
@@ -8,12 +7,10 @@ from expander.core.config.audit import outranked_rules
 from expander.core.syntax.problems import Problem
 from expander.core.syntax.text import quote
 from expander.observe.dispatcher import Observer
-from expander.observe.events.event import Event, as_many_as_fit, listed_ids
+from expander.observe.events.event import Event, as_many_as_fit, listed_ids, logged
 from expander.service.answer import Answer
 from expander.service.expander import Expander
 from expander.service.revisions import InForce
-
-log = logging.getLogger(__name__)
 
 _MOST_GROUPS_NAMED_APART = 10
 
@@ -54,9 +51,7 @@ class CallEvents(Observer):
         self._audited = (in_force.active, groups)
         found = outranked_rules(in_force.policy, groups, view.ranking.nodes)
         if warnings := list(map(in_force.active.validation.locate, found)):
-            event = _suspicious(in_force, warnings)
-            log.warning("%s", event.message)
-            self._post(event)
+            self._post(logged(_suspicious(in_force, warnings)))
 
 
 def consequence(in_force: InForce) -> str:

@@ -1,17 +1,14 @@
 """Says why a reply was empty, unless the autoscaler has shown that it grows a group all the same."""
 
-import logging
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from expander.core.cluster.status import GroupStatus
 from expander.core.syntax.text import quote, some_of
 from expander.observe.dispatcher import Observer
-from expander.observe.events.event import Event, listed_ids
+from expander.observe.events.event import Event, listed_ids, logged
 from expander.service.answer import Answer
 from expander.service.expander import Expander
-
-log = logging.getLogger(__name__)
 
 _SHOWS_WITHIN = 60  # seconds for a scale-up to reach the status, with room for a slow loop
 
@@ -74,8 +71,7 @@ class EmptyReplyEvents(Observer):
                 ' empty reply for all options, so "never" and "otherwise: wait" cannot stop it. Upgrade it, or give'
                 " the pods node affinity. ScaleUpWithheld is left out while this lasts."
             )
-            log.warning("%s", message)
-            self._post(Event("EmptyReplyIgnored", message))
+            self._post(logged(Event("EmptyReplyIgnored", message)))
         if grown or now - at > _SHOWS_WITHIN:
             if status and sizes:  # else nothing was learnt
                 self._is_ignored = bool(grown)

@@ -24,9 +24,7 @@ def manual_events(before: Held, after: Held, view: View) -> Iterator[Event]:
             length = format_duration(hold.until - hold.since)
             message = f"A manual hold skips {_subject(hold)} for {length}: {_reason(hold)}. It holds {_some(groups)}."
             yield Event("NodeGroupFailover", message)
-        elif freed := [
-            group for group in before[hold] if group not in groups and _is_released(group, hold, view)
-        ]:
+        elif freed := [g for g in before[hold] if g not in groups and hold.was_released(view.memory.past(g))]:
             message = f"{_some(freed)} was released by hand from the manual hold on {_subject(hold)}."
             yield Event("NodeGroupRestored", f"{message}{_as_a_reminder(hold)}")
     renewed = {hold.selection for hold in after}
@@ -35,10 +33,6 @@ def manual_events(before: Held, after: Held, view: View) -> Iterator[Event]:
             how = "It was released by hand." if view.now < hold.until else "Its time is up."
             message = f"The manual hold on {_subject(hold)} has ended. {how}{_as_a_reminder(hold)}"
             yield Event("NodeGroupRestored", message)
-
-
-def _is_released(group: str, hold: ManualHold, view: View) -> bool:
-    return (view.memory.past(group).released_at or 0) >= hold.since
 
 
 def _subject(hold: ManualHold) -> str:

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 from expander.core.model.marks import fingerprint
 from expander.core.model.snapshot import Snapshot
+from expander.core.syntax.durations import time_text
 from expander.core.syntax.json_values import Json
 from expander.core.syntax.text import printable
 from expander.observe.events.event import Event
-from expander.observe.log_format import timestamp
 from expander.service.running import Worker
 
 log = logging.getLogger(__name__)
@@ -107,7 +107,7 @@ class EventRecorder(Worker):
                 if due := [key for key, each in ready.items() if each.due <= now or is_stopped]:
                     series = self._waiting.pop(min(due, key=lambda key: key[1].is_minor))
                     series.due = now + _SECONDS_BETWEEN_REPEATS
-                    last = timestamp(series.last_seen, "seconds")
+                    last = time_text(series.last_seen)
                     return series, series.body | {"count": series.count, "lastTimestamp": last}
                 if is_stopped:
                     return None
@@ -129,14 +129,9 @@ class EventRecorder(Worker):
         return "metadata" in series.body
 
     def _new_series(self, event: Event) -> _Series:
-        return _Series(
-            self._body(event), fingerprint(event.identity) if event.identity else secrets.token_hex(8)
-        )
-
-    def _body(self, event: Event) -> Json:
         room = _MESSAGE_BYTES - len(self._signature.encode())
         message = printable(event.message).encode()[:room].decode(errors="ignore")
-        return {
+        body = {
             "apiVersion": "v1",
             "kind": "Event",
             "type": event.type,
@@ -145,5 +140,6 @@ class EventRecorder(Worker):
             "source": {"component": "priority-expander", "host": self._replica},
             "reportingComponent": "priority-expander",
             "reportingInstance": self._replica,
-            "firstTimestamp": timestamp(time.time(), "seconds"),
+            "firstTimestamp": time_text(time.time()),
         }
+        return _Series(body, fingerprint(event.identity) if event.identity else secrets.token_hex(8))

@@ -101,7 +101,6 @@ class PodList(Sequence[Pod]):
             and index == slice(index.stop)
             and (index.stop or 0) > 0
         ):
-            return self._finder.pods_between(
-                self._start, self._end, index.stop
-            )  # the first few, without the rest
+            # The first few, without the rest.
+            return self._finder.pods_between(self._start, self._end, index.stop)
         return self._found()[index]
