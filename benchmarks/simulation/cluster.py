@@ -58,6 +58,8 @@ class Scenario:
     timings: Timings = field(default_factory=Timings)
     reclaims: Sequence[Reclaim] = ()
     limits: Sequence[Limit] = ()
+    begins: int = 0
+    """The time of the first loop. All other times of the scenario are on the same clock."""
 
 
 @dataclass(frozen=True)
@@ -108,13 +110,13 @@ def simulate(
     scheduler, expander, rng = Scheduler(), make_expander(cloud), Random(seed)
     start = partial(Autoscaler, cloud, scheduler, expander, scenario.timings, release, rng)
     autoscaler: Autoscaler | None = start()
-    autoscaler.run_once(0)  # It has written a status before the first pod comes.
+    autoscaler.run_once(scenario.begins)  # It has written a status before the first pod comes.
     future_pods, resizes, restarts = deque(scenario.pods), deque(scenario.resizes), deque(scenario.restarts)
     reclaims, limits = deque(scenario.reclaims), deque(scenario.limits)
     act = getattr(expander, "act", None)
     scale_ups, now, starts_at = [], 0, 0
 
-    for now in range(0, scenario.length, scenario.timings.scan_interval):
+    for now in range(scenario.begins, scenario.begins + scenario.length, scenario.timings.scan_interval):
         while future_pods and future_pods[0].arrives <= now:
             scheduler.add_pod(future_pods.popleft())
         while resizes and resizes[0].at <= now:
