@@ -10,7 +10,7 @@ VERSION := $(shell sed -n 's/^version: &version //p' $(CHART))
 ENGINE ?= $(notdir $(firstword $(foreach name,podman docker buildah,$(shell command -v $(name)))))
 IMAGE ?= priority-expander:$(VERSION)
 
-.PHONY: help run test image test-image test-cluster version quick lint tools bench simulate drill fuzz soak openapi diagrams proto
+.PHONY: help run demo test image test-image test-cluster version quick lint tools bench simulate drill fuzz soak openapi diagrams proto
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /make \1|/p' Makefile | awk -F'|' '{ printf "%-16s %s\n", $$1, $$2 }'
@@ -23,6 +23,9 @@ run: .venv/installed ## serve examples/eks.yaml and print a request to try
 	@exec $(BIN)/priority-expander serve --config examples/eks.yaml --shutdown-delay 0 \
 		--grpc-listen 127.0.0.1:$(GRPC_PORT) --http-listen 127.0.0.1:$(HTTP_PORT) \
 		--health-listen 127.0.0.1:$(HEALTH_PORT)
+
+demo: .venv/installed ## watch a simulated spot outage on the status page, in under three minutes
+	@exec $(BIN)/python -m benchmarks.demo --port $(HTTP_PORT) $(ARGS)
 
 # Without stored bytecode, every process of the tests would compile the source again.
 test quick: export PYTHONDONTWRITEBYTECODE =
