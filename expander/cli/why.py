@@ -78,7 +78,7 @@ def _story(digest: Digest, memory: Memory, pods: Sequence[Owner], name: str, now
                 f"{'such as' if each.count > len(each.names) else 'not this one but'} {', '.join(each.names)}"
             )
         yield f"  The call had {plural(each.count, 'pod')}{whose}: {which}."
-    yield from (f"  {each}" for each in digest.rules or ())
+    yield from (f"  {each}" for each in digest.rules)
     if digest.left_best_tier:
         yield f"  It left the best tier: {why_lower(digest, memory)}"
     for group, reason in digest.dropped.items():

@@ -4,8 +4,6 @@ import threading
 from collections.abc import Iterable
 from itertools import islice
 
-from msgspec import UNSET
-
 from expander.core.formats.decision_text import winning_rules
 from expander.core.formats.reply import located
 from expander.core.model.decision import Choice
@@ -58,7 +56,7 @@ def digest_of(answer: Answer, replica: str) -> Digest:
         tuple(dict.fromkeys(step.name for step in decision.steps)),
         tuple(map(_short, islice(winning_rules(placements), _MOST_RULES))),
         tuple(map(_short, decision.not_offered)),
-        answer.is_stray or UNSET,
+        answer.is_stray,
         decision.fell_back,
     )
 

@@ -28,7 +28,7 @@ def decision_text(digest: Digest) -> str:
 
 
 def labels_of(digest: Digest, memory: Memory) -> list[str]:
-    if "last-resort" in (digest.steps or ()):
+    if "last-resort" in digest.steps:
         place = "Last resort"
     elif digest.fell_back or _failures_shown_later(digest, memory):
         place = "Failover"
@@ -57,7 +57,7 @@ def why_lower(digest: Digest, memory: Memory) -> str | None:
 def _failures_shown_later(digest: Digest, memory: Memory) -> dict[str, list[str]]:
     """The missing groups of better tiers, by cause. The autoscaler calls before it writes their failure."""
     by_cause: dict[str, list[str]] = {}
-    for group in digest.not_offered or ():
+    for group in digest.not_offered:
         past = memory.past(group)
         around = (each for each in past.failures if each.start - LONGEST_LAG <= digest.time <= each.end)
         if failure := next(around, None):

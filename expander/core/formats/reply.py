@@ -92,7 +92,7 @@ def summary_json(digest: Digest, memory: Memory, record_id: int | None, source: 
         "options": digest.options,
         "optionCount": len(digest.options) + digest.other_options,
         "offeredCount": digest.offered,
-        "stepNames": digest.steps or (),
+        "stepNames": digest.steps,
         "dropped": digest.dropped,
         "leftBestTier": why_lower(digest, memory),
         "diverted": diverted,
@@ -100,7 +100,7 @@ def summary_json(digest: Digest, memory: Memory, record_id: int | None, source: 
         + ["Diverted"] * bool(diverted)
         + ["What-if"] * (source == "http"),
         "demand": demand_text(digest),
-        "rules": digest.rules or (),
+        "rules": digest.rules,
         "pods": digest.pods,
         "otherPods": digest.other_pods,
     }

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 
-from msgspec import UNSET, UnsetType
-
 from expander.core.model.carried import Owner
 from expander.core.model.decision import Choice
 from expander.core.syntax.shapes import Count, Shape, Time
@@ -11,9 +9,6 @@ from expander.core.syntax.shapes import Count, Shape, Time
 MOST_DIGESTS = 100
 MOST_STRAYS = 10
 """Kept beside the others, since the status lists a new group one loop after its first call."""
-
-_Texts = tuple[str, ...] | UnsetType
-"""Unset if an earlier release decided."""
 
 
 class Digest(Shape, frozen=True):
@@ -32,14 +27,14 @@ class Digest(Shape, frozen=True):
     left_best_tier: str | None = None
     pods: tuple[Owner, ...] = ()
     other_pods: Count = 0
-    steps: _Texts = UNSET
+    steps: tuple[str, ...] = ()
     """Their names."""
-    rules: _Texts = UNSET
+    rules: tuple[str, ...] = ()
     """Sentences that say what put the chosen groups in their tier."""
-    not_offered: _Texts = UNSET
+    not_offered: tuple[str, ...] = ()
     """The first few groups of better tiers that were missing, with no cause in the status."""
-    is_stray: bool | UnsetType = UNSET
-    """Set if the status listed none of the offered groups."""
+    is_stray: bool = False
+    """Whether the status listed none of the offered groups."""
     fell_back: bool = False
     """Whether a better tier was known to be held or failing."""
 
