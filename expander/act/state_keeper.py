@@ -11,7 +11,7 @@ from math import inf
 from expander.act.allowance import Allowance
 from expander.act.state_store import Stored, Unsaved, retrying_conflicts
 from expander.core.holds.view import View
-from expander.core.memory.series import is_worth_saving
+from expander.core.memory.series import needs_saving
 from expander.core.memory.sharing import worth_sharing
 from expander.core.memory.state import State, is_news, shared_facts
 from expander.core.model.snapshot import Snapshot
@@ -23,7 +23,7 @@ from expander.service.running import Worker
 
 log = logging.getLogger(__name__)
 
-_LOOK_EVERY = (0.3, 0.6)  # at random, so that one replica writes and the others find nothing to add
+_CHECK_EVERY = (0.3, 0.6)  # at random, so that one replica writes and the others find nothing to add
 _USUAL_LOOP = 10
 _ATTEMPTS = 4
 _SECONDS_FOR_THE_LAST_WRITE = 5
@@ -54,12 +54,12 @@ class StateKeeper(Worker):
         self._expander, self._recent, self._on_error = expander, recent, on_error
         self._give_way = give_way
         self._lock = threading.Lock()  # of `_stored`, and never held over the network
-        self._writing = threading.Lock()
+        self._writing = threading.Lock()  # so that this replica does not conflict with itself
         self._stored: Stored | None = None
         self._has_read_books = False
         self._was_read = False
         self._has_said_names = False
-        self._settled: object = None
+        self._last_inputs: object = None  # of the last time that all was found to be saved
         self._loop = 0.0  # when the latest status came
         self._last_try = (-inf, self._loop)
         self._troubles = Once()
@@ -98,7 +98,7 @@ class StateKeeper(Worker):
 
     def run(self) -> None:
         allowance, rest = Allowance(), 0.0  # saving 1,000 failing groups takes half a second
-        while not self.stopped.wait(rest + random.uniform(*_LOOK_EVERY)):
+        while not self.stopped.wait(rest + random.uniform(*_CHECK_EVERY)):
             before = time.thread_time()
             self._save()
             rest = allowance.rest_after(time.thread_time() - before, time.monotonic())
@@ -110,9 +110,9 @@ class StateKeeper(Worker):
         now = self._expander.clock()
         stored = Stored.of(snapshot, now) if snapshot else None
         if stored and stored.state != State():
-            state = stored.state if self._has_read_books else stored.cautious(now)
-            self._expander.state_changed(worth_sharing(state.memory, self._expander.view().memory, now))
-            self._recent.take_in(state.decisions)
+            memory = stored.state.memory if self._has_read_books else stored.memory_for_a_new_replica(now)
+            self._expander.state_changed(worth_sharing(memory, self._expander.view().memory, now))
+            self._recent.take_in(stored.state.decisions)
         self._has_read_books |= stored is not None and not stored.is_newer
         self._stored, self._was_read = stored, True
 
@@ -146,8 +146,8 @@ class StateKeeper(Worker):
         inputs = (stored.snapshot.revision, shared_facts(view.memory), self._recent.newest_first())
         series, saved = view.memory.books.series, stored.state.memory.books.series
         is_due = bool(stored.flaw) or stored.is_older
-        is_due |= is_worth_saving(series, saved, is_last_chance=self.stopped.is_set())
-        if inputs == self._settled and not is_due:
+        is_due |= needs_saving(series, saved, is_last_chance=self.stopped.is_set())
+        if inputs == self._last_inputs and not is_due:
             return None
         if stored.flaw:
             self._complain("unreadable", stored.flaw)
@@ -160,7 +160,7 @@ class StateKeeper(Worker):
             unsaved = self._unsaved(view, now)
             if is_due or not unsaved.state.left_out or is_news(unsaved.state, theirs):
                 self._write(stored, view, unsaved)
-        self._settled, self._has_said_names = inputs, True
+        self._last_inputs, self._has_said_names = inputs, True
         if not stored.flaw and self._troubles.forget():
             log.info("the state ConfigMap %s works again", self._name)
         return None
@@ -181,14 +181,14 @@ class StateKeeper(Worker):
                 self._stored = written
 
     def _lacks_our_names(self, theirs: State) -> bool:
-        """Said once, since during a rollout the replicas may differ."""
+        """Whether to store the names that we follow. Only once, since during a rollout the replicas may differ."""
         ours = self._followed
         names = ((each.configmap, each.status_configmap, each.prices_configmap) for each in (ours, theirs))
         differ = len(set(names)) > 1
         return differ and not (self._has_said_names and theirs.configmap)
 
     def _read_again(self) -> None:
-        """A revision that is older than the watch's does no harm: it costs one more conflict."""
+        """After a conflict. If the watch has a newer revision by now, this one only costs another conflict."""
         self.offer(self._api.read_configmap(self._name)[0])
 
     def _complain(self, reason: str, detail: str = "") -> None:

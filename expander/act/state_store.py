@@ -12,6 +12,7 @@ from expander.core.formats.state_size import fitted
 from expander.core.formats.state_v1 import ACCOUNTS_KEY
 from expander.core.formats.summary import summary_text
 from expander.core.holds.view import View
+from expander.core.memory.memory import Memory
 from expander.core.memory.sharing import without_future_times
 from expander.core.memory.state import State
 from expander.core.memory.timing import DAY
@@ -43,27 +44,27 @@ class Stored(NamedTuple):
             return cls(snapshot, State(), str(error), is_newer=True)
         usable = without_future_times(state, now)
         flaws = [f"{key}: {flaw}" for key, its in state.flaws.items() for flaw in its]
-        flaws += ["some of its times are far in the future"] * (usable != state)
+        if usable != state:
+            flaws.append("some of its times are far in the future")
         return cls(snapshot, usable, some_of(flaws, 2, "; "))
 
     @property
     def is_older(self) -> bool:
-        return ACCOUNTS_KEY in self.snapshot.data or (
-            self.state.saved_at is not None and BOOKS_KEY not in self.snapshot.data
-        )
+        """Whether it was last written in the earlier format."""
+        data = self.snapshot.data
+        return ACCOUNTS_KEY in data or (self.state.saved_at is not None and BOOKS_KEY not in data)
 
-    def cautious(self, now: float) -> State:
-        """For a reader who has no books of its own: if the waste is unknown, the brake is on for a day."""
+    def memory_for_a_new_replica(self, now: float) -> Memory:
+        """It has no books of its own to mend these with. So if the waste is unknown, the brake is on for a day."""
         memory = self.state.memory
-        books = (
-            structs.replace(memory.books, paused_until=now + DAY)
-            if is_waste_unknown(self.state)
-            else memory.books
-        )
-        return replace(self.state, memory=replace(memory, books=books))
+        if not is_waste_unknown(self.state):
+            return memory
+        return replace(memory, books=structs.replace(memory.books, paused_until=now + DAY))
 
 
 class Unsaved(NamedTuple):
+    """A state that was cut to fit, with the text of its keys."""
+
     state: State
     data: dict[str, str]
 
@@ -80,7 +81,7 @@ class Unsaved(NamedTuple):
         A patch of our keys leaves the rest, and so every field that Helm or Argo CD owns, as it is.
         """
         old, data = over.snapshot, {**self.data, ACCOUNTS_KEY: None}
-        if broken := "".join(f"{key}:\n{old.data[key]}\n" for key in over.state.flaws):
+        if broken := "".join(f"{key}:\n{old.data[key]}\n" for key in over.state.flaws if key in old.data):
             data[_ASIDE_KEY] = broken.encode(errors="replace")[:_MOST_BYTES_ASIDE].decode(errors="ignore")
         body = {"metadata": {"resourceVersion": old.revision}, "data": data}
         written = api.call("PATCH", api.namespaced(f"configmaps/{old.name}"), body=body)

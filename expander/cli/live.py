@@ -70,20 +70,21 @@ def current_view(cluster: Cluster, live: Live) -> View:
     if policy and not state.configmap:  # without a replica, nobody holds a group that fails
         policy = replace(policy, failover=None)
     view = view_of(state.memory, policy, live.status, now, cluster.prices())
-    books = view.memory.books
-    is_unchanged = all(
-        past.progress.seen == state.memory.past(g).progress.seen for g, past in view.memory.histories.items()
+    books, histories = view.memory.books, view.memory.histories
+    has_changed = any(
+        past.progress.seen != state.memory.past(g).progress.seen for g, past in histories.items()
     )
-    if view.policy and view.status and books.series and is_unchanged and known_until(books.series, now) < now:
-        series = extended(books.series, each_second(view), books.series[-1].end, now)
-        return with_books(view, structs.replace(books, series=series))
-    return view
+    stored_until = known_until(books.series, now)
+    if has_changed or stored_until >= now or not (view.policy and view.status):
+        return view
+    series = extended(books.series, each_second(view), stored_until, now)
+    return with_books(view, structs.replace(books, series=series))
 
 
 def view_of(
     shared: Memory, policy: Policy | None, status: Status | None, now: float, prices: PriceList = NO_PRICES
 ) -> View:
-    """As a replica has it that has just started."""
+    """The view of a replica that has just started."""
     view = after_merge(
         after_prices(first_view(None, now), prices, now), worth_sharing(shared, Memory(status), now), now
     )

@@ -41,14 +41,15 @@ class Brake(NamedTuple):
 
 def brake_of(memory: Memory, now: float) -> Brake:
     books, purchases = memory.books, memory.books.tally.purchases
-    earlier = max((each.wasted for each in books.series if each.end <= now - DAY), default=0)
-    wasted, reserved = max(0, books.tally.wasted - earlier), sum(_reserved(each, now) for each in purchases)
-    # Our own nodes must not raise our allowance.
-    present = sum(each.registered for each in memory.status.groups.values()) if memory.status else 0
-    present -= sum(each.nodes if each.is_open else len(each.unused) for each in purchases if each.came)
+    wasted_earlier = max((each.wasted for each in books.series if each.end <= now - DAY), default=0)
+    wasted = max(0, books.tally.wasted - wasted_earlier)
+    reserved = sum(_reserved(each, now) for each in purchases)
+    # The cluster's size, now and over the day. Our own nodes must not raise our allowance.
+    nodes = sum(each.registered for each in memory.status.groups.values()) if memory.status else 0
+    nodes -= sum(each.nodes if each.is_open else len(each.unused) for each in purchases if each.came)
     recent = (each for each in books.series if each.start >= now - DAY)
-    past = sum(usage.seconds for each in recent for usage in each.tiers.values()) - wasted - reserved
-    allowance = _SHARE_OF_THE_CLUSTER * max(0, present * DAY, past) + _FOR_ANY_CLUSTER
+    last_day = sum(usage.seconds for each in recent for usage in each.tiers.values()) - wasted - reserved
+    allowance = _SHARE_OF_THE_CLUSTER * max(0, nodes * DAY, last_day) + _FOR_ANY_CLUSTER
 
     if overstayed := next((each for each in purchases if each.has_overstayed and each.unused), None):
         why_on = (
@@ -72,4 +73,5 @@ def brake_of(memory: Memory, now: float) -> Brake:
 
 def _reserved(purchase: Purchase, now: float) -> float:
     lives = [max(purchase.reserve, now - each.since + UNUSED_NODE_GOES_IN) for each in purchase.unused]
-    return sum(lives) + purchase.is_open * (purchase.nodes - len(lives)) * purchase.reserve
+    may_come = purchase.nodes - len(lives) if purchase.is_open else 0
+    return sum(lives) + may_come * purchase.reserve

@@ -1,12 +1,14 @@
 """Entering a status in the books."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
 from expander.core.books.drains import with_regrowth
 from expander.core.books.outages import outages_after
+from expander.core.books.purchases import without_old_purchases
 from expander.core.books.rates import Takers, each_second
 from expander.core.cluster.status import Status
 from expander.core.holds.changes import after_status
@@ -29,7 +31,7 @@ def after_booked_status(view: View, status: Status | None, now: float) -> View:
         fallback, ordered = _fallback_after(before, after)
         books = replace(
             books,
-            tally=with_regrowth(books.tally, after),
+            tally=with_regrowth(without_old_purchases(books.tally, after), after),
             fallback=fallback,
             outages=outages_after(after, ordered),
         )
@@ -41,7 +43,7 @@ def with_books(view: View, books: Books) -> View:
 
 
 def _fallback_after(before: View, after: View) -> tuple[Fallback, dict[str, int]]:
-    """With the nodes that are new in it. They count when a target rises, so ties in a reply count for nothing."""
+    """The fallback nodes, and those of them that are new. They count when a target rises, and not when we choose."""
     known, status, new = after.memory.books.fallback, after.status or {}, {}
     running = {group: nodes for group, nodes in known.running.items() if group in status}
     changes = _target_changes(before.memory.histories, after.memory.histories)
@@ -54,26 +56,22 @@ def _fallback_after(before: View, after: View) -> tuple[Fallback, dict[str, int]
             running[group] = left
     if running == known.running:
         return known, new
-    ordered = {
-        g: known.ordered.get(g, 0) + new.get(g, 0)
-        for g in (*known.ordered, *new)
-        if g in after.memory.histories
-    }
+    totals = Counter(known.ordered) + Counter(new)
+    ordered = {group: nodes for group, nodes in totals.items() if group in after.memory.histories}
     return Fallback(after.now, running, ordered), new
 
 
 def _target_changes(before: Mapping[str, History], after: Mapping[str, History]) -> dict[str, int]:
-    changed = ((group, past) for group, past in after.items() if before.get(group, past) is not past)
-    pairs = ((group, before[group].progress.seen, past.progress.seen) for group, past in changed)
-    return {
-        group: new.target - old.target
-        for group, old, new in pairs
-        if old and new and new.target != old.target
-    }
+    changes = {}
+    for group in filter(before.__contains__, after):
+        old, new = before[group].progress.seen, after[group].progress.seen
+        if old and new and new.target != old.target:
+            changes[group] = new.target - old.target
+    return changes
 
 
 def _falling_back(view: View, grown: Sequence[str]) -> list[str]:
-    """A GPU group that grows is below the best tier too, but it is no fallback from it."""
+    """Those that stand in for a better tier in trouble. A GPU group is below it too, but has other pods."""
     if not grown or (rank := view.top.best_rank_in_trouble) is None:
         return []
     better = Takers(view, rank)

@@ -11,13 +11,14 @@ from expander.core.model.kinds import NodeKind
 from expander.core.model.marks import fingerprint
 from expander.core.policy.ladder import Tier
 
-_LONGEST_NAME = 200
+_LONGEST_NAME = 100
 
 Counts = Mapping[str, float]
 """Nodes by group."""
 
 
 def each_second(view: View) -> Period:
+    """A period with the amounts of one second, and with no time of its own."""
     tiers, status, memory = view.top, view.status or {}, view.memory
     running = {group: each.registered for group, each in status.items() if each.registered}
     by_rank: dict[int, dict[str, float]] = {rank: {} for rank in tiers.groups_by_rank}
@@ -25,11 +26,12 @@ def each_second(view: View) -> Period:
         by_rank.setdefault(tiers.rank(group), {})[group] = count
     by_tier, held = dict[str, Usage](), []
     for rank, counts in sorted(by_rank.items()):
-        name = tier_name(tiers.ladder.tier_at(rank))
+        name = _tier_name(tiers.ladder.tier_at(rank))
         is_held = bool(view.holds) and any(map(tiers.hold_on, tiers.groups_by_rank.get(rank, ())))
         if counts or is_held:
-            by_tier[name] = by_tier.get(name, Usage()).plus(cost_of(view, counts))
-        held += [name] * is_held
+            by_tier[name] = by_tier.get(name, Usage()).plus(_cost_of(view, counts))
+        if is_held:
+            held.append(name)
 
     fallback = {
         group: min(count, running.get(group, 0)) for group, count in memory.books.fallback.running.items()
@@ -44,7 +46,7 @@ def each_second(view: View) -> Period:
             n for group, n in running.items() if group in memory.trusted and view.ranking.is_spot(group)
         ),
         unlabelled_seconds=sum(n for group, n in running.items() if group not in memory.trusted),
-        fallback=cost_of(view, fallback),
+        fallback=_cost_of(view, fallback),
         fallback_extra=_fallback_extra(view, fallback),
         below_an_open_tier=_could_be_saved(view, running),
         moved=_saved(view, running),
@@ -53,12 +55,13 @@ def each_second(view: View) -> Period:
     )
 
 
-def tier_name(tier: Tier | None) -> str:
+def _tier_name(tier: Tier | None) -> str:
+    """Short enough for the state, and still unlike every other."""
     name = tier.name if tier else ""
     return name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}...{fingerprint(name)[:6]}"
 
 
-def cost_of(view: View, counts: Counts) -> Usage:
+def _cost_of(view: View, counts: Counts) -> Usage:
     priced = [
         (count, float(price))
         for group, count in counts.items()
@@ -80,37 +83,33 @@ class Takers:
         self._cheapest = cache(self._cheapest_of)
 
     def could_take(self, group: str) -> list[NodeKind | None]:
+        """The kinds of its nodes that could take that group's pods."""
         old = self._kind(group)
         return [new for new in self._by_kind if not (old and new) or new.could_take(old)]
 
     def extra(self, group: str, nodes: float) -> Usage:
         """What those nodes cost above as many CPUs of the cheapest group that could take their pods."""
         price, cpus = self._view.price_of(group), _cpus(self._view, group)
-        there = min(
-            (
-                cpus * a_cpu if cpus and a_cpu < inf else a_node
-                for a_cpu, a_node in map(self._cheapest, self.could_take(group))
-            ),
-            default=inf,
-        )
-        return (
-            Usage(nodes)
-            if price is None or there == inf
-            else Usage(nodes, nodes, nodes * (float(price) - there) / HOUR)
-        )
+        prices_there = [
+            cpus * of_a_cpu if cpus and of_a_cpu < inf else of_a_node
+            for of_a_cpu, of_a_node in map(self._cheapest, self.could_take(group))
+        ]
+        if price is None or (there := min(prices_there, default=inf)) == inf:
+            return Usage(nodes)
+        return Usage(nodes, nodes, nodes * (float(price) - there) / HOUR)
 
     def _kind(self, group: str) -> NodeKind | None:
         return NodeKind.of(node) if (node := self._view.node_of(group)) else None
 
     def _cheapest_of(self, kind: NodeKind | None) -> tuple[float, float]:
-        """For a CPU, and for a node."""
-        view = self._view
-        prices = [
-            (float(p), _cpus(view, g)) for g in self._by_kind[kind] if (p := view.price_of(g)) is not None
-        ]
-        return min((p / cpus for p, cpus in prices if cpus), default=inf), min(
-            (p for p, _ in prices), default=inf
-        )
+        """The lowest price of a CPU, and that of a node."""
+        of_a_cpu = of_a_node = inf
+        for group in self._by_kind[kind]:
+            if (price := self._view.price_of(group)) is not None:
+                of_a_node = min(of_a_node, float(price))
+                if cpus := _cpus(self._view, group):
+                    of_a_cpu = min(of_a_cpu, float(price) / cpus)
+        return of_a_cpu, of_a_node
 
 
 def _fallback_extra(view: View, fallback: Counts) -> Usage:
@@ -138,18 +137,19 @@ def _could_be_saved(view: View, running: Counts) -> Usage:
 def _saved(view: View, running: Counts) -> Usage:
     """What the drained nodes would cost, less their room. Work that has ended or is Pending saves nothing."""
     tally, tiers = view.memory.books.tally, view.top
-    if not tally.room:
+    if sum(tally.room.values()) <= 0:
         return Usage()
     classes = set(map(tiers.class_of, tally.room))
+    in_those_classes = sum(nodes for group, nodes in running.items() if tiers.class_of(group) in classes)
     present = min(
-        1, sum(n for g, n in running.items() if tiers.class_of(g) in classes) / sum(tally.room.values())
-    )
+        1, in_those_classes / sum(tally.room.values())
+    )  # the share of the room that can still be there
     room = {group: nodes * present for group, nodes in tally.room.items()}
     needed = sum(each.cpus for each in tally.drained.values())
     capacity = sum(nodes * _cpus(view, group) for group, nodes in room.items())
     share = min(1, capacity / needed) if needed and capacity else present
-    spared = cost_of(view, {group: each.nodes * share for group, each in tally.drained.items()})
-    bought = cost_of(view, room)
+    spared = _cost_of(view, {group: each.nodes * share for group, each in tally.drained.items()})
+    bought = _cost_of(view, room)
     if spared.priced_seconds < spared.seconds or bought.priced_seconds < bought.seconds:
         return Usage(spared.seconds)
     return Usage(spared.seconds, spared.seconds, spared.money - bought.money)

@@ -42,7 +42,7 @@ class _Node(Shape, frozen=True):
 
 
 class _Group(Shape, frozen=True, omit_defaults=True):
-    """The fields of a History, and then those of a Template."""
+    """The fields of a History in their order, and then those of a Template."""
 
     failures: Annotated[tuple[Failure, ...], SHORT] = ()
     progress: Progress = NO_HISTORY.progress
@@ -76,6 +76,14 @@ class _Call(Shape, frozen=True):
     workload: str = ""
     nodes: tuple[tuple[Count, Positive, bool], ...] = ()
     """For each group: its position in `calledGroups`, the nodes that it would need, and whether it was chosen."""
+
+    def call(self, groups: tuple[str, ...]) -> PastCall | None:
+        if any(n >= len(groups) for n, _, _ in self.nodes):
+            return None
+        chosen = tuple(groups[n] for n, _, is_chosen in self.nodes if is_chosen)
+        return PastCall(
+            self.time, self.workload, chosen, tuple((groups[n], count) for n, count, _ in self.nodes)
+        )
 
 
 class _Document(Shape, frozen=True):
@@ -147,8 +155,8 @@ def state_data(state: State, give_way: Callable[[], object] = lambda: None) -> d
     names = dict.fromkeys(name for period in memory.books.series for name in period.tiers)
     numbers = {name: str(number) for number, name in enumerate(names)}
     series = tuple(_with_tiers_renamed(period, numbers) for period in memory.books.series)
-    stored = structs.astuple(structs.replace(memory.books, series=series))
-    books = structs.replace(_Books(*stored), tiers={number: name for name, number in numbers.items()})
+    tiers = {number: name for name, number in numbers.items()}
+    books = _Books(**structs.asdict(structs.replace(memory.books, series=series)), tiers=tiers)
     return {STATE_KEY: _text(document), BOOKS_KEY: _text(books)}
 
 
@@ -160,13 +168,15 @@ def read_state(data: Mapping[str, str]) -> State:
     is_first_version = version == 1 or (version is None and BOOKS_KEY not in data)
     stored = keys.read(STATE_KEY, state_v1.renamed(written) if is_first_version else written, _Document)
     histories = {name: past for name, each in stored.groups.items() if (past := each.history()) != NO_HISTORY}
-    manual_holds, called = tuple(each.hold() for each in stored.manual_holds), stored.called_groups
+    manual_holds = tuple(each.hold() for each in stored.manual_holds)
     if is_first_version:
         old = keys.read(STATE_KEY, written, state_v1.OldState)
         accounts = keys.read(state_v1.ACCOUNTS_KEY, keys.json(state_v1.ACCOUNTS_KEY), state_v1.OldAccounts)
         histories, books = old.histories(), state_v1.books_of(old, accounts)
         manual_holds += accounts.manual_holds()
     else:
+        if written and not data.get(BOOKS_KEY, "").strip():
+            keys.flaws[BOOKS_KEY] = ["it is missing"]
         books = _books(keys.read(BOOKS_KEY, keys.json(BOOKS_KEY), _Books))
 
     memory = Memory(
@@ -178,16 +188,7 @@ def read_state(data: Mapping[str, str]) -> State:
         round=stored.round,
         findings=stored.findings,
         placeholders=stored.placeholders,
-        calls=tuple(
-            PastCall(
-                call.time,
-                call.workload,
-                tuple(called[n] for n, _, is_chosen in call.nodes if is_chosen),
-                tuple((called[n], nodes) for n, nodes, _ in call.nodes),
-            )
-            for call in stored.calls
-            if all(n < len(called) for n, _, _ in call.nodes)
-        ),
+        calls=tuple(filter(None, (each.call(stored.called_groups) for each in stored.calls))),
         losses=stored.losses,
         edit=stored.edit,
         cleared_at=stored.cleared_at,
@@ -201,7 +202,7 @@ def read_state(data: Mapping[str, str]) -> State:
 
 def is_waste_unknown(state: State) -> bool:
     """Whether a flaw may hide what placeholders have bought or wasted."""
-    harmless = ("series", "outages", "fallback", "days", "outage", "move")
+    harmless = ("series", "outages", "fallback", *state_v1.HARMLESS_FLAWS)
     flaws = (flaw for key, its in state.flaws.items() if key != STATE_KEY for flaw in its)
     return not all(flaw.startswith(harmless) for flaw in flaws)
 
@@ -238,7 +239,13 @@ class _Keys:
 
 def _books(stored: _Books) -> Books:
     series = tuple(_with_tiers_renamed(period, stored.tiers) for period in stored.series)
-    return Books(stored.paused_until, stored.tally, stored.fallback, stored.outages, series)
+    # If the tally was lost, its totals go on from the series. Else the brake would miss waste until they caught up.
+    tally = structs.replace(
+        stored.tally,
+        wasted=max([stored.tally.wasted, *(each.wasted for each in series)]),
+        restarted=max([stored.tally.restarted, *(each.restarted for each in series)]),
+    )
+    return Books(stored.paused_until, tally, stored.fallback, stored.outages, series)
 
 
 def _with_tiers_renamed(period: Period, names: Mapping[str, str]) -> Period:
@@ -247,14 +254,11 @@ def _with_tiers_renamed(period: Period, names: Mapping[str, str]) -> Period:
 
 
 def _text(value: Struct) -> str:
-    return (
-        "{"
-        + _lines(f"{compact_json(key)}:{_spread(each)}" for key, each in to_builtins(value).items())
-        + "}\n"
-    )
+    members = (f"{compact_json(key)}:{_item_by_line(each)}" for key, each in to_builtins(value).items())
+    return "{" + _lines(members) + "}\n"
 
 
-def _spread(value: object) -> str:
+def _item_by_line(value: object) -> str:
     if isinstance(value, list | tuple) and value:
         return "[" + _lines(map(compact_json, value)) + "]"
     if isinstance(value, dict) and value:

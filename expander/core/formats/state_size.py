@@ -55,8 +55,6 @@ def _cuts(policy: Policy | None) -> Iterator[tuple[str, Cut]]:
     yield "older decisions", partial(_fewer_decisions, 3)
     for _ in range(_HALVINGS):
         yield "the groups that failed least recently", _fewer_groups
-    for _ in range(_HALVINGS):
-        yield "the older days of the report", _shorter_series
 
 
 def _fewer_labels(policy: Policy | None, state: State) -> State:
@@ -68,11 +66,8 @@ def _fewer_labels(policy: Policy | None, state: State) -> State:
     keys = {key for template in memory.templates.values() for key in template.node.labels}
     read = {each.key for selector in selectors for each in selector.requirements}
     read |= {key for key in keys if key in CAPACITY_LABELS or _PLACE_AND_KIND.search(key)}
-    resources = {
-        "cpu",
-        "memory",
-        *(r for tier in (policy.all_tiers if policy else ()) for r in tier.up_to or ()),
-    }
+    tiers = policy.all_tiers if policy else ()
+    resources = {"cpu", "memory", *(resource for tier in tiers for resource in tier.up_to or ())}
     # Without its samples, the labels that are cut are not taken for ones that some nodes lack.
     templates = {
         group: Template(
@@ -116,38 +111,30 @@ def _fewer_placeholders(state: State) -> State:
     last_of_each = {(each.purpose, each.stage): each for each in memory.placeholders}
     kept = {*memory.open_placeholders, *last_of_each.values(), *memory.placeholders[-10:]}
     placeholders = tuple(each for each in memory.placeholders if each in kept)
-    tally = memory.books.tally
-    tally = structs.replace(
-        tally, purchases=tuple(each for each in tally.purchases if not each.is_settled), leaving={}
-    )
+    unsettled = (each for each in memory.books.tally.purchases if not each.is_settled)
+    purchases = tuple(structs.replace(each, came=tuple(each.ours)) for each in unsettled)
+    tally = structs.replace(memory.books.tally, purchases=purchases, leaving={})
     smaller = replace(memory, placeholders=placeholders, calls=memory.calls[-10:], losses=memory.losses[-10:])
     return replace(state, memory=replace(smaller, books=structs.replace(memory.books, tally=tally)))
 
 
-def _shorter_series(state: State) -> State:
-    books = state.memory.books
-    shorter = structs.replace(books, series=books.series[len(books.series) // 2 :])
-    return replace(state, memory=replace(state.memory, books=shorter))
-
-
 def _fewer_groups(state: State) -> State:
-    memory, books = state.memory, state.memory.books
+    memory, books, findings = state.memory, state.memory.books, state.memory.findings
 
     def last_trouble(group: str) -> tuple[float, str]:
         past = memory.past(group)
         times = [each.start for each in past.failures] + [order.placed for order in past.progress.orders]
         return max([*times, past.released_at or 0]), group
 
-    groups = sorted(
-        {*memory.histories, *memory.templates, *books.fallback.ordered, *books.tally.moved},
-        key=last_trouble,
-        reverse=True,
-    )
+    named = {*memory.histories, *memory.templates, *books.fallback.ordered, *books.tally.moved}
+    groups = sorted(named, key=last_trouble, reverse=True)
     kept = set(groups[: len(groups) // 2])
     smaller = replace(
         memory,
         histories={group: past for group, past in memory.histories.items() if group in kept},
         templates={group: each for group, each in memory.templates.items() if group in kept},
+        calls=tuple(call for call in memory.calls if all(group in kept for group, _ in call.nodes)),
+        findings=structs.replace(findings, staying={g: n for g, n in findings.staying.items() if g in kept}),
         books=books_of_groups(books, kept),
     )
     return replace(state, memory=smaller)

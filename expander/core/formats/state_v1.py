@@ -18,6 +18,8 @@ from expander.core.syntax.json_values import Json
 from expander.core.syntax.shapes import Count, Shape, Time
 
 ACCOUNTS_KEY = "accounts.json"
+HARMLESS_FLAWS = ("days", "outage", "move")
+"""How the fields of that key start that say nothing of waste."""
 _RENAMED = {"asks": "calls", "askedGroups": "calledGroups", "shares": "parts", "asked": "calledAt"}
 
 
@@ -29,6 +31,19 @@ class _Sample(NamedTuple):
     unpriced_nodes: Count
     hourly: Amount
     extra_hourly: Amount
+
+    def each_second(self) -> Period:
+        priced = self.fallback_nodes - self.unpriced_nodes
+        return Period(
+            0,
+            0,
+            seen=1,
+            tiers={name: Usage(nodes) for name, nodes in self.nodes},
+            held=self.held,
+            unlabelled_seconds=sum(nodes for _, nodes in self.nodes),
+            fallback=Usage(self.fallback_nodes, priced, self.hourly / HOUR),
+            fallback_extra=Usage(self.fallback_nodes, priced, self.extra_hourly / HOUR),
+        )
 
 
 class _Ledger(Shape, frozen=True):
@@ -136,24 +151,22 @@ def _tally(state: OldState, accounts: OldAccounts) -> Tally:
         for each in accounts.purchases
         if each.closed_at == inf and each.nodes > each.settled and each.groups
     )
-    drained = {
-        group: Drained(nodes - accounts.came_back.get(group, 0), 0, seen.target)
-        for group, past in state.histories().items()
-        if (seen := past.progress.seen)
-        and (nodes := accounts.moved.get(group, 0)) > accounts.came_back.get(group, 0)
-    }
-    kept_in, at = [each.group for each in state.placeholders if each.stage == "keep"], state.saved_at or 0
-    room = dict.fromkeys(kept_in[-1:], sum(each.nodes for each in drained.values()))
+    drained, room, saved_at = dict[str, Drained](), dict[str, float](), state.saved_at or 0
+    if keeps := [each for each in state.placeholders if each.stage == "keep"]:
+        for group, past in state.histories().items():
+            nodes = accounts.moved.get(group, 0) - accounts.came_back.get(group, 0)
+            if nodes > 0 and past.progress.seen:
+                drained[group] = Drained(nodes, 0, past.progress.seen.target)
+                room[keeps[-1].group] = sum(each.nodes for each in drained.values())
     return Tally(
-        at,
-        at,
-        purchases,
-        {},
-        drained if room else {},
-        room if drained else {},
-        accounts.moved_at,
-        accounts.moved,
-        accounts.wasted,
+        changed_at=saved_at,
+        looked_at=saved_at,
+        purchases=purchases,
+        drained=drained,
+        room=room,
+        moved_at=accounts.moved_at,
+        moved=accounts.moved,
+        wasted=accounts.wasted,
     )
 
 
@@ -162,14 +175,7 @@ def _series(samples: Sequence[_Sample], accounts: OldAccounts, saved_at: float) 
     end = max([saved_at, *(day.counted_until for day in accounts.days)])
     recent: tuple[Period, ...] = ()
     for sample, until in zip(samples, [*(each.time for each in samples[1:]), end], strict=False):
-        priced = sample.fallback_nodes - sample.unpriced_nodes
-        fallback, extra = (
-            Usage(sample.fallback_nodes, priced, m / HOUR) for m in (sample.hourly, sample.extra_hourly)
-        )
-        tiers = {name: Usage(nodes) for name, nodes in sample.nodes}
-        nodes = sum(nodes for _, nodes in sample.nodes)
-        second = Period(0, 0, 1, tiers, sample.held, 0, nodes, fallback, extra)
-        recent = extended(recent, second, max(sample.time, end - DAY), min(until, end))
+        recent = extended(recent, sample.each_second(), max(sample.time, end - DAY), min(until, end))
     by_day: dict[float, list[Period]] = {}
     for period in recent:
         by_day.setdefault(period.start // DAY * DAY, []).append(period)
@@ -182,45 +188,35 @@ def _series(samples: Sequence[_Sample], accounts: OldAccounts, saved_at: float) 
 
 
 def _spread(day: _Day, start: float, sampled: list[Period]) -> Iterator[Period]:
-    sampled = [each for each in sampled if each.end > start]
-    first = sampled[0] if sampled else Period(day.counted_until, day.counted_until)
-    if start < first.start:
-        length = first.start - start
-        sampled.insert(
-            0,
-            replace(
-                Period(start, first.start).plus(first, length / (first.seen or 1)),
-                end=first.start,
-                seen=length,
-            ),
-        )
+    """Divides a day's amounts among its periods, in proportion to their samples."""
+    periods = [each for each in sampled if each.end > start]
+    first = periods[0] if periods else Period(day.counted_until, day.counted_until)
+    if (length := first.start - start) > 0:  # the time before the samples is taken to be like the first
+        earlier = Period(start, start).plus(first, length / (first.seen or 1))
+        periods.insert(0, replace(earlier, end=first.start, seen=length))
 
     def shares(weights: Sequence[float]) -> list[float]:
-        weights = weights if sum(weights) else [each.seen for each in sampled]
+        weights = weights if sum(weights) else [each.seen for each in periods]
         return [weight / sum(weights) for weight in weights]
 
-    of_time, of_fallback = shares([p.seen for p in sampled]), shares([p.fallback.seconds for p in sampled])
-    of_tiers = {name: shares([p.tiers.get(name, Usage()).seconds for p in sampled]) for name in day.tiers}
-    for n, period in enumerate(sampled):
-        tiers = {name: Usage().plus(usage, of_tiers[name][n]) for name, usage in day.tiers.items()}
-        extra = Usage().plus(day.fallback, of_fallback[n])
-        share = sum(each.seconds for each in tiers.values()) / (
-            sum(each.seconds for each in day.tiers.values()) or 1
-        )
+    of_time, of_fallback = shares([p.seen for p in periods]), shares([p.fallback.seconds for p in periods])
+    of_nodes = shares([sum(usage.seconds for usage in p.tiers.values()) for p in periods])
+    of_tiers = {name: shares([p.tiers.get(name, Usage()).seconds for p in periods]) for name in day.tiers}
+    for n, period in enumerate(periods):
+        # A day has only what fallback nodes cost extra. Their whole cost is at the sample's prices.
+        extra, sample = day.fallback.times(of_fallback[n]), period.fallback
         yield Period(
             period.start,
             period.end,
-            day.seen * of_time[n],
-            tiers,
-            tuple(name for name in period.held if name in tiers),
-            day.spot_seconds * share,
-            day.unlabelled_seconds * share,
-            Usage(extra.seconds).plus(
-                period.fallback._replace(seconds=0), extra.seconds / (period.fallback.seconds or inf)
-            ),
-            extra,
-            Usage().plus(day.below_an_open_tier, of_time[n]),
-            Usage().plus(day.moved, of_time[n]),
+            seen=day.seen * of_time[n],
+            tiers={name: usage.times(of_tiers[name][n]) for name, usage in day.tiers.items()},
+            held=tuple(name for name in period.held if name in day.tiers),
+            spot_seconds=day.spot_seconds * of_nodes[n],
+            unlabelled_seconds=day.unlabelled_seconds * of_nodes[n],
+            fallback=sample.times(extra.seconds / sample.seconds) if sample.seconds else Usage(extra.seconds),
+            fallback_extra=extra,
+            below_an_open_tier=day.below_an_open_tier.times(of_time[n]),
+            moved=day.moved.times(of_time[n]),
         )
 
 
@@ -229,14 +225,14 @@ def _with_totals(series: Sequence[Period], accounts: OldAccounts) -> Iterator[Pe
 
     def wasted_until(time: float) -> float:
         in_later_hours = sum(wasted for start, _, wasted in accounts.hours if start + HOUR > time)
-        return max(
-            0, accounts.wasted - max(in_later_hours, sum(d.wasted for d in accounts.days if d.start >= time))
-        )
+        in_later_days = sum(day.wasted for day in accounts.days if day.start >= time)
+        return max(0, accounts.wasted - max(in_later_hours, in_later_days))
 
-    saved = accounts.saved - sum(day.moved.money for day in accounts.days)
-    if series and (wasted_until(long_ago := series[-1].end - (REPORT_DAYS + 1) * DAY) or saved > 0.01):
-        yield Period(long_ago - 1, long_ago, moved=Usage(money=max(0, saved)), wasted=wasted_until(long_ago))
-    yield from (
-        replace(each, wasted=accounts.wasted if each is series[-1] else wasted_until(each.end))
-        for each in series
-    )
+    if not series:
+        return
+    long_ago = series[-1].end - (REPORT_DAYS + 1) * DAY
+    saved = max(0, accounts.saved - sum(day.moved.money for day in accounts.days))
+    if wasted_until(long_ago) or saved > 0.01:
+        yield Period(long_ago - 1, long_ago, moved=Usage(money=saved), wasted=wasted_until(long_ago))
+    yield from (replace(each, wasted=wasted_until(each.end)) for each in series[:-1])
+    yield replace(series[-1], wasted=accounts.wasted)

@@ -1,5 +1,6 @@
 """The books: all that we remember of node-time and money."""
 
+from collections import Counter
 from collections.abc import Container, Mapping
 from typing import TypeVar
 
@@ -64,15 +65,19 @@ def books_of_groups(books: Books, groups: Container[str]) -> Books:
 
 def books_until(books: Books, time: float) -> Books:
     """Without what is dated later, which would win every merge. The tally is only dated back: it holds the waste."""
+
+    def or_oldest(when: float) -> float:
+        return when if when <= time else 0
+
     tally = books.tally
     return Books(
         books.paused_until if books.paused_until <= time + DAY else 0,
         replace(
             tally,
-            purchases=tuple(
-                each for each in tally.purchases if each.made <= time and each.reserve <= LONGEST_HOLD
-            ),
-            **{key: 0 for key in ("changed_at", "looked_at", "moved_at") if getattr(tally, key) > time},
+            purchases=tuple(p for p in tally.purchases if p.made <= time and p.reserve <= LONGEST_HOLD),
+            changed_at=or_oldest(tally.changed_at),
+            looked_at=or_oldest(tally.looked_at),
+            moved_at=or_oldest(tally.moved_at),
         ),
         books.fallback if books.fallback.changed_at <= time else Fallback(),
         tuple(
@@ -86,5 +91,4 @@ def books_until(books: Books, time: float) -> Books:
 
 def _joined_fallbacks(one: Fallback, other: Fallback) -> Fallback:
     later = max(one, other, key=lambda each: (each.changed_at, sorted(each.running.items())))
-    ordered = {g: max(one.ordered.get(g, 0), other.ordered.get(g, 0)) for g in (*one.ordered, *other.ordered)}
-    return Fallback(later.changed_at, later.running, ordered)
+    return replace(later, ordered=dict(Counter(one.ordered) | Counter(other.ordered)))

@@ -63,7 +63,7 @@ class ManualHold(NamedTuple):
         """For the group with that history."""
         return past.released_at is not None and past.released_at >= self.since
 
-    def is_worth_keeping(self, now: float) -> bool:
+    def is_remembered(self, now: float) -> bool:
         return now < self.until + HOLD_IS_KEPT_FOR
 
 

@@ -33,6 +33,9 @@ class Usage(NamedTuple):
             round(self.money + other.money * times, 10),
         )
 
+    def times(self, factor: float) -> "Usage":
+        return Usage().plus(self, factor)
+
 
 class Period(Shape, frozen=True, omit_defaults=True):
     start: Time
@@ -60,6 +63,7 @@ class Period(Shape, frozen=True, omit_defaults=True):
             raise ValueError("a period cannot end before its start")
 
     def plus(self, later: "Period", times: float = 1) -> "Period":
+        """With the amounts of `later` added that many times, and up to its end."""
         tiers = dict(self.tiers)
         for name, usage in later.tiers.items():
             key = name if name in tiers or len(tiers) < _MOST_TIERS else _OTHER_TIERS
@@ -107,10 +111,8 @@ def between(series: Sequence[Period], since: float, until: float) -> Period:
     for each in series:
         if each.end <= since:
             before = each
-        elif each.start < until:
-            total = total.plus(
-                each, (min(until, each.end) - max(since, each.start)) / (each.end - each.start)
-            )
+        elif (overlap := min(until, each.end) - max(since, each.start)) > 0:
+            total = total.plus(each, overlap / (each.end - each.start))
     wasted, restarted = max(0, total.wasted - before.wasted), max(0, total.restarted - before.restarted)
     return replace(total, end=until, wasted=wasted, restarted=restarted)
 
@@ -127,25 +129,23 @@ def joined_series(one: Series, other: Series) -> Series:
     return tuple(sorted(slots.values(), key=lambda each: each.start))
 
 
-def is_worth_saving(ours: Series, stored: Series, *, is_last_chance: bool) -> bool:
-    """Each hour, and when one of the two has a gap: a replica that was up meanwhile then fills it."""
-    if not (ours and stored) or ours[-1].end <= stored[0].start:
+def needs_saving(ours: Series, stored: Series, *, is_last_chance: bool) -> bool:
+    """Whether to write the state for the series alone. `ours` has all that `stored` has."""
+    if not (ours and stored):
         return bool(ours)
     unsaved = ours[-1].end - stored[-1].end
-    since = max(ours[-1].end - DAY, stored[0].start) // DAY * DAY
-    more_seen = sum(p.seen for p in ours if p.start >= since) - sum(
-        p.seen for p in stored if p.start >= since
-    )
-    has_gap = more_seen > 0 and abs(more_seen - max(0, unsaved)) > MINUTE
-    return has_gap or ours[-1].end // HOUR > stored[-1].end // HOUR or (is_last_chance and unsaved > 0)
+    more_seen = sum(each.seen for each in ours) - sum(each.seen for each in stored)
+    # A replica with a gap shows it at once, so that another can fill it while it still runs.
+    has_gap = more_seen > 0 and abs(more_seen - unsaved) > MINUTE
+    return has_gap or unsaved >= HOUR or (is_last_chance and unsaved > 0)
 
 
 def _by_slot(periods: Iterable[Period], now: float) -> dict[tuple[float, float], Period]:
-    """Sums the periods that have grown old together."""
+    """Sums the periods of each minute, ten minutes or day, by their age. A slot is a length and its number."""
     slots: dict[tuple[float, float], Period] = {}
     now = now // _TEN_MINUTES * _TEN_MINUTES
     for each in periods:
         length = next((length for length, age in _LENGTH_UNTIL_AGE if now - each.start <= age), 0)
-        slot = length, length and each.start // length
+        slot = length, each.start // length if length else 0
         slots[slot] = slots[slot].plus(each) if slot in slots else each
     return slots

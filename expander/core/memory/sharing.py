@@ -14,7 +14,7 @@ from expander.core.memory.timing import CLOCKS_DIFFER_BY, DAY, FORGET_AFTER, LON
 
 
 def worth_sharing(memory: Memory, known: Memory, now: float) -> Memory:
-    """For both directions. `known` has the latest status."""
+    """What of `memory` may go into the state, or come from it. `known` has the latest status."""
     return _without_old_facts(_without_later_statuses(memory, known, now), known, now)
 
 
@@ -26,11 +26,9 @@ def without_future_times(state: State, now: float) -> State:
         return all(time is None or 0 <= time <= now + CLOCKS_DIFFER_BY for time in times)
 
     edit, setback = memory.edit, memory.round.setback
-    of_the_round = [
-        memory.round.since,
-        memory.round.room_since,
-        max(setback.at, setback.retry_at - DAY) if setback else None,
-    ]
+    of_the_round = [memory.round.since, memory.round.room_since]
+    if setback:
+        of_the_round.append(max(setback.at, setback.retry_at - DAY))
     sifted = replace(
         memory,
         histories={group: past for group, past in memory.histories.items() if are_past(_times_of(past))},
@@ -69,7 +67,7 @@ def _without_old_facts(memory: Memory, known: Memory, now: float) -> Memory:
         kept = {*listed, *histories}
         templates = {group: each for group, each in templates.items() if group in kept}
         books = books_of_groups(books, kept)
-    holds = tuple(hold for hold in memory.manual_holds if hold.is_worth_keeping(now))
+    holds = tuple(hold for hold in memory.manual_holds if hold.is_remembered(now))
     return replace(
         memory,
         histories=histories,
@@ -82,7 +80,7 @@ def _without_old_facts(memory: Memory, known: Memory, now: float) -> Memory:
 
 
 def _without_later_statuses(memory: Memory, known: Memory, now: float) -> Memory:
-    """These times are by the autoscaler's clock, which may really be ahead. So the facts stay, but as the oldest."""
+    """Drops times that are ahead of the autoscaler's own clock. A group's progress stays, but as the oldest."""
     latest = max(now, (known.status and known.status.time) or now) + CLOCKS_DIFFER_BY
 
     def sifted(past: History) -> History:

@@ -31,20 +31,18 @@ class State:
 def is_news(ours: State, stored: State) -> bool:
     """Whether a reader would learn anything. What `ours` lacks is no news, so two replicas cannot take turns."""
     joined = merge(stored.memory, ours.memory)
-    return (
-        newest_first((*stored.decisions, *ours.decisions)) != newest_first(stored.decisions)
-        or set(joined.manual_holds) != set(stored.memory.manual_holds)
-        or not _alike(shared_facts(joined)[1:], shared_facts(stored.memory)[1:])
+    return newest_first((*stored.decisions, *ours.decisions)) != newest_first(stored.decisions) or not _alike(
+        shared_facts(joined), shared_facts(stored.memory)
     )
 
 
 def shared_facts(memory: Memory) -> tuple[object, ...]:
-    """What is worth a write when it changes. The series changes with every status, and is written with the rest."""
+    """What causes a write when it changes. Not the series, which changes with every status."""
     books, tally = memory.books, memory.books.tally
     if not any(each.is_open for each in tally.purchases):  # while nodes may come, each look is news
         tally = structs.replace(tally, changed_at=0, looked_at=0)
     return (
-        memory.manual_holds,
+        set(memory.manual_holds),  # compared exactly, since a person may act twice in a moment
         memory.histories,
         memory.trusted,
         (memory.edit, memory.cleared_at),

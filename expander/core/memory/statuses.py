@@ -39,7 +39,7 @@ def with_status(memory: Memory, status: Status | None, now: float) -> Memory:
         latest,
         histories={name: past.since(now - FORGET_AFTER) for name, past in histories.items()},
         placeholders=without_the_overdue(memory.placeholders, now),
-        manual_holds=tuple(hold for hold in memory.manual_holds if hold.is_worth_keeping(now)),
+        manual_holds=tuple(hold for hold in memory.manual_holds if hold.is_remembered(now)),
         losses=newest_losses(memory.losses, tuple(_losses(before, status, as_of)) if before else ()),
     )
     return with_evidence(memory, with_diversions(latest, now), now)

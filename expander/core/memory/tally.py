@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from math import inf
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
+from msgspec import Meta
 from msgspec.structs import replace
 
 from expander.core.memory.series import Amount
@@ -12,12 +13,12 @@ from expander.core.syntax.shapes import Count, Shape, Time
 
 
 class NewNode(NamedTuple):
-    is_used: bool
-    """A real pod has been seen on it."""
     name: str
     group: str
     since: Time
     """From when its life would be waste."""
+    is_used: bool = False
+    """A real pod has been seen on it."""
 
 
 class Purchase(Shape, frozen=True, omit_defaults=True):
@@ -25,7 +26,7 @@ class Purchase(Shape, frozen=True, omit_defaults=True):
 
     name: str
     made: Time
-    groups: tuple[str, ...]
+    groups: Annotated[tuple[str, ...], Meta(min_length=1)]
     """All that its pods could make grow."""
     nodes: Count
     """How many are ours, of those that came or may come. It falls as they go."""
@@ -37,11 +38,16 @@ class Purchase(Shape, frozen=True, omit_defaults=True):
     closed_at: Time = inf
     """From when no more can come."""
     has_overstayed: bool = False
+    """An unused node has stayed for longer than scale-down should have let it."""
 
     @property
     def ours(self) -> list[NewNode]:
         """New nodes look alike, so the unused ones count as ours."""
-        return sorted(self.came)[: self.nodes]
+        return sorted(self.came, key=lambda each: (each.is_used, each.name))[: self.nodes]
+
+    @property
+    def missing(self) -> int:
+        return max(0, self.nodes - len(self.came))
 
     @property
     def unused(self) -> list[NewNode]:
@@ -97,10 +103,8 @@ class Tally(Shape, frozen=True, omit_defaults=True):
 
 def with_purchases(tally: Tally, purchases: Iterable[Purchase]) -> Tally:
     """Adds those that it has not heard of. An old one may have been settled and forgotten."""
-    known, since = (
-        {(each.name, each.made) for each in tally.purchases},
-        tally.looked_at - PURCHASE_IS_KEPT_FOR,
-    )
+    known = {(each.name, each.made) for each in tally.purchases}
+    since = tally.changed_at - PURCHASE_IS_KEPT_FOR
     new = [each for each in purchases if each.made > since and (each.name, each.made) not in known]
     if not new:
         return tally
@@ -111,10 +115,10 @@ def joined_tallies(one: Tally, other: Tally) -> Tally:
     """The one that has counted more, whole. What only the other has seen, the next look counts once."""
     if one == other:
         return one
-    behind, ahead = sorted((one, other), key=_how_far)
+    behind, ahead = sorted((one, other), key=_progress_of)
     return with_purchases(ahead, behind.purchases)
 
 
-def _how_far(tally: Tally) -> tuple[object, ...]:
-    """Of two that differ only in what was cut to fit the state, the longer."""
-    return tally.wasted, tally.restarted, tally.changed_at, len(text := repr(tally)), text
+def _progress_of(tally: Tally) -> tuple[object, ...]:
+    text = repr(tally)  # at a tie, the shorter one was cut to fit the state
+    return tally.wasted, tally.restarted, tally.changed_at, len(text), text

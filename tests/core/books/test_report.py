@@ -5,10 +5,11 @@ import re
 
 import pytest
 
+from expander.core.books.brake import brake_of
 from expander.core.formats.report import report_csv, report_json
 from expander.core.formats.state import BOOKS_KEY, read_state, state_data
 from expander.core.holds.changes import after_merge
-from expander.core.memory.series import is_worth_saving
+from expander.core.memory.series import needs_saving
 from expander.core.memory.state import State, is_news
 from tests.support.deciding import group, policy_of
 from tests.support.planning import ALL_AT_ONCE, AUTO, SPOT, Planner, template
@@ -129,6 +130,37 @@ def test_nodes_that_go_as_a_batch_ends_are_no_saving(pods_end_first):
     assert rate_of_saving(planner) == 0
 
 
+def test_room_stops_costing_when_placeholders_are_turned_off_and_its_waste_stops_at_its_reserve():
+    planner = running(ALL_AT_ONCE + PRICES)
+    planner.has("spot-c", 5)
+    planner.has("on-demand", 1)
+    planner.acts()
+    planner.gets_room()
+    planner.waits(50)
+    planner.loses_its_room()
+    planner.waits(20)
+    before = report(planner)["savedByMovingBack"]["cost"]
+    planner.waits(120)
+    assert report(planner)["savedByMovingBack"]["cost"] == before == about(-61 / 60)
+    planner.looks()
+    brake = brake_of(planner.view.memory, planner.now)
+    assert (brake.wasted, brake.reserved) == (55 * 60, 0)
+
+
+def test_room_that_other_pods_took_stops_costing_though_no_look_follows():
+    planner = running(ALL_AT_ONCE + PRICES)
+    planner.has("on-demand", 1)
+    planner.acts()
+    planner.gets_room()
+    planner.cluster.run(planner.cluster.of("spot-a")[0], cpu="3")
+    planner.is_told_to_hold("move-back", "", 600)
+    planner.acts_for(5)
+    planner.waits(60)
+    before = report(planner)["savedByMovingBack"]["cost"]
+    planner.waits(60)
+    assert report(planner)["savedByMovingBack"]["cost"] == before < 0
+
+
 def test_only_what_could_move_and_would_be_cheaper_counts_as_a_possible_saving():
     prices = "prices: [{name: spot, hourly: 2}, {name: gpu, hourly: 30}, {name: old, hourly: 1}, {hourly: 3}]"
     groups, gpu = (
@@ -162,10 +194,11 @@ def test_the_first_report_starts_at_the_install():
     assert (figures["since"][11:], figures["unknownHours"], len(figures["days"])) == ("12:00:00Z", 0, 1)
 
 
-def test_replicas_that_are_killed_in_turn_leave_no_time_unknown():
+@pytest.mark.parametrize("every", [4, 40])
+def test_replicas_that_are_killed_in_turn_leave_no_time_unknown(every):
     def share(replica):
         nonlocal stored
-        if is_worth_saving(replica.view.memory.books.series, stored.books.series, is_last_chance=False):
+        if needs_saving(replica.view.memory.books.series, stored.books.series, is_last_chance=False):
             stored = replica.view.memory
             for each in replicas:
                 each.view = after_merge(each.view, stored, each.now)
@@ -174,15 +207,15 @@ def test_replicas_that_are_killed_in_turn_leave_no_time_unknown():
 
     replicas, writes = [running(), running()], 0
     stored = replicas[0].view.memory
-    for minute in range(12 * 60):
-        if minute % 40 == 39:
-            new = replicas[minute // 40 % 2] = running(now=replicas[0].now)
+    for minute in range(12 * every - 1):
+        if minute % every == every - 1:
+            new = replicas[minute // every % 2] = running(now=replicas[0].now)
             new.view = after_merge(new.view, stored, new.now)
         for each in replicas:
             each.waits(1)
         writes += sum(map(share, replicas))
     assert [report(each)["unknownHours"] for each in replicas] == [0, 0]
-    assert writes < 12 + 2 * 18 + 2
+    assert writes <= 12 * every / 60 + 2 * 12
 
 
 def test_replicas_that_merge_at_any_time_count_nothing_twice_and_the_report_is_no_news():

@@ -134,6 +134,18 @@ def test_nodes_that_came_and_went_while_nobody_could_look_count_in_full():
     assert brake(planner).wasted == 3 * 20 * 60
 
 
+@pytest.mark.parametrize(("are_gone", "minutes"), [(True, 20), (False, 3 * 24 * 60)])
+def test_after_days_without_a_replica_unused_nodes_cost_their_reserve_or_all_their_life(are_gone, minutes):
+    planner = Planner()
+    hedges(planner, 3)
+    planner.acts_for(2)
+    planner.now += 3 * 24 * HOUR
+    restarted = planner.restarted()
+    restarted.has("on-demand", 0 if are_gone else 3)
+    restarted.acts()
+    assert brake(restarted).wasted == pytest.approx(3 * minutes * 60, rel=0.01)
+
+
 def test_moving_back_leaves_a_quarter_for_hedges():
     planner = Planner(ALL_AT_ONCE)
     planner.has("on-demand", 10)

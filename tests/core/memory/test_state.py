@@ -20,9 +20,11 @@ from expander.core.holds.changes import after_merge, first_view
 from expander.core.memory.books import Books, Fallback
 from expander.core.memory.memory import Memory
 from expander.core.memory.merge import merge
+from expander.core.memory.placeholders import PastCall
+from expander.core.memory.round import Findings
 from expander.core.memory.sharing import without_future_times, worth_sharing
 from expander.core.memory.state import State, is_news
-from expander.core.memory.tally import Drained, Tally
+from expander.core.memory.tally import Drained, NewNode, Purchase, Tally
 from expander.core.memory.timing import DAY
 from expander.core.model.decision import Choice
 from expander.core.model.snapshot import Snapshot
@@ -285,6 +287,24 @@ def test_an_error_names_its_place_and_a_newer_format_is_told_apart():
         read_state({STATE_KEY: '{"version": 3, "groups": "anything"}'})
 
 
+def first_read(data, now):
+    return Stored.of(Snapshot("state", "1", data=data), now).memory_for_a_new_replica(now)
+
+
+def test_books_that_were_deleted_put_the_brake_on_but_a_new_state_does_not():
+    written, now = documents(2)
+    assert brake_of(first_read({STATE_KEY: json.dumps(written[STATE_KEY])}, now), now).why_on
+    assert not brake_of(first_read({}, now), now).why_on
+
+
+def test_the_waste_that_follows_the_loss_of_the_tally_still_counts():
+    written, now = documents(2)
+    memory = first_read(edited(written, (BOOKS_KEY, "tally"), "broken"), now)
+    tally = structs.replace(memory.books.tally, wasted=memory.books.tally.wasted + 3600)
+    memory = replace(memory, books=structs.replace(memory.books, tally=tally))
+    assert brake_of(memory, now + 2 * DAY).wasted == 3600
+
+
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_broken_key_costs_only_itself_and_unknown_waste_puts_the_brake_on(version):
     written, now = documents(version)
@@ -292,7 +312,7 @@ def test_a_broken_key_costs_only_itself_and_unknown_waste_puts_the_brake_on(vers
     whole, of_books = read_state(data).memory, BOOKS_KEY if version == 2 else "accounts.json"
 
     def without_the_last_brace(key):
-        return Stored.of(Snapshot("state", "1", data=data | {key: data[key][:-1]}), now).cautious(now).memory
+        return first_read(data | {key: data[key][:-1]}, now)
 
     books = without_the_last_brace(STATE_KEY).books
     assert (books.tally.wasted, books.tally.purchases) == (
@@ -368,9 +388,17 @@ def test_when_groups_must_go_the_state_says_so_and_keeps_the_manual_holds():
 def test_the_books_of_very_many_groups_with_long_ids_are_cut_but_not_the_waste():
     counts = {f"{number}".ljust(1500, "x"): 1 for number in range(700)}
     tally = Tally(drained=dict.fromkeys(counts, Drained(1, 3, 0)), room=counts, moved=counts, wasted=7200)
-    _, data = fitted(State(Memory(books=Books(tally=tally, fallback=Fallback(1, counts, counts)))), None)
+    came = tuple(NewNode(f"node-{number}", group, 1) for number, group in enumerate(counts))
+    tally = structs.replace(tally, purchases=(Purchase("hedge-1", 1, (came[0].group,), 2, 1200, came=came),))
+    memory = Memory(
+        books=Books(tally=tally, fallback=Fallback(1, counts, counts)),
+        findings=Findings(1, counts),
+        calls=(PastCall(1, "", (), tuple(counts.items())),),
+    )
+    _, data = fitted(State(memory), None)
     state = read_state(data)
     assert size_of(data) <= MOST_STATE_BYTES and state.left_out and state.memory.books.tally.wasted == 7200
+    assert len(state.memory.books.tally.purchases[0].unused) == 2
 
 
 def test_ninety_days_of_many_tiers_with_long_names_that_are_not_ascii_fit_whole():
