@@ -9,7 +9,7 @@ from benchmarks.ordinary import draw
 
 from . import DAY, HOUR, MINUTE, ordinary
 from .cloud import ON_DEMAND, ON_DEMAND_GROUP, START_TIME, Failure, Instance, Outage
-from .cluster import Reclaim, Run, Scenario, simulate
+from .cluster import Reclaim, Resize, Run, Scenario, simulate
 from .moving import RECOMMENDED, ZONES
 from .pods import Needs, Pod
 from .replicas import Replicas, Troubles
@@ -62,12 +62,9 @@ def false_capacity(rng: Random, length: int) -> Scenario:
 
 
 def growing_groups(rng: Random, length: int) -> Scenario:
-    """As `late_capacity`. But once a hedge's nodes have gone, one real pod gets a new node in the same group."""
-    scenario = late_capacity(rng, length)
-    later = [
-        Pod(f"later-{at}", at, MINUTE, Needs(3, ON_DEMAND)) for at in range(62 * MINUTE, length, 45 * MINUTE)
-    ]
-    return replace(scenario, pods=sorted([*scenario.pods, *later], key=lambda pod: pod.arrives))
+    """As `late_capacity`. But while a hedge's nodes stand empty, somebody adds one to their group."""
+    resizes = [Resize(at, ON_DEMAND, 1) for at in range(44 * MINUTE, length, 45 * MINUTE)]
+    return replace(late_capacity(rng, length), resizes=resizes)
 
 
 def ordinary_cluster(rng: Random, length: int) -> Scenario:

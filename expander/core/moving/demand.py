@@ -45,12 +45,15 @@ def has_had_room(view: View, now: float) -> bool:
 
 
 def surveyed(view: View, look: Look, now: float) -> tuple[Look, Findings]:
+    """A result in `look.surveyed` stands, since it is dropped when the node's pods are read again."""
     sources, groups, results = sources_of(view), nodes_to_survey(view, look), dict[str, Surveyed]()
     for better, its in sources.by_better_groups(view.top).items():
         names = [name for name, group in groups.items() if group in its and name in look.pods]
         if names and (targets := better_groups(view, look, dict.fromkeys(better), names[0])):
             survey = Survey(targets, look.budgets, look.volumes)
-            results |= {name: survey.of(look.nodes[name], look.pods[name]) for name in names}
+            for name in names:
+                node, known = look.nodes[name], look.surveyed.get(name)
+                results[name] = known if known and known.node == node else survey.of(node, look.pods[name])
 
     movable, staying, taken = [], [], Counter[str]()
     for name in sorted(results, key=lambda name: (not is_marked(look.nodes[name]), name)):

@@ -65,7 +65,16 @@ def look_at(cluster: Cluster, replica: Replica, clock: Callable[[], float]) -> N
             break
     if not due and began >= look.good_until:
         cluster.pods_on(_NO_NODE)  # nothing may be bought without the right to see if it is used
-    look = replace(look, pods={**look.pods, **pods}, read_at={**look.read_at, **read_at})
+    look = replace(
+        look,
+        pods={**look.pods, **pods},
+        read_at={**look.read_at, **read_at},
+        surveyed={
+            name: each
+            for name, each in look.surveyed.items()
+            if name not in pods and look.policy is view.policy
+        },
+    )
     if sources := nodes_to_survey(view, look).keys() & pods.keys():
         claims = {
             f"{pod.namespace}/{claim}" for name in sources for pod in pods[name] for claim in pod.claims
