@@ -23,6 +23,11 @@ class Demand(NamedTuple):
     is_all: bool = False
     """No node is left whose pods have not been read."""
 
+    @property
+    def needs_room(self) -> bool:
+        """Candidates go without our help."""
+        return not all(is_marked(each.node) for each in self.uncovered)
+
 
 @dataclass(frozen=True, eq=False)
 class Look:

@@ -62,13 +62,13 @@ def end(view: View, guard: Placeholder, job: Job, now: float) -> End:
 
 
 def _too_early(view: View, now: float) -> list[ClusterNode]:
-    """The nodes that lack room while the better groups settle. Drained now, their pods would go to others of `from`."""
-    settings, uncovered = view.ranking.policy.move_back, view.memory.look.demand.uncovered
-    if not settings or all(is_marked(each.node) for each in uncovered) or why_paused(view, settings, now):
+    """The nodes that are to move, while the better groups settle. Drained now, their pods would go to others of `from`."""
+    settings, look = view.ranking.policy.move_back, view.memory.look
+    if not (settings and look.demand.needs_room) or why_paused(view, settings, now):
         return []
     is_settling = any(
         usable_groups(view, settings, better, now + cooldown(settings.within))
         and not usable_groups(view, settings, better, now)
         for better in sources_of(view).by_better_groups(view.top)
     )
-    return [each.node for each in uncovered if is_settling]
+    return [each.node for each in look.surveyed.values() if is_settling and each.pods and each.can_move]

@@ -7,7 +7,7 @@ from math import ceil, inf
 
 from expander.core.holds.pools import Places
 from expander.core.holds.view import View
-from expander.core.memory.look import is_being_drained, is_marked
+from expander.core.memory.look import is_being_drained
 from expander.core.memory.placeholders import MOST_PODS, Placeholder
 from expander.core.memory.round import Phase
 from expander.core.memory.timing import LOOK_IS_GOOD_FOR
@@ -41,8 +41,7 @@ def plan(plan: Plan) -> None:
     view, now, settings = plan.view, plan.now, plan.view.ranking.policy.move_back
     if view.memory.findings.trouble and now < view.memory.look.good_until:
         plan.warnings.append(view.memory.findings.trouble)
-    # The candidates go without our help.
-    if settings is None or all(is_marked(each.node) for each in view.memory.look.demand.uncovered):
+    if settings is None or not view.memory.look.demand.needs_room:
         return
     if why_paused(view, settings, now) or _is_under_way(plan) or not _may_add_room(view):
         return
