@@ -20,10 +20,10 @@ metadata:
     {{- $labels | nindent 4 }}
 spec:
   hard:
-    pods: "400"
-    count/jobs.batch: "400"
+    pods: "1000"
+    count/jobs.batch: "1000"
     requests.cpu: 400m
-    limits.memory: 12800Mi
+    limits.memory: 32000Mi
     persistentvolumeclaims: "0"
 ---
 {{- end }}

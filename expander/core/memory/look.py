@@ -8,6 +8,7 @@ from typing import NamedTuple
 from expander.core.policy.policy import Policy
 from expander.core.survey.objects import Budget, ClusterNode, RunningPod, Volumes
 from expander.core.survey.rules import Surveyed
+from expander.core.survey.scale_down import ScaleDown
 
 _CANDIDATE_TAINT = "DeletionCandidateOfClusterAutoscaler"
 _DRAIN_TAINT = "ToBeDeletedByClusterAutoscaler"
@@ -51,6 +52,17 @@ class Look:
 
     def real_pods(self, node: str) -> list[RunningPod]:
         return [pod for pod in self.pods.get(node, ()) if not (pod.is_daemon or pod.is_placeholder)]
+
+    def is_filled(self, name: str) -> bool:
+        """Whether no pod is still to come to a kept node, and it is too full for scale-down to move its pods again."""
+        if name not in self.pods or self.demand.room.get(name):
+            return False
+        whole, pods = self.nodes[name].allocatable, [pod for pod in self.pods[name] if pod.is_load]
+        return any(
+            sum(pod.requests.get(key, 0) for pod in pods) / whole[key] > ScaleDown().threshold
+            for key in ("cpu", "memory")
+            if whole.get(key)
+        )
 
 
 NO_LOOK = Look()

@@ -32,7 +32,7 @@ Result = Literal[
 ]
 
 MOST_PODS = 100
-"""Of all open placeholders that can cost a node. Covers and guards cost none, and each have as many again."""
+"""Of all open orders. Covers and guards each have as many again, and keeps twice as many."""
 _MOST_OF_A_KIND = 48  # a forgotten hedge would be made again
 _MOST_PROBES = 10
 

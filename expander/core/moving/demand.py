@@ -19,7 +19,7 @@ from expander.core.syntax.text import shorten
 
 _MOST_NODES_NAMED = 20
 _MOST_CAUSES_OF_A_NODE = 3
-MOST_TO_PACK = 3 * MOST_PODS  # more than any room that we may keep can take
+MOST_TO_PACK = 3 * MOST_PODS  # more than our empty room can take
 
 
 def nodes_to_survey(view: View, look: Look) -> dict[str, str]:

@@ -64,7 +64,8 @@ def end(view: View, guard: Placeholder, job: Job, now: float) -> End:
 def _too_early(view: View, now: float) -> list[ClusterNode]:
     """The nodes that are to move, while the better groups settle. Drained now, their pods would go to others of `from`."""
     settings, look = view.ranking.policy.move_back, view.memory.look
-    if not (settings and look.demand.needs_room) or why_paused(view, settings, now):
+    is_waiting = look.demand.needs_room and view.memory.round.phase is Phase.IDLE
+    if not (settings and is_waiting) or why_paused(view, settings, now):
         return []
     is_settling = any(
         usable_groups(view, settings, better, now + cooldown(settings.within))

@@ -1,12 +1,10 @@
 """Keeping the new nodes until pods have moved there, since scale-down removes empty nodes first."""
 
 from expander.core.holds.view import View
-from expander.core.memory.look import Look
 from expander.core.memory.placeholders import Placeholder
 from expander.core.moving.phases import is_of_the_round, room_to_keep, why_to_stop
 from expander.core.moving.sources import name_of_from, sources_of
 from expander.core.placeholders.planning import End, Job, Plan
-from expander.core.survey.scale_down import ScaleDown
 from expander.core.syntax.durations import format_duration, time_text
 from expander.core.syntax.text import plural, quote
 
@@ -45,22 +43,9 @@ def end(view: View, keep: Placeholder, job: Job, now: float) -> End:
         return "lost", "A node that it kept was taken away."
     if job.pods and not job.nodes and now >= keep.made + view.timing().expected_boot:
         return "lost", "Its pods could not run on the nodes that it was to keep."
-    if all(_is_filled(memory.look, name) for name in keep.nodes):
+    if all(memory.look.is_filled(name) for name in keep.nodes):
         return _moved_or("Other pods have filled its nodes.", view, keep)
     return _moved_or("Its time is up.", view, keep) if now >= keep.until else None
-
-
-def _is_filled(look: Look, name: str) -> bool:
-    """Whether no pod is still to come to the node, and it is too full for scale-down to move its pods again."""
-    if name not in look.pods or look.demand.room.get(name, True):
-        return False
-    whole, pods = look.nodes[name].allocatable, [pod for pod in look.pods[name] if pod.is_load]
-    shares = (
-        sum(pod.requests.get(key, 0) for pod in pods) / whole[key]
-        for key in ("cpu", "memory")
-        if whole.get(key)
-    )
-    return max(shares, default=0) > ScaleDown().threshold
 
 
 def _moved_or(otherwise: str, view: View, keep: Placeholder) -> End:

@@ -33,7 +33,9 @@ from expander.core.survey.packing import Bought, pool_of
 from expander.core.survey.rules import Surveyed
 from expander.core.syntax.text import plural, quote, some_of
 
-_PODS_LEFT_FOR_HEDGES = MOST_PODS // 4
+_MOST_EMPTY = 75
+_LEAST_REFILL = 25  # each order can pause scale-down
+_MOST_KEPT = 2 * MOST_PODS
 _MOST_POOLS = 3  # each costs the autoscaler a loop; pods that fit none of them get another all the same
 
 
@@ -106,7 +108,8 @@ def _may_add_room(view: View) -> bool:
     So once all room is in use, more is added only when the drains are over.
     """
     look, kept = view.memory.look, [name for name in kept_nodes(view) if name in view.memory.look.nodes]
-    is_current = {name: look.read_at.get(name, -inf) >= view.memory.books.tally.moved_at for name in kept}
+    moved_at = view.memory.books.tally.moved_at
+    is_current = {name: look.read_at.get(name, -inf) >= moved_at or look.is_filled(name) for name in kept}
     if look.demand.room.keys() != set(kept_nodes(view)):  # the next look will count it
         return False
     if not kept or any(is_current[name] and not look.real_pods(name) for name in kept):
@@ -125,7 +128,11 @@ def _order(plan: Plan, settings: MoveBack, usable: Sequence[str], sources: Seque
         look.demand,
     )
     nodes: Sequence[Surveyed] = [each for each in uncovered if group_of.get(each.node.name) in sources]
-    most = plan.pods_left("order") - _PODS_LEFT_FOR_HEDGES
+    # Refilled before it runs out, the room keeps the drains going.
+    empty = sum(not look.real_pods(name) for name in kept)
+    most = min(plan.pods_left("order"), _MOST_EMPTY - empty, _MOST_KEPT - len(kept))
+    if most < min(len(nodes), _LEAST_REFILL):
+        return False
     if isinstance(settings.at_once, Fraction):
         nodes = nodes[: max(0, ceil(settings.at_once * (len(covered) + len(uncovered))) - len(covered))]
     else:

@@ -69,28 +69,27 @@ def is_of_the_round(view: View, placeholder: Placeholder) -> bool:
 
 
 def room_to_keep(view: View, now: float) -> list[Placeholder]:
-    """Orders that have just got their nodes, and keeps that have just run out, with those of their nodes that are in use.
+    """Orders that have just got their nodes, and keeps that have just run out, with their half-full nodes.
 
-    Let go in mid-round, a half-full node would be drained into the room that is meant for others.
+    Let go in mid-round, such a node would be drained into the room that is meant for others.
     """
-    keeps, look = view.memory.placeholders_of("keep"), view.memory.look
-    delivered = [each for each in view.memory.placeholders_of("move-back") if each.result == "delivered"]
-    run_out = [
-        replace(each, nodes=tuple(filter(look.real_pods, each.nodes)))
-        for each in keeps
-        if each.result and each.ended >= each.until
-    ]
+    keeps, look, since = (
+        view.memory.placeholders_of("keep"),
+        view.memory.look,
+        now - view.timing().expected_boot,
+    )
 
-    def is_kept(room: Placeholder) -> bool:
+    def is_new(room: Placeholder) -> bool:
         later = (keep for keep in keeps if keep.made >= room.made and keep.name != room.name)
-        return any(name in keep.nodes for keep in later for name in room.nodes)
+        is_kept = (not set(keep.nodes).isdisjoint(room.nodes) for keep in later)
+        return room.ended > since and is_of_the_round(view, room) and not any(is_kept)
 
-    since = now - view.timing().expected_boot
-    return [
-        each
-        for each in (*delivered, *run_out)
-        if each.nodes and each.ended > since and is_of_the_round(view, each) and not is_kept(each)
-    ]
+    orders = view.memory.placeholders_of("move-back")
+    room = [each for each in orders if each.result == "delivered" and is_new(each)]
+    for keep in (each for each in keeps if each.result and each.ended >= each.until and is_new(each)):
+        if half_full := [name for name in keep.nodes if look.real_pods(name) and not look.is_filled(name)]:
+            room.append(replace(keep, nodes=tuple(half_full)))
+    return room
 
 
 def why_to_stop(view: View, now: float) -> str | None:

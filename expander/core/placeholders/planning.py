@@ -86,8 +86,7 @@ class Plan:
         return [*self.memory.open_placeholders, *(each.placeholder for each in self.make)]
 
     def pods_left(self, stage: Stage) -> int:
-        alike = ("order", "keep") if stage in ("order", "keep") else (stage,)
-        return MOST_PODS - sum(each.pods for each in self.current() if each.stage in alike)
+        return MOST_PODS - sum(each.pods for each in self.current() if each.stage == stage)
 
     def affordable(self, purpose: Purpose) -> int:
         """How many nodes it may order: none without a good look at the cluster, and no more than the brake allows."""

@@ -137,9 +137,14 @@ def _pods_due(view: View, now: float) -> list[str]:
     look, tally = view.memory.look, view.memory.books.tally
     ours = {name: None for name in (*kept_nodes(view), *may_be_ours(tally, look)) if name in look.nodes}
     since = now - view.timing().look_every + _shortest_gap(view)
+    filled = set(filter(look.is_filled, ours))
     if not sources_of(view).candidates:  # the drains are over, and have changed every node
         since = max(since, tally.moved_at)
-    due = [name for name in {**ours, **nodes_to_survey(view, look)} if look.read_at.get(name, -inf) < since]
+    due = [
+        name
+        for name in {**ours, **nodes_to_survey(view, look)}
+        if look.read_at.get(name, -inf) < since and name not in filled
+    ]
     return sorted(
         due,
         key=lambda name: (name not in ours, not is_marked(look.nodes[name]), look.read_at.get(name, -inf)),
