@@ -83,6 +83,10 @@ class Autoscaler:
         self._expander.see_status(tuple(self._reports.values()), now)
         return scale_ups
 
+    def grow(self, name: str, count: int, now: int) -> None:
+        self._groups[name].scale_up(count, now)
+        self._scaled_up_at[name] = now
+
     def _update_groups(self, now: int) -> list[GroupState]:
         """Return the groups that can have changed. In most loops there is none."""
         if not self._cloud.resized and now <= self._unchanged_until:
@@ -145,8 +149,7 @@ class Autoscaler:
         for name, count in self._shares(chosen, options).items():
             scale_ups.append(ScaleUp(now, name, count, tuple(purposes[:count])))
             del purposes[:count]
-            self._groups[name].scale_up(count, now)
-            self._scaled_up_at[name] = now
+            self.grow(name, count, now)
             if self._cloud.refuses(name, now):
                 break
         self._read_targets()

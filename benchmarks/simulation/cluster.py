@@ -19,11 +19,12 @@ RESTART_TIME = 30
 
 
 class Resize(NamedTuple):
-    """Someone other than the autoscaler adds nodes."""
+    """Nodes are added for no pending pod."""
 
     at: int
     group: str
     added: int
+    by_autoscaler: bool = False
 
 
 class Reclaim(NamedTuple):
@@ -120,8 +121,8 @@ def simulate(
         while future_pods and future_pods[0].arrives <= now:
             scheduler.add_pod(future_pods.popleft())
         while resizes and resizes[0].at <= now:
-            _, group, added = resizes.popleft()
-            cloud.order(group, added, now)
+            _, group, added, by_autoscaler = resizes.popleft()
+            (autoscaler.grow if by_autoscaler else cloud.order)(group, added, now)
         while reclaims and reclaims[0].at <= now:
             _, group, is_total = reclaims.popleft()
             for node in cloud.reclaim(group, now, is_total=is_total):

@@ -62,9 +62,12 @@ def false_capacity(rng: Random, length: int) -> Scenario:
 
 
 def growing_groups(rng: Random, length: int) -> Scenario:
-    """As `late_capacity`. But while a hedge's nodes stand empty, somebody adds one to their group."""
-    resizes = [Resize(at, ON_DEMAND, 1) for at in range(44 * MINUTE, length, 45 * MINUTE)]
-    return replace(late_capacity(rng, length), resizes=resizes)
+    """As `late_capacity`. But while a hedge's nodes stand empty, the autoscaler adds one to their group."""
+    resizes = [Resize(at, ON_DEMAND, 1, by_autoscaler=True) for at in range(40 * MINUTE, length, 45 * MINUTE)]
+    # Growth restarts their clocks, and the promise needs them gone within 20 minutes.
+    return replace(
+        late_capacity(rng, length), resizes=resizes, timings=Timings(scale_down_unneeded_time=4 * MINUTE)
+    )
 
 
 def ordinary_cluster(rng: Random, length: int) -> Scenario:
