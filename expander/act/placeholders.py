@@ -12,6 +12,7 @@ from expander.act.state_keeper import StateKeeper
 from expander.core.holds.view import View
 from expander.core.memory.placeholders import Placeholder, Result
 from expander.core.memory.round import Phase
+from expander.core.moving.phases import after_a_step
 from expander.core.placeholders.planning import Job, Plan, Wanted
 from expander.core.plan.steps import after_jobs, after_making, plan
 from expander.kube.api import ApiError
@@ -72,6 +73,8 @@ class Placeholders(Worker):
                 pause = _SECONDS_AFTER_A_FAILURE
 
     def _pretend(self, view: View) -> None:
+        if view.status and view.memory.round.phase is not Phase.IDLE:  # from before shadow mode
+            view = self._expander.change(lambda current: after_a_step(current, self._expander.clock()))
         planned = self._heeded(plan(view, self._expander.clock(), is_shadow=True))
         for wanted in planned.make:
             self._end_unmade(wanted.placeholder, "shadow", "Shadow mode makes none.")

@@ -124,7 +124,7 @@ def _events(view: View, now: float) -> list[RoundEvent]:
     holding = {
         RoundEvent.STOP: why_to_stop(view, now) is not None,
         RoundEvent.ORDER: is_ordering,
-        RoundEvent.STUCK: is_overdue or (is_quiet and not has_candidates and has_empty_room),
+        RoundEvent.STUCK: has_room and (is_overdue or (is_quiet and not has_candidates and has_empty_room)),
         RoundEvent.NO_ROOM: not is_ordering and (not has_room or (is_quiet and not has_candidates)),
         RoundEvent.ROOM: has_room and not is_ordering,
         RoundEvent.CANDIDATES: has_candidates,

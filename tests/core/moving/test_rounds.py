@@ -175,3 +175,10 @@ def test_nothing_is_bought_on_an_old_look_or_after_one_that_failed():
     planner.waits(3)
     for planned in (plan(failed, failed.now), plan(planner.view, planner.now)):
         assert (planned.make, planned.needs_look) == ([], True)
+
+
+def test_room_that_ran_out_while_no_replica_acted_is_no_setback():
+    planner, _ = keeping(3)
+    planner.waits(144)
+    planner.jobs.clear()
+    assert pods_in(planner.acts()) and planner.view.memory.round.setback is None
