@@ -2,7 +2,17 @@
 
 import sys
 
-from benchmarks.speed import assess, in_cluster, latency, many_pods, memory, prices, scaling, worst_week
+from benchmarks.speed import (
+    assess,
+    in_cluster,
+    latency,
+    many_pods,
+    memory,
+    moving_back,
+    prices,
+    scaling,
+    worst_week,
+)
 
 PARTS = {
     "latency": latency,
@@ -12,6 +22,7 @@ PARTS = {
     "scaling": scaling,
     "memory": memory,
     "cluster": in_cluster,
+    "moving": moving_back,
     "assess": assess,
 }
 

@@ -16,7 +16,7 @@ from tests.support.waiting import wait_until
 
 CONFIGMAP, STATUS, STATE = "cluster-autoscaler-priority-expander", "cluster-autoscaler-status", "state"
 PRICES = "prices"
-_PLACEHOLDERS = ("--placeholders", "--placeholder-priority-class", "low", "--placeholder-image", "none")
+PLACEHOLDERS = ("--placeholders", "--placeholder-priority-class", "low", "--placeholder-image", "none")
 
 
 @contextmanager
@@ -44,7 +44,7 @@ class Installed:
         for name in (CONFIGMAP, STATUS, STATE, PRICES):
             self._cluster.api("POST", self._configmaps, {"metadata": {"name": name}})
         flags = ("--kubeconfig", self._cluster.kubeconfig, "--namespace", self._namespace)
-        self.server = Server(*flags, "--state-configmap", STATE, *_PLACEHOLDERS, *self._flags)
+        self.server = Server(*flags, "--state-configmap", STATE, *PLACEHOLDERS, *self._flags)
         try:
             settle(self.server)
             self.idle_mb = resident_mb(self.server)

@@ -45,12 +45,12 @@ class Cluster:
         self.url = f"https://127.0.0.1:{self.port}"
         self.etcd_port = free_port()
         self._api_server_flags = api_server_flags + (() if runs_pods else _WITHOUT_SERVICE_ACCOUNTS)
-        self._admin_token = secrets.token_hex()
+        self.admin_token = secrets.token_hex()
         self._tls = ssl.create_default_context(cafile=self.certs.ca)
         self._numbers = itertools.count(1)
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
-        self.kubeconfig = self.write_kubeconfig({"token": self._admin_token})
-        (folder / "tokens.csv").write_text(f"{self._admin_token},admin,admin,system:masters\n")
+        self.kubeconfig = self.write_kubeconfig({"token": self.admin_token})
+        (folder / "tokens.csv").write_text(f"{self.admin_token},admin,admin,system:masters\n")
         (folder / "signing.key").write_bytes(
             ec.generate_private_key(ec.SECP256R1()).private_bytes(
                 serialization.Encoding.PEM,
@@ -155,7 +155,7 @@ class Cluster:
 
     def _request(self, method: str, path: str, body: Any = None, token: str | None = None) -> str:
         headers = {
-            "Authorization": f"Bearer {token or self._admin_token}",
+            "Authorization": f"Bearer {token or self.admin_token}",
             "Content-Type": "application/merge-patch+json" if method == "PATCH" else "application/json",
         }
         connection = http.client.HTTPSConnection("127.0.0.1", self.port, context=self._tls, timeout=60)
@@ -177,7 +177,7 @@ class Cluster:
         """An event for each object that exists and for each change, until the API server stops."""
         connection = http.client.HTTPSConnection("127.0.0.1", self.port, context=self._tls)
         with contextlib.closing(connection), contextlib.suppress(OSError, http.client.HTTPException):
-            headers = {"Authorization": f"Bearer {self._admin_token}"}
+            headers = {"Authorization": f"Bearer {self.admin_token}"}
             connection.request("GET", f"{collection}?watch=1&timeoutSeconds=86400", headers=headers)
             for event in (json.loads(line) for line in connection.getresponse() if line.endswith(b"\n")):
                 if event.get("type", "ERROR") == "ERROR":  # as from a server that has only just started
