@@ -49,7 +49,7 @@ class Placeholders(Worker):
         super().__init__("placeholders", grace=1)
         self._store, self._expander, self._reports = store, expander, reports
         self._is_fresh, self._keeper, self._ask_for_a_look = is_fresh, keeper, ask_for_a_look
-        self._listed_at = -inf
+        self._began, self._listed_at = expander.clock(), -inf
         self._idle_plan: tuple[object, float] = (None, -inf)
         self._has_seen_something = False
         self._seen_at: dict[str, float] = {}
@@ -137,13 +137,16 @@ class Placeholders(Worker):
             return False
 
     def _gone(self, view: View, jobs: Sequence[Job], now: float) -> list[Job]:
-        """An order is stored before its Job is made, so one whose Job we have never seen gets longer."""
+        """An order is stored before its Job is made, so one whose Job we have never seen gets longer.
+
+        One from before our start gets until its deadline: its Job may run in the namespace that placeholders had then.
+        """
         existing, opened = {job.placeholder.name for job in jobs}, view.memory.open_placeholders
+        due = {
+            each.name: now + _SECONDS_THAT_A_PLAN_HOLDS if each.made > self._began else inf for each in opened
+        }
         self._seen_at = {
-            each.name: now
-            if each.name in existing
-            else self._seen_at.get(each.name, now + _SECONDS_THAT_A_PLAN_HOLDS)
-            for each in opened
+            name: now if name in existing else self._seen_at.get(name, at) for name, at in due.items()
         }
         long_ago = now - view.timing().job_is_gone
         gone = (

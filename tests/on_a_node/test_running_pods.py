@@ -5,6 +5,7 @@ import os
 import secrets
 import subprocess
 import sys
+import threading
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -13,9 +14,10 @@ import pytest
 
 from expander.core.formats.state import STATE_KEY, state_data
 from expander.core.memory.state import State
+from expander.core.syntax.durations import time_text
 from tests.chart.release import CHART
 from tests.on_a_node.__main__ import RELEASE, REPOSITORY
-from tests.support import ROOT, messages
+from tests.support import ROOT, listed, messages
 from tests.support.planning import GROUPS, TIERS, Planner
 from tests.support.server import BEST_OPTIONS, isolated_env
 from tests.support.status import Group, yaml_status
@@ -37,15 +39,18 @@ while True:
     time.sleep(0.1)
 """
 # Run in the release's own folder, so that the state has its format.
-STATE_WITH_DEARER_NODES = f"""
-import sys, time
+STATE_WITH_ROOM = f"""
+import dataclasses, sys, time
 from expander.core.formats.state import state_text
 from expander.core.memory.state import State
 from tests.support import ROOT, messages, planning
 nodes = {{name: messages.node(labels={{{POOL!r}: name}}) for name in planning.GROUPS}}
 planner = planning.Planner(sys.argv[1], nodes=nodes, now=time.time() - 5)
-planner.has("on-demand", 3)
-print(state_text(State(planner.view.memory)))
+planner.has("on-demand", 1)
+planner.acts()
+planner.binds("move-back-1", sys.argv[2])
+planner.acts()
+print(state_text(State(dataclasses.replace(planner.view.memory, placeholders=(planner.record("move-back-1"),)))))
 """
 
 
@@ -170,6 +175,27 @@ def spot_node():
     run("kubectl", "label", "node", name, f"{POOL}-")
 
 
+@pytest.fixture
+def dearer_node():
+    """No kubelet stands behind it. Its one pod could move."""
+    node = messages.node("dearer", labels={POOL: "on-demand"}) | {"apiVersion": "v1", "kind": "Node"}
+    node["spec"] = {"taints": [{"key": "dearer", "effect": "NoSchedule"}]}
+    pod = listed.pod("web-1", "dearer", "100m", "", "default", annotations={listed.SAFE: "true"})
+    run("kubectl", "create", "--filename=-", stdin=json.dumps(node) + json.dumps(pod))
+    is_over = threading.Event()
+
+    def keep_it_ready():
+        while not is_over.wait(5):
+            beat = {"type": "Ready", "status": "True", "lastHeartbeatTime": time_text(time.time())}
+            patch = json.dumps({"status": {"conditions": [beat]}})
+            run("kubectl", "patch", "node/dearer", "--subresource=status", "--patch", patch, check=False)
+
+    threading.Thread(target=keep_it_ready).start()
+    yield
+    is_over.set()
+    run("kubectl", "delete", "--namespace=default", "pod/web-1", "node/dearer", "--force")
+
+
 def test_the_pods_become_ready_and_answer_through_the_service(release):
     release.install(TIERS, journal={"enabled": True}, watchNodes=True)
     pods = release.get("pods")
@@ -203,35 +229,35 @@ def test_a_placeholder_runs_ends_by_itself_and_is_cleaned_up(release, spot_node,
     wait_until(lambda: not release.placeholders(namespace), "it to go", interval=1)
 
 
-def test_an_upgrade_loses_no_call_or_hold_and_leaves_no_job_and_a_rollback_loses_no_call(release):
+def test_an_upgrade_in_mid_round_loses_no_call_hold_or_room_and_a_rollback_loses_no_call(
+    release, spot_node, dearer_node
+):
     released = Path(os.environ["RELEASED"])
-    policy = TIERS + "failover: {auto: true, bootTime: 30s}\nmoveBack: {from: on-demand}\n"
-    values = {"placeholders": {"enabled": True}}
+    policy = TIERS + "failover: {auto: true, bootTime: 60s}\nmoveBack: {from: on-demand}\n"
+    values, sizes = {"placeholders": {"enabled": True}}, {"on-demand": 1, "spot-a": 1}
     release.install(policy, chart=released / CHART.relative_to(ROOT), tag=RELEASE, **values)
     release.start_caller()
     state = subprocess.check_output(
-        [sys.executable, "-c", STATE_WITH_DEARER_NODES, policy], cwd=released, text=True
+        [sys.executable, "-c", STATE_WITH_ROOM, policy, spot_node], cwd=released, text=True
     )
     release.write(f"{NAME}-state", **{STATE_KEY: state})
-    release.command("hold", "--group=spot-a", "--for=1h")
-    wait_until(lambda: release.replies()[-1] == ["spot-b", "spot-c"], "the hold", interval=1)
+    release.report(**sizes)
+    wait_until(lambda: ("Pod", "Running") in release.placeholders(release.namespace), "the room", interval=1)
+    release.command("hold", "--group=spot-b", "--for=1h")
+    wait_until(lambda: release.replies()[-1] == ["spot-a", "spot-c"], "the hold", interval=1)
     before_hold = len(release.replies())
-    release.report(**{"on-demand": 3})
-    wait_until(
-        lambda: release.placeholders(release.namespace) or release.placeholders(release.own_namespace),
-        "a Job",
-        interval=1,
-    )
 
+    release.report(**sizes)
     release.install(policy, **values)
     release.wait_for_rollout()
     assert release.get("networkpolicies")
-    release.report()
-    release.command("hold", "--group=spot-b", "--for=1h")
-    wait_until(lambda: release.replies()[-1] == ["spot-c"], "the second hold", interval=1)
-    wait_until(
-        lambda: not release.placeholders(release.namespace), "the old Job to go", timeout=120, interval=1
-    )
+    for _ in range(8):  # longer than a Job may be missing
+        release.report(**sizes)
+        time.sleep(5)
+    assert "1 node is left to move back. Room is kept on 1 node" in release.command("status")
+    assert release.placeholders(release.own_namespace) == []
+    release.command("hold", "--group=spot-c", "--for=1h")
+    wait_until(lambda: release.replies()[-1] == ["spot-a"], "the second hold", interval=1)
     before_rollback = len(release.replies())
 
     release.helm("rollback", NAME, "1", "--wait")
@@ -239,7 +265,7 @@ def test_an_upgrade_loses_no_call_or_hold_and_leaves_no_job_and_a_rollback_loses
     replies = release.replies()
     print(f"{len(replies)} calls, {before_rollback} of them before the rollback")
     assert [each for each in replies if isinstance(each, str)] == []
-    assert [each for each in replies[before_hold:before_rollback] if "spot-a" in each] == []
+    assert [each for each in replies[before_hold:before_rollback] if "spot-b" in each] == []
     assert min(before_rollback - before_hold, len(replies) - before_rollback) > 50
 
 

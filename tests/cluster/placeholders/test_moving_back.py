@@ -129,6 +129,21 @@ def test_the_kept_node_is_reclaimed(world):
     world.wait_until_gone()
 
 
+def test_room_whose_job_a_new_replica_cannot_see_is_not_bought_again(world):
+    world = world(MOVE_BACK).with_dearer_nodes().start()
+    world.keeps_a_node()
+    world.kill()
+    name = world.jobs()["move-back-keep-1"]["metadata"]["name"]
+    world.cluster.api("DELETE", f"{world.batch}/{name}", {"propagationPolicy": "Background"})
+    world.wait_until_gone()
+    with Proxy(world.cluster) as proxy:
+        replica = world.launch(url=proxy.url)
+        replica.wait_ready()
+        # Enough for one that is merely late to count as lost.
+        wait_until(lambda: len(proxy.seen(lambda each: each.path == world.batch)) > 60, timeout=180)
+        assert world.jobs() == {} and "Room is kept" in replica.get_json("/v1/status")["moveBackProgress"]
+
+
 def test_a_new_replica_takes_over_and_the_policy_changes_in_mid_move(world):
     world = world(MOVE_BACK).with_dearer_nodes().start()
     world.keeps_a_node()
