@@ -1,5 +1,6 @@
 """What happens in the demo: the ordinary cluster settles on spot, loses all of it, and gets it back."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -35,8 +36,8 @@ CHAPTERS = {
     "Pods start": "The pods arrive, and get spot nodes unless they select on-demand.",
     "Spot runs out": "The cloud takes back every spot node, and has no others.",
     "Work falls back": "The pods run again, on on-demand nodes at three times the price.",
-    "Spot returns": "Nothing tells the autoscaler so. Ours finds out with a probe, and then buys spot room.",
-    "Work moves back": "On-demand nodes drain into that room, which restarts their pods. It costs more at first.",
+    "Spot returns": "Ours finds out with a probe, and buys empty spot nodes. That costs more at first.",
+    "Work moves back": "The autoscaler drains on-demand nodes onto the spot nodes, which restarts their pods.",
 }
 
 
@@ -80,12 +81,15 @@ def reading_of(cloud: Cloud, scheduler: Scheduler, now: int) -> Reading:
 
 def chapters_reached(scheduler: Scheduler, now: int) -> Iterator[str]:
     """The cloud follows a script. Where the work goes is read from the pods."""
-    restarted_on = {
+    on_new_nodes = Counter(
         _kind(each.node)
-        for each in scheduler.placements
-        if each.restarts and each.node.ordered_at >= SPOT_RUNS_OUT
-    }
-    reached = True, now >= SPOT_RUNS_OUT, ON_DEMAND in restarted_on, now >= SPOT_RETURNS, SPOT in restarted_on
+        for pod, each in scheduler.running.items()
+        if not pod.is_ours and each.node.ordered_at >= SPOT_RUNS_OUT
+    )
+    fell_back = on_new_nodes[ON_DEMAND] > 0
+    # A few pods land on a probe's node by chance, long before the drains begin.
+    moved_back = on_new_nodes[SPOT] > on_new_nodes.total() / 5
+    reached = True, now >= SPOT_RUNS_OUT, fell_back, now >= SPOT_RETURNS, moved_back
     return (title for title, is_reached in zip(CHAPTERS, reached, strict=True) if is_reached)
 
 
