@@ -9,12 +9,13 @@ from expander.core.formats.history import StoredHistory
 from expander.core.formats.report import report_json
 from expander.core.formats.situation import situation_json
 from expander.core.formats.state import STATE_KEY, read_state, state_data
-from expander.core.holds.changes import after_merge
+from expander.core.holds.changes import after_merge, first_view
 from expander.core.memory.manual import MOVING_BACK
 from expander.core.memory.sharing import without_future_times
+from expander.core.placeholders.planning import Job
 from expander.core.syntax.shapes import compact_json
 from tests.released.test_released import HERE
-from tests.support.planning import Planner
+from tests.support.planning import GROUPS, Planner, template, with_keys
 
 HOUR = 3600
 FOLDERS = sorted(path.parent for path in HERE.glob("*/states/*/state.json"))
@@ -119,3 +120,25 @@ def test_a_state_with_no_books_keeps_its_last_day(name):
     assert (
         situation_json(view, state.saved_at)["fallback"]["nodeHours"] == pytest.approx(hours, abs=1e-3) != 0
     )
+
+
+def test_an_upgrade_takes_over_an_open_round_and_buys_no_room_again():
+    state = read_state(STATES["408564e/moving-back"])
+    memory, [keep] = state.memory, state.memory.open_placeholders
+    nodes = {name: template(name, **memory.templates[name].node.labels) for name in GROUPS}
+    planner = Planner(with_keys("atOnce: 1"), nodes=nodes, now=state.saved_at - HOUR)
+    for name in GROUPS:
+        planner.has(name, memory.past(name).progress.seen.ready - (name == keep.group))
+    planner.now = keep.made
+    planner.cluster.add(keep.group, nodes[keep.group], keep.made, *keep.nodes)
+    planner.has(keep.group, memory.past(keep.group).progress.seen.ready)
+
+    planner.now, planner.jobs = state.saved_at, {keep.name: Job(keep, 1, keep.nodes)}
+    planner.view = after_merge(first_view(planner.policy, planner.now), memory, planner.now)
+    planner.sees()
+    assert planner.acts_for(1) == []
+    assert brake_of(planner.view.memory, planner.now).reserved == 45 * 60
+    planner.drains(1)
+    planner.acts()
+    tally = planner.view.memory.books.tally
+    assert (tally.moved, tally.restarted, tally.wasted) == ({"on-demand": 3}, 1, 0)

@@ -41,8 +41,8 @@ class Nodes:
     def empty(self, group):
         return [name for name in self.of(group) if all(pod.is_daemon for pod in self.pods[name])]
 
-    def add(self, group, template, now):
-        sample, name = read_node(template), f"{group}-{next(self._numbers):03}"
+    def add(self, group, template, now, name=None):
+        sample, name = read_node(template), name or f"{group}-{next(self._numbers):03}"
         labels = {**sample.labels, listed.HOST: name}
         node = ClusterNode(
             name, labels, sample.taints, sample.capacity, name, allocatable=sample.capacity, created=now
