@@ -11,7 +11,7 @@ from expander.core.decide.call import Call
 from expander.core.formats.state import read_state, state_data
 from expander.core.holds.changes import after_merge
 from expander.core.memory.memory import Memory
-from expander.core.memory.sharing import without_future_times, worth_sharing
+from expander.core.memory.sharing import shareable, without_future_times
 from expander.core.memory.state import State
 from expander.core.model.request import Pod, Request
 
@@ -69,7 +69,7 @@ class Replicas:
     def _read_state(self, number: int, now: int) -> None:
         replica = self.replicas[number]
         usable = without_future_times(State(self._stored), now).memory
-        replica.view = after_merge(replica.view, worth_sharing(usable, replica.view.memory, now), now)
+        replica.view = after_merge(replica.view, shareable(usable, replica.view.memory, now), now)
 
     def _write_state(self, number: int, now: int) -> None:
         """To save time, only when something has changed that money depends on."""
@@ -77,7 +77,7 @@ class Replicas:
         if (facts := (memory.placeholders, memory.books, memory.round, memory.calls)) == self._shared[number]:
             return
         self._shared[number] = facts
-        self._stored = worth_sharing(memory, memory, now + self._troubles.clocks[number])
+        self._stored = shareable(memory, memory, now + self._troubles.clocks[number])
         for other, ahead in enumerate(self._troubles.clocks):
             if other != number:
                 self._read_state(other, now + ahead)

@@ -12,7 +12,7 @@ from expander.act.allowance import Allowance
 from expander.act.state_store import Stored, Unsaved, retrying_conflicts
 from expander.core.holds.view import View
 from expander.core.memory.series import needs_saving
-from expander.core.memory.sharing import worth_sharing
+from expander.core.memory.sharing import shareable
 from expander.core.memory.state import State, is_news, shared_facts
 from expander.core.model.snapshot import Snapshot
 from expander.kube.api import ApiError, KubeApi
@@ -88,7 +88,7 @@ class StateKeeper(Worker):
                     raise
                 self._read_again()
                 return False
-            self._expander.state_changed(worth_sharing(view.memory, view.memory, view.now))
+            self._expander.state_changed(shareable(view.memory, view.memory, view.now))
             return True
 
     def offer(self, snapshot: Snapshot | None) -> None:
@@ -111,7 +111,7 @@ class StateKeeper(Worker):
         stored = Stored.of(snapshot, now) if snapshot else None
         if stored and stored.state != State():
             memory = stored.state.memory if self._has_read_books else stored.memory_for_a_new_replica(now)
-            self._expander.state_changed(worth_sharing(memory, self._expander.view().memory, now))
+            self._expander.state_changed(shareable(memory, self._expander.view().memory, now))
             self._recent.take_in(stored.state.decisions)
         self._has_read_books |= stored is not None and not stored.is_newer
         self._stored, self._was_read = stored, True
@@ -153,7 +153,7 @@ class StateKeeper(Worker):
             self._complain("unreadable", stored.flaw)
         self._give_way()
         now = self._expander.clock()
-        theirs = replace(stored.state, memory=worth_sharing(stored.state.memory, view.memory, now))
+        theirs = replace(stored.state, memory=shareable(stored.state.memory, view.memory, now))
         is_due |= self._lacks_our_names(theirs)
         if is_due or is_news(self._ours(view, now), theirs):
             self._give_way()
@@ -166,7 +166,7 @@ class StateKeeper(Worker):
         return None
 
     def _ours(self, view: View, now: float) -> State:
-        shared = worth_sharing(view.memory, view.memory, now)
+        shared = shareable(view.memory, view.memory, now)
         return replace(self._followed, memory=shared, decisions=self._recent.newest_first())
 
     def _unsaved(self, view: View, now: float) -> Unsaved:

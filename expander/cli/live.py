@@ -20,7 +20,7 @@ from expander.core.holds.changes import (
 from expander.core.holds.view import View
 from expander.core.memory.memory import Memory
 from expander.core.memory.series import extended
-from expander.core.memory.sharing import worth_sharing
+from expander.core.memory.sharing import shareable
 from expander.core.policy.policy import Policy
 from expander.core.policy.prices import NO_PRICES, PriceList
 from expander.core.syntax.problems import InputError
@@ -86,7 +86,7 @@ def view_of(
 ) -> View:
     """The view of a replica that has just started."""
     view = after_merge(
-        after_prices(first_view(None, now), prices, now), worth_sharing(shared, Memory(status), now), now
+        after_prices(first_view(None, now), prices, now), shareable(shared, Memory(status), now), now
     )
     if policy:
         view = after_edit(view, policy, now)

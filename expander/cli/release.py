@@ -1,7 +1,6 @@
 """`release`: end holds, both manual and automatic."""
 
 import json
-from dataclasses import replace
 from typing import Any
 
 import click
@@ -78,13 +77,9 @@ def _release_moving(cluster: Cluster, output_format: str) -> None:
 
 def _released(view: View, selection: Selection, now: float) -> View:
     """A hold can always be ended with the words that made it, even if they select no group any more."""
-    holds = view.memory.manual_holds
-    same = [each for each in holds if each.selection == selection and each.is_in_force(now)]
-    if not same and selection != MOVING_BACK:
+    is_held = any(each.selection == selection and each.is_in_force(now) for each in view.memory.manual_holds)
+    if not is_held and selection != MOVING_BACK:
         selected_groups(selection, view)
     # A group that has left the status still has a say in its class.
-    groups = [
-        each for each in {*view.groups, *view.memory.histories} if selection.selects(each, view.ranking)
-    ]
-    ended = tuple(each._replace(released_at=now) if each in same else each for each in holds)
-    return after_release(view.remembering(replace(view.memory, manual_holds=ended), now), groups, now)
+    known = {*view.groups, *view.memory.histories}
+    return after_release(view, [g for g in known if selection.selects(g, view.ranking)], now, selection)

@@ -7,7 +7,7 @@ from expander.core.decide.call import Call
 from expander.core.formats.situation import situation_json
 from expander.core.formats.state import read_state, state_data
 from expander.core.holds.changes import after_merge, first_view
-from expander.core.memory.sharing import worth_sharing
+from expander.core.memory.sharing import shareable
 from expander.core.memory.state import State
 from expander.core.placeholders.planning import Job
 from expander.core.plan.kinds import ENDS_OF_EVERY_KIND, KINDS
@@ -183,7 +183,7 @@ class Planner(Replica):
         """A replica that has only read the state, in the same cluster."""
         new = Planner(groups=(), now=self.now)
         new.view = first_view(self.policy, self.now)
-        stored = read_state(state_data(State(worth_sharing(self.view.memory, self.view.memory, self.now))))
+        stored = read_state(state_data(State(shareable(self.view.memory, self.view.memory, self.now))))
         new.view = after_merge(new.view, stored.memory, self.now)
         new.nodes, new.cluster, new.jobs, new.status = self.nodes, self.cluster, self.jobs, self.status
         new.sees()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from expander.core.cluster.status import Status
 from expander.core.holds.listing import groups_held_by
 from expander.core.holds.view import View, build_view
-from expander.core.memory.manual import MOVING_BACK, ManualHold
+from expander.core.memory.manual import MOVING_BACK, ManualHold, Selection
 from expander.core.memory.memory import Memory, with_edit
 from expander.core.memory.merge import merge
 from expander.core.memory.statuses import with_status
@@ -45,8 +45,13 @@ def after_hold(view: View, hold: ManualHold) -> View:
     return view.remembering(replace(view.memory, manual_holds=(*earlier, hold)), hold.since)
 
 
-def after_release(view: View, groups: Collection[str] | None, now: float) -> View:
-    """Ends the holds on these groups, or on all, and sets aside every failure of theirs that has begun."""
+def after_release(
+    view: View, groups: Collection[str] | None, now: float, named: Selection | None = None
+) -> View:
+    """Ends the holds on these groups, or on all, and sets aside every failure of theirs that has begun.
+
+    A hold of the `named` selection ends too, whichever groups it has.
+    """
     memory = view.memory
     released = {*view.groups, *memory.histories} if groups is None else set(groups)
     histories = {group: memory.past(group)._replace(released_at=now) for group in released}
@@ -54,7 +59,7 @@ def after_release(view: View, groups: Collection[str] | None, now: float) -> Vie
     def is_over(hold: ManualHold) -> bool:
         held = set(groups_held_by(hold, view))
         is_released = hold.selection != MOVING_BACK if groups is None else bool(held) and held <= released
-        return is_released and hold.is_in_force(now)
+        return (is_released or hold.selection == named) and hold.is_in_force(now)
 
     manual_holds = tuple(
         each._replace(released_at=now) if is_over(each) else each for each in memory.manual_holds

@@ -13,7 +13,7 @@ from expander.core.memory.state import State
 from expander.core.memory.timing import CLOCKS_DIFFER_BY, DAY, FORGET_AFTER, LONGEST_HOLD
 
 
-def worth_sharing(memory: Memory, known: Memory, now: float) -> Memory:
+def shareable(memory: Memory, known: Memory, now: float) -> Memory:
     """What of `memory` may go into the state, or come from it. `known` has the latest status."""
     return _without_old_facts(_without_later_statuses(memory, known, now), known, now)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from expander.core.formats.state import state_data
-from expander.core.memory.sharing import worth_sharing
+from expander.core.memory.sharing import shareable
 from expander.core.memory.state import State
 from tests.support import messages
 from tests.support.deciding import Replica, group
@@ -15,7 +15,7 @@ SWAPPED = TRUE | {"spot-a": TRUE["on-demand"], "on-demand": TRUE["spot-a"]}
 
 def stored_templates(replica):
     memory = replica.view.memory
-    return worth_sharing(memory, memory, replica.now).templates
+    return shareable(memory, memory, replica.now).templates
 
 
 def pools(replica):
@@ -81,7 +81,7 @@ def test_groups_that_the_status_does_not_list_are_not_stored():
         planner.is_called({"options": [{"nodeGroupId": name, "pods": pods} for name in ("spot-a", *names)]})
         planner.resizes("spot-a", target=1)
     memory = planner.view.memory
-    assert "invented" not in str(state_data(State(worth_sharing(memory, memory, planner.now))))
+    assert "invented" not in str(state_data(State(shareable(memory, memory, planner.now))))
 
 
 @pytest.mark.parametrize(("cpu", "claimed", "pods"), [("4", 90, 1), ("1", 90, 5), ("1", 3, 3), ("16", 90, 1)])

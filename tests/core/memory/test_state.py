@@ -22,7 +22,7 @@ from expander.core.memory.memory import Memory
 from expander.core.memory.merge import merge
 from expander.core.memory.placeholders import PastCall
 from expander.core.memory.round import Findings
-from expander.core.memory.sharing import without_future_times, worth_sharing
+from expander.core.memory.sharing import shareable, without_future_times
 from expander.core.memory.state import State, is_news
 from expander.core.memory.tally import Drained, NewNode, Purchase, Tally
 from expander.core.memory.timing import DAY
@@ -207,8 +207,8 @@ def test_vanished_groups_and_old_holds_leave_the_state_however_often_it_is_merge
         replica.now += days * DAY
         replica.sees()
         known = replica.view.memory
-        replica.view = after_merge(replica.view, worth_sharing(state.memory, known, replica.now), replica.now)
-        return worth_sharing(replica.view.memory, known, replica.now)
+        replica.view = after_merge(replica.view, shareable(state.memory, known, replica.now), replica.now)
+        return shareable(replica.view.memory, known, replica.now)
 
     soon = after(0.5)
     assert (set(soon.histories), len(soon.manual_holds)) == ({"spot-a", "od"}, 1)
@@ -255,7 +255,7 @@ def test_no_time_from_the_future_is_taken_in():
     assert len(times) > 40
     for path, time in times:
         state = without_future_times(read_state(edited(written, path, time + 400 * DAY)), now)
-        state = replace(state, memory=worth_sharing(state.memory, Memory(), now))
+        state = replace(state, memory=shareable(state.memory, Memory(), now))
         assert repr(time + 400 * DAY) not in str(state_data(state)), path
         assert state.memory.books.tally.wasted
 
@@ -272,7 +272,7 @@ def test_any_hand_edit_is_left_out_with_a_message_or_can_be_worked_with(version)
         for nonsense in chance.sample([None, "(\ud800", -1, 0, 10**400, float("nan"), [[]], [], {"x": 1}], 2):
             state = Stored.of(Snapshot("state", "1", data=edited(written, path, nonsense)), now).state
             refused += bool(state.flaws)
-            view = after_merge(replica.view, worth_sharing(state.memory, Memory(), now), now)
+            view = after_merge(replica.view, shareable(state.memory, Memory(), now), now)
             view = after_booked_status(view, view.memory.status, now + 10)
             assert situation_json(view, now + 10)
             assert not read_state(state_data(replace(state, memory=view.memory))).flaws, (path, nonsense)
