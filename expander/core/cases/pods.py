@@ -86,7 +86,7 @@ def _pod(template: Tree, namespace: str, created: float, *, has_claims: bool) ->
         preferences=kube_json.read_preferences(spec),
         priority_class=optional(spec, "priorityClassName", str),
         created=created,
-        claims_devices=kube_json.read_claims_devices(written),
+        claims_devices=kube_json.read_claims_devices(spec),
     )
     affinity = optional(spec, "affinity", dict)
     spreads = [each.get("whenUnsatisfiable") for each in objects(spec, "topologySpreadConstraints")]

@@ -126,7 +126,7 @@ def _node(metadata: Json, spec: Json, status: Json) -> ClusterNode:
         _resources(msgspec.json.encode(status.get("allocatable") or status.get("capacity"))),
         {"type": "Ready", "status": "True"} in status.get("conditions", ()),
         bool(spec.get("unschedulable")),
-        read_created({"metadata": metadata}) or 0,
+        read_created(metadata) or 0,
         (metadata.get("annotations") or {}).get(SCALE_DOWN_DISABLED) == "true",
     )
 
@@ -158,7 +158,7 @@ def _pod(metadata: Json, spec: Json, status: Json) -> RunningPod:
         is_daemon,
         bool(metadata.get("deletionTimestamp")) or status.get("phase") in ("Succeeded", "Failed"),
         int(spec.get("priority", 0)),
-        read_created({"metadata": metadata}) or 0,
+        read_created(metadata) or 0,
         metadata.get("uid", ""),
     )
 

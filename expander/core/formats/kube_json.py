@@ -69,18 +69,18 @@ def read_placement(spec: Json) -> Placement:
     )
 
 
-def read_claims_devices(pod: Json) -> bool:
-    return bool(objects(optional(pod, "spec", dict), "resourceClaims"))
+def read_claims_devices(spec: Json) -> bool:
+    return bool(objects(spec, "resourceClaims"))
 
 
-def read_owner(pod: Json) -> str:
-    owners = objects(optional(pod, "metadata", dict), "ownerReferences")
+def read_owner(metadata: Json) -> str:
+    owners = objects(metadata, "ownerReferences")
     owner = max(owners, key=lambda each: each.get("controller") is True, default=None)
     return f"{optional(owner, 'kind', str)}/{optional(owner, 'name', str)}" if owner else ""
 
 
-def read_created(pod: Json) -> float | None:
-    text = optional(optional(pod, "metadata", dict), "creationTimestamp", str)
+def read_created(metadata: Json) -> float | None:
+    text = optional(metadata, "creationTimestamp", str)
     try:
         created = datetime.fromisoformat(text) if text else None
     except ValueError:

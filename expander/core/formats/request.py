@@ -64,30 +64,25 @@ class _Reader:
 
     def _pod(self, item: object, path: str) -> Pod:
         written = expect(item, dict, path)
-        identity = self.part(_identity, written, path, ("", "", ""))
+        metadata = self.part(lambda pod: optional(pod, "metadata", dict), written, path, Json())
+        identity = self.part(_identity, metadata, path, ("", "", ""))
         if (known := self._named_pods.get(identity)) and known[0] == written:
             return known[1]
+        spec = self.part(lambda pod: optional(pod, "spec", dict), written, path, Json())
         pod = Pod(
             *identity,
-            labels=self.part(
-                lambda pod: strings(optional(pod, "metadata", dict), "labels"), written, path, {}
-            ),
-            requests=self.part(lambda pod: read_requests(optional(pod, "spec", dict)), written, path, {}),
-            preferences=self.part(
-                lambda pod: read_preferences(optional(pod, "spec", dict)), written, path, ()
-            ),
-            owner=self.part(read_owner, written, path, ""),
-            priority_class=self.part(
-                lambda pod: optional(optional(pod, "spec", dict), "priorityClassName", str), written, path, ""
-            ),
-            created=self.part(read_created, written, path, None),
-            claims_devices=self.part(read_claims_devices, written, path, False),
+            labels=self.part(lambda its: strings(its, "labels"), metadata, path, {}),
+            requests=self.part(read_requests, spec, path, {}),
+            preferences=self.part(read_preferences, spec, path, ()),
+            owner=self.part(read_owner, metadata, path, ""),
+            priority_class=self.part(lambda its: optional(its, "priorityClassName", str), spec, path, ""),
+            created=self.part(read_created, metadata, path, None),
+            claims_devices=self.part(read_claims_devices, spec, path, False),
         )
         self._named_pods[identity] = written, pod
         return pod
 
 
-def _identity(pod: Json) -> tuple[str, str, str]:
-    metadata = optional(pod, "metadata", dict)
+def _identity(metadata: Json) -> tuple[str, str, str]:
     namespace, name, uid = (optional(metadata, key, str) for key in ("namespace", "name", "uid"))
     return namespace or "default", name, uid
