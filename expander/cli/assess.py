@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from expander import plugins
+from expander.cli.cluster import Cluster
 from expander.cli.inputs import in_file, read_bytes, read_config, read_prices
 from expander.cli.options import cluster_flags, format_flag
 from expander.core.policy.prices import NO_PRICES
@@ -84,9 +85,7 @@ def _read_cluster(gatherer: "Gatherer", flags: Mapping[str, Any]) -> float:
     from rich.console import Console
     from rich.progress import Progress
 
-    from expander.kube.api import KubeApi
-
-    api = KubeApi(flags["kubeconfig"], flags["context"], flags["namespace"])
+    api = Cluster(**flags).api
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task("Reading", total=None)
         gatherer.read_cluster(
