@@ -1,7 +1,6 @@
 """Whether a placeholder's pod would be admitted, and could run."""
 
 from collections.abc import Iterator
-from decimal import Decimal
 
 from expander.core.doctor.facts import Facts
 from expander.core.doctor.findings import Finding, error, ok, warning
@@ -59,16 +58,12 @@ def _objections(limit_range: Json) -> Iterator[str]:
             continue
         for name, asked in PLACEHOLDER_RESOURCES["requests"].items():
             cap = PLACEHOLDER_RESOURCES["limits"][name]
-            if _amount(limit, "min", name, 0) > parse_quantity(asked):
-                yield f"it asks for {asked} of {name}, and the minimum is {limit['min'][name]}"
-            if _amount(limit, "max", name, "inf") < parse_quantity(cap):
-                yield f"its limit of {name} is {cap}, and the maximum is {limit['max'][name]}"
-            if _amount(limit, "maxLimitRequestRatio", name, "inf") * parse_quantity(asked) < parse_quantity(
-                cap
-            ):
+            least, most, ratio = (
+                limit.get(key, {}).get(name) for key in ("min", "max", "maxLimitRequestRatio")
+            )
+            if least and parse_quantity(least) > parse_quantity(asked):
+                yield f"it asks for {asked} of {name}, and the minimum is {least}"
+            if most and parse_quantity(most) < parse_quantity(cap):
+                yield f"its limit of {name} is {cap}, and the maximum is {most}"
+            if ratio and parse_quantity(ratio) * parse_quantity(asked) < parse_quantity(cap):
                 yield f"its limit of {name} is {cap}, which is too far above its request of {asked}"
-
-
-def _amount(limit: Json, key: str, name: str, default: int | str) -> Decimal:
-    written = limit.get(key, {}).get(name)
-    return Decimal(default) if written is None else parse_quantity(written)
