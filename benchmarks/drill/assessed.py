@@ -67,13 +67,16 @@ class _Trial:
             programs.start_autoscaler(binary, self.cluster, wiring, None, self.clock, (*_QUICK, *advised))
             wait_until(lambda: "minSize" in str(self.cluster.api("GET", _STATUS)), "the status", interval=0.2)
             with self.provider.between_loops():
-                said, before = self._assess()["nodes"], self._pods()
+                report, before = self._assess(), self._pods()
+                said = report["nodes"]
                 for namespace, name in (pod.split("/") for node in said for pod in node["waitsFor"]):
                     pod = {"metadata": {"namespace": namespace, "name": name}}
                     change_pod(self.cluster, "PATCH", pod, {"status": {"phase": "Succeeded"}}, "/status")
             self._until_quiet(_QUIET_SECONDS, _QUIET_LOOPS)
             programs.check()
         after = self._pods()
+        self.promised = report["canMove"]["nodes"]
+        self.gone = sum(node["name"] not in self.kubelets.nodes for node in said)
         (folder / "pods.json").write_text(json.dumps({"before": before, "after": after}))
         busy = {pod["spec"].get("nodeName") for pod in before if not _is_daemon(pod)}
         results = [
@@ -196,6 +199,7 @@ def main(autoscaler: Path, seeds: tuple[int, ...]) -> None:
     logs = Path(tempfile.mkdtemp(prefix="assessed-logs-"))
     print(f"Logs go to {logs}", file=sys.stderr)
     outcomes, reasons, events = Counter(), Counter(), queue.SimpleQueue()
+    headlines = []
     with tempfile.TemporaryDirectory(prefix="drill-") as state, Programs(logs) as programs:
         cluster = programs.start_control_plane(Path(state), CONTROLLERS)
         threading.Thread(target=_follow_pods, args=(cluster, events), daemon=True).start()
@@ -219,12 +223,14 @@ def main(autoscaler: Path, seeds: tuple[int, ...]) -> None:
             counted = Counter(each["outcome"] for each in results)
             print(f"Seed {seed} {trial.drawn.traits}: {dict(counted)}", file=sys.stderr)
             outcomes += counted
+            headlines.append((trial.promised, trial.gone))
             reasons += Counter(blocker["reason"] for each in results for blocker in each["blockers"])
     print("| What `assess` said, and what happened | Nodes |\n|---|---|")
     for outcome in (WENT, INHERITED, STAYED, KEPT, REPACKED, TRADED, WRONG, UNTOLD_WENT, UNTOLD_STAYED):
         print(f"| {outcome} | {outcomes[outcome]} |")
     share = outcomes[WENT] / (outcomes[WENT] + outcomes[INHERITED] + outcomes[STAYED])
     print(f"\n{share:.1%} of the movable nodes went. The blockers: {dict(reasons.most_common())}")
+    print(f"The report's count of each cluster, and the nodes that went, empty ones too: {headlines}")
     sys.exit(share < 0.95 or outcomes[WRONG] > 0)
 
 

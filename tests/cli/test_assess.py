@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 
 import pytest
 import yaml
@@ -16,6 +17,7 @@ from tests.support.status import Group, yaml_status
 EXAMPLE = json.loads((ROOT / "examples/assess/cluster.json").read_text())
 PRICES = "- {capacityType: spot, hourly: 1}\n- {capacityType: on-demand, hourly: 3}\n"
 PINNED = {"nodeSelector": {CAPACITY: "ON_DEMAND"}}
+ENDLESS = {SAFE: "on-completion"}
 GPU = {"nvidia.com/gpu": "1"}
 SMALL = [node("od-1"), node("od-2"), node("spot-1"), pod("full-1", "spot-1", "4")]
 SMALL += [pod("web-1", "od-1", "2"), pod("web-2", "od-2", "2")]
@@ -146,7 +148,7 @@ def test_it_says_when_we_cannot_help(found, dump, words):
 @pytest.mark.parametrize(
     ("od", "spot", "expected"),
     [
-        ({"min_size": 1}, {}, {"od-1": True, "od-2": ["group-at-minimum"]}),
+        ({"min_size": 1}, {}, {"od-1": ["may-stay-for-minimum"], "od-2": ["may-stay-for-minimum"]}),
         ({}, {"max_size": 1}, {"od-1": ["group-at-maximum"], "od-2": ["group-at-maximum"]}),
         ({"name": "eks-other-1"}, {}, {"od-1": ["not-autoscaled"], "od-2": ["not-autoscaled"]}),
     ],
@@ -241,7 +243,7 @@ def test_fifty_nodes_with_many_obstacles_fit_one_screen(assess):
 
 
 class TestWhereARealAutoscalerDisagreed:
-    """What `assess` says once such a cluster has come to rest. The drills' page has the cases."""
+    """The drills' page has the cases."""
 
     def test_a_pinned_pod_came_from_another_node(self, found):
         for on, expected in (("od-1", [False, True]), ("od-2", [True, False])):
@@ -249,15 +251,53 @@ class TestWhereARealAutoscalerDisagreed:
                 each["canMove"] for each in found([*SMALL, pod("db-1", on, **PINNED)])["nodes"]
             ] == expected
 
-    def test_another_node_went_and_left_the_group_at_its_minimum(self, found):
-        status = yaml_status([Group("eks-od-1a2b", target=1, min_size=1), Group("eks-spot-3c4d", target=1)])
-        rest = [node("od-1"), pod("web-1"), node("spot-1"), configmap("status", status=status)]
-        assert verdicts(found(rest)) == {"od-1": ["group-at-minimum"]}
+    @pytest.mark.parametrize(
+        ("nodes", "least", "expected"),
+        [
+            (3, 3, {False: 3}),
+            (3, 2, {None: 3}),
+            (3, 1, {None: 3}),
+            (20, 1, {True: 19, None: 1}),  # each goes 19 times in 20
+        ],
+    )
+    def test_another_node_went_and_left_the_group_at_its_minimum(self, found, nodes, least, expected):
+        groups = [Group("eks-od-1a2b", target=nodes, min_size=least), Group("eks-spot-3c4d", max_size=50)]
+        full = [each for n in range(nodes) for each in (node(f"od-{n}"), pod(f"web-{n}", f"od-{n}", "4"))]
+        result = found(
+            [*full, *SMALL[2:4], configmap("status", status=yaml_status(groups))], "--prices=prices"
+        )
+        assert Counter(each["canMove"] for each in result["nodes"]) == expected
+        going = nodes - least
+        assert (result["canMove"]["nodes"], result["monthlySaving"]["most"]) == (going, going * (3 - 1) * 730)
+        assert [(o["reason"], o["nodes"]) for o in result["obstacles"]] == [("group-at-minimum", least)]
+        assert not going or f"any {going} of {nodes}" in result["nodes"][-1]["blockers"][0]["message"]
 
-    def test_an_endless_pod_held_the_budget_of_its_neighbours(self, found):
-        endless = pod("api-1", annotations={SAFE: "on-completion"})
-        [cause] = found([*SMALL, budget("web", allowed=1), endless])["obstacles"]
-        assert (cause["workload"], cause["reason"]) == ("shop/api", "not-safe-to-evict")
+    @pytest.mark.parametrize(
+        ("allowed", "beside", "is_held"),
+        [
+            (1, [], True),
+            (1, [pod("db-1", **PINNED)], True),
+            (1, [pod("db-1", annotations={SAFE: "true"}), budget("db")], True),
+            (2, [], False),
+            (2, [pod("web-3", "spot-1"), pod("api-2", "spot-1", annotations=ENDLESS)], True),
+            (1, [pod("db-1", annotations={SAFE: "false"})], False),
+            (1, [pod("db-1", owner=None)], False),
+            (1, [pod("db-1"), budget("db")], False),
+        ],
+    )
+    def test_an_endless_pod_held_the_budget_of_its_neighbours(self, found, allowed, beside, is_held):
+        result = found([*SMALL, budget("web", allowed), pod("api-1", annotations=ENDLESS), *beside])
+        assert verdicts(result)["od-2"] == (["budget-held"] if is_held else True)
+        assert (result["nodes"][1]["canMove"], result["canMove"]["nodes"]) == (
+            (None, 0) if is_held else (True, 1)
+        )
+
+    def test_a_held_budget_is_laid_to_the_endless_pod_and_not_to_a_job(self, assess, found):
+        cluster = [*SMALL, budget("web", allowed=1)]
+        text = " ".join(assess([*cluster, pod("api-1", annotations=ENDLESS)]).stdout.split())
+        assert "shop/api (1 node, 4 CPUs): its pod never completes, and the autoscaler may keep" in text
+        assert "shop/web booked for that pod's node. Remove its safe-to-evict" in text
+        assert found([*cluster, pod("api-1", owner="Job", annotations=ENDLESS)])["canMove"]["nodes"] == 2
 
     def test_small_pods_left_no_room_for_a_large_one(self, found):
         scattered = [

@@ -5,9 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from itertools import groupby
 from typing import NamedTuple
 
 from expander.core.assess.inventory import KARPENTER_LABEL, Group, Inventory, groups_of, tiers_of
+from expander.core.assess.rivals import held_budgets, left_to_chance
 from expander.core.model.capacity import CAPACITY_LABELS
 from expander.core.model.request import is_gpu
 from expander.core.placeholders.labels import NAMES_A_GROUP
@@ -48,12 +50,19 @@ class Assessment:
         self._better = {f"{group.name}/{group.is_spot}": group for group in self.tiers.better}
         self._offers = [self._offer(key, group) for key, group in self._better.items()]
         self.survey = Survey(self._offers, inventory.budgets or (), inventory.volumes, self.flags)
+        self._held = held_budgets(self.survey, ((node, self._pods_on(node)) for node in inventory.nodes))
         self.nodes = [each for group in self.tiers.lower for each in self._survey(group)]
+        """The lower ones, as they are counted: the last of a group stand for those that its minimum keeps."""
         self.new_nodes = self._pack()
 
     @property
     def movable(self) -> list[Surveyed]:
         return [each for each in self.nodes if each.can_move]
+
+    def verdicts(self) -> list[Surveyed]:
+        """The nodes, with what can be told of each one alone."""
+        groups = groupby(self.nodes, lambda each: self.group_of[each.node.name])
+        return [each for _, nodes in groups for each in left_to_chance(list(nodes))]
 
     def advice(self) -> Mapping[str, tuple[scale_down.Advice, int]]:
         """Each flag that this cluster needs, with the number of nodes that it keeps."""
@@ -64,9 +73,7 @@ class Assessment:
 
     def flags_met(self) -> set[str] | None:
         """Those that keep a node now, or would if the better groups' pods fell back. None if there is no pod."""
-        better = (
-            self.survey.of(node, self._pods_on(node)) for group in self.tiers.better for node in group.nodes
-        )
+        better = (self._surveyed(node) for group in self.tiers.better for node in group.nodes)
         busy = [each for each in (*self.nodes, *better) if each.pods]
         stuck = {each.node.name for each in self.nodes if each.can_move is False}
         met = {blocker.flag for each in busy if each.node.name not in stuck for blocker in each.by_flags}
@@ -132,6 +139,9 @@ class Assessment:
     def _pods_on(self, node: ClusterNode) -> Sequence[RunningPod]:
         return self.inventory.pods.get(node.name, ())
 
+    def _surveyed(self, node: ClusterNode) -> Surveyed:
+        return self.survey.of(node, self._pods_on(node))
+
     def _offer(self, key: str, group: Group) -> BetterGroup:
         zones = sorted({node.zone for node in group.nodes if node.zone})
         may_add = max(0, group.status.max_size - group.status.target) if group.status else None
@@ -144,11 +154,14 @@ class Assessment:
         )
         found = []
         for node in group.nodes:
-            each = self.survey.of(node, self._pods_on(node))
+            each = self._surveyed(node)
+            budgets = (budget for pod in each.pods for budget in self.survey.budgets_of(pod))
             if KARPENTER_LABEL in node.labels:
                 each = each._replace(blockers=(Blocker("karpenter"),))
             elif each.can_move and is_unlisted:
                 each = each._replace(blockers=(Blocker("not-autoscaled"),))
+            elif each.can_move and (held := next(filter(None, map(self._held.get, budgets)), None)):
+                each = each._replace(blockers=(held,))
             elif each.can_move and (spare := spare - 1) < 0:
                 each = each._replace(blockers=(Blocker("group-at-minimum", detail=group.name),))
             found.append(each)

@@ -48,7 +48,7 @@ def as_json(found: Assessment) -> Json:
                 "blockers": list(map(_blocker, each.blockers)),
                 "waitsFor": [pod.full_name for pod in each.waits_for],
             }
-            for each in found.nodes
+            for each in found.verdicts()
         ],
     }
 

@@ -13,7 +13,7 @@ Reason = (
     | Literal[
         "budget-in-use", "no-group", "group-at-maximum", "group-at-minimum", "unknown-volume", "unjudged"
     ]
-    | Literal["karpenter", "not-autoscaled"]
+    | Literal["karpenter", "not-autoscaled", "budget-held", "may-stay-for-minimum"]
     | Misfit
 )
 
@@ -56,6 +56,11 @@ _WORDS: Mapping[Reason, _Words] = {
         "If that lasts, see why they are not ready.",
         is_certain=False,
     ),
+    "budget-held": _Words(
+        "{pod} never completes, and the autoscaler may keep the budget {detail} booked for that pod's node",
+        'Remove its safe-to-evict: "on-completion", which suits only a Job.',
+        is_certain=False,
+    ),
     "no-group": _Words("there is no better group", "Add a spot node group."),
     "node-affinity": _Words(
         "{pod} selects its nodes by {detail}",
@@ -78,6 +83,9 @@ _WORDS: Mapping[Reason, _Words] = {
     "too-large": _Words("{pod} fits no node of a better group", "Add a group with room for {detail}."),
     "group-at-maximum": _Words("the groups that suit {pod} cannot grow enough", "Raise their maximum size."),
     "group-at-minimum": _Words("its group is at its minimum size", "Lower the minimum of {detail}."),
+    "may-stay-for-minimum": _Words(
+        "its group's minimum lets any {detail} such nodes go", "Lower that minimum.", is_certain=False
+    ),
     "unknown-volume": _Words(
         "the volume of {pod} was not seen", "Check that a better group is in its zone.", is_certain=False
     ),
