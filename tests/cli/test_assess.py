@@ -175,6 +175,32 @@ def test_a_policy_names_the_lower_tiers_itself(found, tmp_path):
     assert list(verdicts(found([*SMALL, node("sys-1")], "--config=config"))) == ["od-1", "od-2"]
 
 
+@pytest.mark.parametrize("is_on_host", [True, False])
+def test_values_turn_placeholders_on_only_behind_a_network_policy(assess, tmp_path, is_on_host):
+    assess([*SMALL, autoscaler(hostNetwork=is_on_host)], "--values=.")
+    text = (tmp_path / "priority-expander.yaml").read_text()
+    values = yaml.safe_load(text)
+    are_on = values["networkPolicy"].get("enabled", True), values["placeholders"]["enabled"]
+    assert (*are_on, "moveBack" in values["policy"]) == (not is_on_host,) * 3
+    assert ("ipBlock" in text) == is_on_host
+
+
+@pytest.mark.parametrize(
+    ("seen", "has_priorities", "expected"),
+    [
+        ([], True, "grpc,priority,least-waste"),
+        ([autoscaler("--expander=random")], True, "grpc,priority,random"),
+        ([autoscaler("--expander=least-nodes,priority")], True, "grpc,least-nodes,priority"),
+        ([autoscaler("--expander=random")], False, "grpc,random"),
+    ],
+)
+def test_values_leave_the_priorities_as_the_fallback(assess, tmp_path, seen, has_priorities, expected):
+    priorities = [configmap("priority-expander", priorities="50: [spot]\n10: [.*]")] * has_priorities
+    assess([*SMALL, *seen, *priorities], "--values=.")
+    wiring = yaml.safe_load((tmp_path / "cluster-autoscaler.yaml").read_text())
+    assert wiring["extraArgs"]["expander"] == expected
+
+
 def test_values_overwrite_nothing(assess, tmp_path):
     (tmp_path / "cluster-autoscaler.yaml").write_text("mine")
     result = assess(SMALL, "--values=.")

@@ -16,9 +16,10 @@ _OURS = """\
 # Read docs/approving-placeholders.md before you set shadow to false.
 """
 _OWN_POLICY = "# You have a policy, so none is written here. docs/move-back.md says what to add to it.\n"
-_HOST_NETWORK = (
-    "# The autoscaler is on the host network. Turn networkPolicy on with your nodes' ipBlock in grpcFrom.\n"
-)
+_HOST_NETWORK = """\
+# The autoscaler is on the host network, so any pod can call us, and placeholders are off. To move work back, turn
+# networkPolicy on with your nodes' ipBlock in grpcFrom. Then turn placeholders on, and follow docs/move-back.md.
+"""
 _WIRING = "# Add these to the values of the autoscaler's chart, once our chart is installed.\n"
 _FLAGS = """\
 # Add these to the values of the autoscaler's chart when you leave shadow mode. They change its scale-down
@@ -33,18 +34,19 @@ def helm_values(found: Assessment) -> Mapping[str, str]:
     has_own_policy = policy is not None and not policy.is_priorities_alone
     notes = _OURS.format(namespace=autoscaler.namespace) + (_OWN_POLICY if has_own_policy else "")
     ours: Json = {"shadow": True, "placeholders": {"enabled": True}}
-    if autoscaler.is_on_host_network:
-        notes += _HOST_NETWORK
-        ours["networkPolicy"] = {"enabled": False}
-    elif autoscaler.pod_labels:
-        ours["networkPolicy"] = {"grpcFrom": [{"podSelector": {"matchLabels": autoscaler.pod_labels}}]}
     if not has_own_policy:
         # Helm cannot take over the ConfigMap that the built-in expander may be reading.
         ours |= {"configMap": {"name": "priority-expander-policy"}, **_configuration(found)}
+    if autoscaler.is_on_host_network:
+        notes += _HOST_NETWORK
+        ours |= {"networkPolicy": {"enabled": False}, "placeholders": {"enabled": False}}
+        ours.get("policy", {}).pop("moveBack", None)
+    elif autoscaler.pod_labels:
+        ours["networkPolicy"] = {"grpcFrom": [{"podSelector": {"matchLabels": autoscaler.pod_labels}}]}
     flags = {flag.removeprefix("--"): advice.value for flag, (advice, _) in found.advice().items()}
     return {
         "priority-expander.yaml": notes + _yaml(ours),
-        "cluster-autoscaler.yaml": _WIRING + _yaml(_wiring(autoscaler)),
+        "cluster-autoscaler.yaml": _WIRING + _yaml(_wiring(autoscaler, bool(policy and policy.priorities))),
         "cluster-autoscaler-live.yaml": _FLAGS + _yaml({"extraArgs": flags}),
     }
 
@@ -82,8 +84,9 @@ def _is_named_spot(found: Assessment, name: str) -> bool:
     return all(group.is_spot for group in found.groups if name in group.id)
 
 
-def _wiring(autoscaler: Autoscaler) -> Json:
+def _wiring(autoscaler: Autoscaler, has_priorities: bool) -> Json:
     default = "random" if (1, 0) < autoscaler.flags.version < (1, 33) else "least-waste"
+    fallback = ["priority"] if has_priorities and "priority" not in autoscaler.expanders else []
     folder = "/etc/priority-expander"
     root = {
         "name": "priority-expander-tls",
@@ -92,7 +95,7 @@ def _wiring(autoscaler: Autoscaler) -> Json:
     }
     return {
         "extraArgs": {
-            "expander": ",".join(dict.fromkeys(["grpc", *(autoscaler.expanders or [default])])),
+            "expander": ",".join(dict.fromkeys(["grpc", *fallback, *(autoscaler.expanders or [default])])),
             "grpc-expander-url": f"priority-expander.{autoscaler.namespace}.svc:7000",
             "grpc-expander-cert": f"{folder}/ca.crt",
         },
