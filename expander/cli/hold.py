@@ -9,7 +9,7 @@ from expander.cli.cluster import Cluster, warn
 from expander.cli.options import format_flag, reader_flags
 from expander.cli.status import hold_json
 from expander.cli.steering import selected_groups, selection_flags, steer
-from expander.core.formats.story import where_nodes_go
+from expander.core.formats.story import story
 from expander.core.formats.summary import hold_text
 from expander.core.holds.changes import after_hold
 from expander.core.holds.listing import listed_holds
@@ -76,5 +76,5 @@ def hold(
         click.echo(json.dumps({"moveBackHold" if of_moving else "hold": hold_json(made)}, indent=2))
         return
     click.echo(printable(hold_text(made, f"for {format_duration(length)}, until {time_text(made.until)}")))
-    for line in [_WHAT_GOES_ON] if of_moving else where_nodes_go(view):
+    for line in [_WHAT_GOES_ON] if of_moving else story(view, view.now)["sentences"]:
         click.echo(printable(line))

@@ -10,7 +10,7 @@ from expander.cli.options import format_flag, reader_flags
 from expander.cli.status import hold_json
 from expander.cli.steering import selected_groups, selection_flags, steer
 from expander.core.formats.moving import why_it_waits
-from expander.core.formats.story import where_nodes_go
+from expander.core.formats.story import story
 from expander.core.formats.summary import hold_text, time_left_text
 from expander.core.holds.changes import after_release
 from expander.core.holds.listing import listed_holds
@@ -60,7 +60,7 @@ def release(
         return
     lines = [f"No longer held: {some_of(freed, 20)}." if freed else "No group was freed."]
     lines += [hold_text(each, time_left_text(each, after.now)) for each in left] or ["Nothing is held."]
-    for line in (*lines, *where_nodes_go(after)):
+    for line in (*lines, *story(after, after.now)["sentences"]):
         click.echo(printable(line))
 
 

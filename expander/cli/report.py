@@ -9,7 +9,7 @@ from expander.cli.cluster import Cluster, warn
 from expander.cli.live import current_view, problem_of_the_state, read_live
 from expander.cli.options import format_flag, reader_flags
 from expander.cli.table import print_table
-from expander.core.formats.report import ReportJson, UsageJson, report_csv, report_json, tier_label
+from expander.core.formats.report import ReportJson, UsageJson, amount, report_csv, report_json, tier_label
 from expander.core.memory.timing import REPORT_DAYS
 
 
@@ -47,7 +47,7 @@ def _print(figures: ReportJson) -> None:
     for day in figures["days"][first:]:
         unknown = f"{day['unknownHours']:.1f} h" if day["unknownHours"] >= 0.1 else "-"
         spot = "?" if day["spotShare"] is None else f"{day['spotShare']:.0%}"
-        wasted = "?" if day["wastedNodeHours"] is None else f"{day['wastedNodeHours']:,.1f} h"
+        wasted = "?" if day["wastedNodeHours"] is None else f"{amount(day['wastedNodeHours'])} h"
         restarts = "?" if day["restartedPods"] is None else str(day["restartedPods"])
         extras = (_money_or_hours(day["outages"]), _money_or_hours(day["savedByMovingBack"]), restarts)
         rows.append([day["day"], *_cells(day["total"]), spot, *extras, wasted, unknown])
@@ -58,7 +58,7 @@ def _print(figures: ReportJson) -> None:
 def _cells(usage: UsageJson | None) -> list[str]:
     if usage is None:
         return ["?", "?"]
-    return [f"{usage['nodeHours']:,.1f}", "?" if usage["cost"] is None else f"{usage['cost']:,.2f}"]
+    return [amount(usage["nodeHours"]), "?" if usage["cost"] is None else amount(usage["cost"])]
 
 
 def _money_or_hours(usage: UsageJson | None) -> str:

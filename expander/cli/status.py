@@ -1,7 +1,7 @@
 """`status`: are we on the best tier, what is held, and what did the fallback cost?"""
 
 import json
-from collections.abc import Iterator
+from collections import Counter
 from typing import Any
 
 import click
@@ -11,15 +11,12 @@ from expander.cli.cluster import Cluster
 from expander.cli.live import current_view, problem_of_the_state, read_live
 from expander.cli.options import format_flag, reader_flags
 from expander.cli.table import print_table
+from expander.core.books.brake import brake_of
 from expander.core.formats.decision_text import decision_text, why_lower
 from expander.core.formats.diversions import diverted_text
-from expander.core.formats.situation import PlaceholderJson, situation_json
-from expander.core.formats.summary import (
-    hold_text,
-    left_out_lines,
-    opening_lines,
-    time_left_text,
-)
+from expander.core.formats.moving import moving_text, stay_lines
+from expander.core.formats.situation import placeholders_to_show, situation_json
+from expander.core.formats.summary import hold_text, left_out_lines, opening_lines, time_left_text
 from expander.core.holds.listing import ListedHold, listed_holds
 from expander.core.holds.view import View
 from expander.core.memory.memory import Memory
@@ -82,6 +79,7 @@ def call_json(digest: Digest, memory: Memory) -> Json:
 def _status_json(view: View, state: State, now: float) -> Json:
     """The page's situation, with times as text."""
     tiers, rank, situation = view.top, view.top.open_rank, situation_json(view, now)
+    below = (groups for each, groups in tiers.groups_by_rank.items() if each > tiers.best_rank)
     return {
         **situation,
         "time": time_text(now),
@@ -92,13 +90,18 @@ def _status_json(view: View, state: State, now: float) -> Json:
             "until": time_text(situation["fallback"]["until"]),
         },
         "placeholders": [
-            {**each, **{key: time and time_text(time) for key, time in _times_of(each).items()}}
+            {
+                **each,
+                "made": time_text(each["made"]),
+                "until": time_text(each["until"]),
+                "ended": each["ended"] and time_text(each["ended"]),
+            }
             for each in situation["placeholders"]
         ],
         "placeholderSpending": situation["allowance"],
         "bestTier": _tier_name(view, tiers.best_rank),
         "openTier": None if rank is None else _tier_name(view, rank),
-        "nodesBelowBestTier": _nodes_below_the_best_tier(view),
+        "nodesBelowBestTier": sum(map(tiers.target_of, below)),
         "holds": [hold_json(hold) for hold in listed_holds(view)],
         "groups": _groups_json(view),
         "lastCall": call_json(state.decisions[0], view.memory) if state.decisions else None,
@@ -107,39 +110,18 @@ def _status_json(view: View, state: State, now: float) -> Json:
     }
 
 
-def _times_of(placeholder: PlaceholderJson) -> dict[str, float | None]:
-    return {"made": placeholder["made"], "until": placeholder["until"], "ended": placeholder["ended"]}
-
-
-def _placeholder_lines(placeholders: list[PlaceholderJson], now: float) -> Iterator[str]:
-    """One line says how moving back stands, so its placeholders are told only if they went wrong."""
-    for each in placeholders:
-        if each["purpose"] == "move-back" and each["result"] not in (
-            "failed",
-            "not-ordered",
-            "lost",
-            "refused",
-            "shadow",
-        ):
-            continue
-        state = (
-            "is open"
-            if each["ended"] is None
-            else f"ended as {each['result']} {format_duration(max(0, now - each['ended']))} ago"
-        )
-        yield f"Placeholder {each['name']} {state}. {each['why']} {each['detail']}".strip()
+def _placeholders_text(view: View, now: float) -> str:
+    """One line, however many there are. The open ones of moving back are told by how that stands."""
+    opened = Counter(each.kind for each in view.memory.open_placeholders if each.purpose != "move-back")
+    text = f"Open placeholders: {', '.join(plural(n, kind) for kind, n in opened.items())}." * bool(opened)
+    if last := next((each for each in placeholders_to_show(view, now) if each.result), None):
+        text += f" Placeholder {last.name} ended as {last.result} at {time_text(last.ended)}. {last.detail}"
+    return text.strip()
 
 
 def _tier_name(view: View, rank: int) -> str | None:
     tier = view.top.ladder.tier_at(rank)
     return tier.name if tier else None
-
-
-def _nodes_below_the_best_tier(view: View) -> int:
-    tiers = view.top
-    return sum(
-        tiers.target_of(groups) for rank, groups in tiers.groups_by_rank.items() if rank > tiers.best_rank
-    )
 
 
 def _groups_json(view: View) -> list[Json]:
@@ -168,8 +150,6 @@ def _groups_json(view: View) -> list[Json]:
 
 def _print_status(view: View, state: State, now: float) -> None:
     lines = opening_lines(view, now)
-    if below := _nodes_below_the_best_tier(view):
-        lines.append(f"In all, groups below the best tier have {plural(below, 'node')}.")
     if state.decisions:
         last = state.decisions[0]
         lines.append(f"Last call, {format_duration(max(0, now - last.time))} ago: {decision_text(last)}")
@@ -178,16 +158,9 @@ def _print_status(view: View, state: State, now: float) -> None:
         lines.append("No call from the autoscaler is recorded. It calls only when it is about to add nodes.")
     holds = [hold_text(hold, time_left_text(hold, now)) for hold in listed_holds(view)]
     lines += ["", *(holds or ["Nothing is held."])]
-    situation = situation_json(view, now)
-    waits = situation["moveBackWaits"] and f"Moving back waits. {situation['moveBackWaits']}"
-    about = [
-        situation["moveBackProgress"],
-        waits,
-        *situation["moveBackStays"],
-        situation["placeholderSpending"],
-    ]
-    about += _placeholder_lines(situation["placeholders"], now)
-    moving = [line for line in about if line and line not in lines]
+    about = [moving_text(view, now), *stay_lines(view), _placeholders_text(view, now)]
+    about.append(brake_of(view.memory, now).text)
+    moving = [line for line in dict.fromkeys(about) if line and line not in lines]
     for line in (*lines, *([""] if moving else []), *moving, *left_out_lines(state)):
         click.echo(printable(line))
 

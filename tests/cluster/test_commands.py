@@ -74,7 +74,7 @@ def test_a_hold_and_its_release_reach_every_replica_and_are_events(installation)
 
     said = output(sharing, "hold", "--class", "spot", "--for", "2h", "--reason", "<b>kernel bug</b>")
     assert 'skips --class "spot" (spot-a, spot-b) for 2h' in said
-    assert "New nodes go to tier on-demand, and not to tier spot." in said
+    assert "Tier spot is held by hand. New nodes go to tier on-demand." in said
     wait_for_all(ON_DEMAND)
     assert replicas[1].best_options(SPOT) == SPOT  # as a last resort
     installation.wait_for_event("NodeGroupFailover", 'skips class "spot" for 2h: <b>kernel bug</b>.')
@@ -139,9 +139,7 @@ def test_an_outage_as_the_person_on_call_sees_it(sharing, installation):
     story = output(sharing, "why", "shop/web-5d8f9c-x2x4k")
     assert story.index("chose on-demand") < story.index("no spot capacity") < story.index("chose spot-a")
 
-    assert "Nothing is held.\nNew nodes go to tier spot, which is the best one." in output(
-        sharing, "release", "--all"
-    )
+    assert "The next scale-up goes to tier spot, as a trial." in output(sharing, "release", "--all")
     wait_for_value(lambda: would_choose(server), SPOT)
     installation.wait_for_event(
         "NodeGroupRestored", 'Class "spot" is no longer held. It was released by hand.'
@@ -156,9 +154,10 @@ def test_a_release_says_when_the_autoscaler_still_keeps_the_groups_out(sharing):
     assert "does not offer" not in output(sharing, "status")
 
     said = output(sharing, "release", "--all")
-    assert "Nothing is held.\nNew nodes go to tier on-demand, and not to tier spot.\n" in said
-    assert "the autoscaler does not offer them: spot-a, Backoff (" in said
-    assert "no spot capacity); spot-b, Backoff (" in said
+    assert (
+        "Nothing is held.\nTier spot is out: the autoscaler does not offer its groups. New nodes go" in said
+    )
+    assert "no spot capacity" in said
 
 
 def test_why_finds_a_pod_or_its_siblings_and_nobody_else(sharing):

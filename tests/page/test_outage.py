@@ -84,6 +84,9 @@ def test_both_replicas_and_the_commands_tell_one_story(serve, cluster, visit):
 
     report(Group("spot-a", "InProgress", 3))
     report(Group("spot-a", target=3, ready=3))
+    both_tell("warn", "spot-b, spot-c and spot-d are held after a failure. New nodes go to tier spot.")
+    report(*(Group(name, "InProgress", 1) for name in SPOT[1:]))
+    report(*(Group(name, target=1, ready=1) for name in SPOT[1:]))
     both_tell(
         "info", "Tier spot has capacity again, but not all work is back.", "3 nodes are left to move back."
     )
@@ -96,13 +99,15 @@ def test_both_replicas_and_the_commands_tell_one_story(serve, cluster, visit):
     expect(pages[1].locator("#timeline .decision")).to_have_count(2)
 
     report(Group("on-demand"))
-    both_tell(
-        "good",
-        "and the work is back.",
-        "on-demand (+3)",
-        "Capacity returned at",
-        "more than on the best tier",
-    )
+    both_tell("good", "and the work is back.", "on-demand (+3)", "Capacity returned at")
     expect(pages[0].locator("#fallback")).to_contain_text("more than on the best tier")
-    headline, *course = one.server.get_json("/v1/status")["story"]["sentences"][:4]
-    assert one.steer("status").splitlines()[:4] == [headline, *course]
+    sentences = one.server.get_json("/v1/status")["story"]["sentences"]
+    assert one.steer("status").splitlines()[: len(sentences)] == sentences
+
+    record = pages[0].locator("#outage-list").inner_text()
+    one.steer("hold", "--class", "spot", "--for", "1h")
+    both_tell("warn", "Tier spot is held by hand. New nodes go to tier on-demand.")
+    report(Group("on-demand", target=2, ready=2))
+    both_tell("warn", "2 fallback nodes still run")
+    for page in pages:
+        expect(page.locator("#outage-list li")).to_have_text([record])

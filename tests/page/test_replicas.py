@@ -32,7 +32,7 @@ def test_a_replica_shows_what_the_other_decided_and_manual_holds_until_it_loses_
         busy.steer("hold", "--group", "spot", "--for", "720h", "--reason", "zone <b>maintenance")
 
         expect(page.locator("#notices")).to_contain_text(
-            "spot-a and spot-b are held by hand.New nodes go to priority 10, and not to priority 50."
+            "Priority 50 is held by hand. New nodes go to priority 10."
         )
         expect(page.locator(".hold .heading")).to_contain_text("By hand29d 23h left")
         expect(page.locator(".hold dd code")).to_have_text("priority-expander release")

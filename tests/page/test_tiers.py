@@ -43,8 +43,8 @@ def test_a_failover_shows_its_cause_and_where_growth_goes_now(in_cluster, visit)
     failover_story.play(in_cluster)
     page = visit(in_cluster.url)
 
-    expect(page.locator(".story")).to_contain_text("Tier spot is out.eks-spot-1a failed, from")
-    expect(page.locator(".story")).to_contain_text("New nodes go to tier on-demand, and not to tier spot.")
+    expect(page.locator(".story strong")).to_have_text("Tier spot is out. New nodes go to tier on-demand.")
+    expect(page.locator(".story li")).to_contain_text(["eks-spot-1a failed: Backoff", "2 fallback nodes"])
     expect(tier(page, "reserved").locator(".heading")).to_have_text("reservedFull12 nodes, upTo 12")
     expect(tier(page, "spot").locator(".group .badge")).to_contain_text(["Held", "Held with its class"])
     expect(tier(page, "spot").locator(".cause")).to_contain_text(failover_story.CLOUD_ERROR)
@@ -64,7 +64,7 @@ def test_a_failover_shows_its_cause_and_where_growth_goes_now(in_cluster, visit)
     expect(page.get_by_role("img", name="Holds in")).to_have_accessible_name(
         re.compile("^Holds in spot: from")
     )
-    expect(page.locator("#fallback")).to_contain_text("2 fallback nodes still run")
+    expect(page.locator("#fallback")).to_contain_text("2 fallback nodes, with those on order")
 
     page.get_by_text("Workload training").click()
     expect(tier(page, "gpu").locator(".name")).to_have_text(["eks-gpu-1a"])
@@ -74,6 +74,7 @@ def test_a_failover_shows_its_cause_and_where_growth_goes_now(in_cluster, visit)
     in_cluster.lose_status()
     expect(page.locator(".legend li").first).to_have_text("reserved: unknown")
     expect(page.locator("#chart")).to_contain_text("Sizes are unknown since")
+    expect(page.locator("main")).not_to_contain_text("2 fallback nodes")
 
 
 def test_a_countdown_ticks_whatever_the_browsers_clock_says_and_stops_on_a_stale_page(in_cluster, visit):
@@ -110,7 +111,7 @@ def test_a_hold_that_runs_out_gives_the_tier_back(in_cluster, visit):
     in_cluster.configure(priorities=PRIORITIES, policy="version: 1\nfailover: {for: 1s}\n")
     expect(page.locator(".tier.good strong")).to_have_text("priority 50")
     expect(page.get_by_role("timer")).to_have_count(0)
-    expect(page.locator("#notices")).to_contain_text("Priority 50 failed, and has had no new node since.")
+    expect(page.locator("#notices")).to_contain_text("The next scale-up goes to priority 50, as a trial.")
 
 
 def test_a_group_shows_its_boot_time_once_a_node_has_come(serve, cluster, visit):
@@ -132,7 +133,7 @@ def test_a_backoff_shows_even_without_failover(in_cluster, visit):
     page = visit(in_cluster.url)
 
     expect(tier(page, "priority 50").locator(".cause")).to_have_text("Backoff (out of stock)")
-    expect(page.locator("#notices .warn")).to_contain_text("spot-a, Backoff (out of stock)")
+    expect(page.locator("#notices .warn")).to_contain_text("Backoff (out of stock)")
     expect(page.locator("#notices .good")).to_have_count(0)
     expect(page.locator(".tier.good strong")).to_have_text("priority 10")
 

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from expander.core.books.brake import brake_of
 from expander.core.books.rates import Takers
+from expander.core.formats.report import amount
 from expander.core.holds.view import View
 from expander.core.memory.round import Findings, Phase, Stay
 from expander.core.memory.series import Usage
@@ -53,20 +54,31 @@ def progress_text(view: View) -> str:
     return f"{plural(nodes, 'node')} {'is' if nodes == 1 else 'are'} left to move back.{now_doing}"
 
 
+def moving_text(view: View, now: float) -> str:
+    """What is moving, or why it waits, or else what stays."""
+    waits = why_it_waits(view, now)
+    return progress_text(view) + (waits and f" Moving back waits. {waits}") or next(
+        iter(stay_lines(view)), ""
+    )
+
+
 def stay_sentences(stays: Sequence[Stay]) -> Iterator[str]:
     for node, its in groupby(stays, key=lambda each: each.node):
         causes, cures = zip(*((each.cause, each.cure) for each in its), strict=True)
         yield " ".join([f"{node} stays: {'; '.join(causes)}.", *filter(None, dict.fromkeys(cures))])
 
 
-def staying_text(view: View) -> str:
-    """How many nodes cannot move, and what that costs."""
+def stay_lines(view: View) -> list[str]:
+    """How many nodes cannot move and what that costs, and then a sentence for each of the first few."""
     staying, best, extra = staying_nodes(view), Takers(view, view.top.best_rank), Usage()
     for group, nodes in staying.items():
         extra = extra.plus(best.extra(group, nodes), HOUR)
     count = sum(staying.values())
-    costs = f", which costs {24 * extra.money:,.2f} a day more than the best tier" if extra.money > 0 else ""
-    return f"{plural(count, 'node')} cannot move now{costs}." if count else ""
+    costs = (
+        f", which costs {amount(24 * extra.money)} a day more than the best tier" if extra.money > 0 else ""
+    )
+    total = f"{plural(count, 'node')} cannot move now{costs}."
+    return [total, *stay_sentences(findings_of(view).stays)] if count else []
 
 
 def why_it_waits(view: View, now: float) -> str:

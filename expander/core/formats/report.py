@@ -117,6 +117,11 @@ def report_csv(report: ReportJson) -> str:
     return out.getvalue()
 
 
+def amount(number: float) -> str:
+    """Node-hours or money, as the page and every command write them."""
+    return "under 0.01" if 0 < number < 0.005 else f"{number:,.2f}"
+
+
 def tier_label(name: str) -> str:
     return f"priority {name}" if name.lstrip("-").isdecimal() else name or "(none)"
 
@@ -150,13 +155,11 @@ def _usage(usage: Usage) -> UsageJson:
 
 def _sentences(period: PeriodJson) -> Iterator[str]:
     def hours(usage: UsageJson) -> str:
-        return f"{usage['nodeHours']:,.1f} node-hours"
+        return f"{amount(usage['nodeHours'])} node-hours"
 
     def money(usage: UsageJson, template: str) -> str:
-        unpriced = (
-            f" {usage['unpricedNodeHours']:,.1f} of them have no price." if usage["unpricedNodeHours"] else ""
-        )
-        return "" if usage["cost"] is None else " " + template.format(f"{usage['cost']:,.2f}") + unpriced
+        unpriced = f" {amount(rest)} of them have no price." if (rest := usage["unpricedNodeHours"]) else ""
+        return "" if usage["cost"] is None else " " + template.format(amount(usage["cost"])) + unpriced
 
     if (total := period["total"]) is None:
         yield "No replica saw any of this time, so nothing is known of it."
@@ -177,6 +180,6 @@ def _sentences(period: PeriodJson) -> Iterator[str]:
         )
         yield f"Nodes whose pods might fit a better tier ran for {hours(below)} while it was open.{gain}"
     if wasted := period["wastedNodeHours"]:
-        yield f"Placeholders wasted {wasted:,.1f} node-hours, which are part of the total."
+        yield f"Placeholders wasted {amount(wasted)} node-hours, which are part of the total."
     if period["unknownHours"] >= 0.1:
         yield f"No replica saw {period['unknownHours']:,.1f} hours of this time. They are left out, and not counted as zero."

@@ -3,15 +3,8 @@
 from typing import TypedDict
 
 from expander.core.books.brake import brake_of
-from expander.core.formats.moving import (
-    findings_of,
-    nodes_to_move,
-    progress_text,
-    stay_sentences,
-    staying_text,
-    why_it_waits,
-)
-from expander.core.formats.story import Tone, fallback_lines, last_day, story
+from expander.core.formats.moving import findings_of, nodes_to_move, progress_text, stay_lines, why_it_waits
+from expander.core.formats.story import StoryJson, fallback_lines, last_day, outage_text, story
 from expander.core.holds.view import View
 from expander.core.memory.placeholders import Placeholder, Purpose, Result
 from expander.core.memory.timing import DAY, HOUR
@@ -19,16 +12,9 @@ from expander.core.memory.timing import DAY, HOUR
 _MOST_ENDED_PLACEHOLDERS = 5
 
 
-class StoryJson(TypedDict):
-    tone: Tone
-    """It is plain if nothing has happened."""
-    sentences: list[str]
-    """The latest outage and what is held or failing, as `status` tells it. The first is the headline."""
-
-
 class FallbackJson(TypedDict):
     nodes: int
-    """Those that were ordered while a better tier could not grow, and are still there."""
+    """Those that were ordered while a better tier could not grow, and are still there. As last seen."""
     until: float
     """In Unix seconds. The next figures are of the 24 hours before it."""
     nodeHours: float
@@ -76,6 +62,8 @@ class AllowanceJson(TypedDict):
 
 class SituationJson(TypedDict):
     story: StoryJson
+    outages: list[str]
+    """The last few, newest first. One that has ended never changes."""
     fallback: FallbackJson
     placeholders: list[PlaceholderJson]
     """Those that are open, and then the last few that ended."""
@@ -96,16 +84,12 @@ class SituationJson(TypedDict):
 
 
 def situation_json(view: View, now: float) -> SituationJson:
-    told, day, brake, stays = (
-        story(view, now),
-        last_day(view, now),
-        brake_of(view.memory, now),
-        findings_of(view).stays,
-    )
+    day, brake, stays = last_day(view, now), brake_of(view.memory, now), findings_of(view).stays
     has_prices = bool(day.fallback.seconds or view.ranking.policy.prices or view.memory.prices.prices)
     is_priced = has_prices and day.fallback.priced_seconds >= day.fallback.seconds
     return {
-        "story": {"tone": told.tone, "sentences": told.sentences},
+        "story": story(view, now),
+        "outages": [outage_text(each) for each in reversed(view.memory.books.outages)],
         "fallback": {
             "nodes": sum(view.memory.books.fallback.running.values()),
             "until": day.end,
@@ -115,11 +99,11 @@ def situation_json(view: View, now: float) -> SituationJson:
             "extraCost": round(day.fallback_extra.money, 4) if is_priced else None,
             "sentences": list(fallback_lines(view, now)) if day.fallback.seconds else [],
         },
-        "placeholders": [_placeholder_json(each) for each in _placeholders_to_show(view, now)],
+        "placeholders": [_placeholder_json(each) for each in placeholders_to_show(view, now)],
         "nodesToMove": nodes_to_move(view),
         "moveBackProgress": progress_text(view) or None,
         "moveBackWaits": why_it_waits(view, now) or None,
-        "moveBackStays": list(filter(None, [staying_text(view), *stay_sentences(stays)])) if stays else [],
+        "moveBackStays": stay_lines(view),
         "stays": [
             {
                 "node": each.node,
@@ -141,7 +125,7 @@ def situation_json(view: View, now: float) -> SituationJson:
     }
 
 
-def _placeholders_to_show(view: View, now: float) -> list[Placeholder]:
+def placeholders_to_show(view: View, now: float) -> list[Placeholder]:
     ended = sorted((each for each in view.memory.placeholders if each.result), key=lambda each: -each.ended)
     recent = (each for each in ended[:_MOST_ENDED_PLACEHOLDERS] if now - each.ended < DAY)
     return [*view.memory.open_placeholders, *recent]

@@ -1,14 +1,15 @@
-"""How things stand, as one story. The page, `status` and the state's summary all start with it."""
+"""How things stand now, in a few sentences. The page, `status` and the state's summary all start with them."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from typing import Literal, TypedDict
 
-from expander.core.books.outages import latest_outage
-from expander.core.formats.moving import progress_text
-from expander.core.formats.report import known_until
+from expander.core.books.outages import best_tier, going_on, latest_outage
+from expander.core.formats.moving import moving_text, nodes_to_move
+from expander.core.formats.report import amount, known_until
 from expander.core.holds.balancing import Balancing
+from expander.core.holds.class_state import ClassState
 from expander.core.holds.view import View
-from expander.core.memory.outage import MOST_GROUPS_NAMED, Outage
+from expander.core.memory.outage import Outage
 from expander.core.memory.series import Period, between
 from expander.core.memory.timing import DAY, HOUR
 from expander.core.syntax.durations import time_text
@@ -16,56 +17,61 @@ from expander.core.syntax.text import plural, shorten, some_of
 
 Tone = Literal["warn", "info", "good", "plain"]
 
+_MOST_NAMED = 4
 
-class Story(NamedTuple):
+
+class StoryJson(TypedDict):
     tone: Tone
     """It is plain if nothing has happened."""
     sentences: list[str]
-    """The first is the headline."""
+    """The first is the headline: what is true now, and where the next scale-up goes."""
 
 
-def story(view: View, now: float) -> Story:
-    outage = latest_outage(view)
-    outage = outage if outage and _is_worth_telling(view, outage, now) else None
-    troubles = list(_troubles(view, outage.groups if outage and outage.back_at is None else ()))
-    if outage is None:
-        return Story("warn" if troubles else "plain", [*troubles, *where_nodes_go(view)])
-    tone, headline = _headline(view, outage)
-    sentences = [headline, *_course(outage), *troubles, *where_nodes_go(view), *_what_is_left(view)]
-    sentences += _cost_lines(last_day(view, now))
-    is_other_trouble = bool(troubles) and any(_troubles(view, outage.groups))
-    return Story("warn" if is_other_trouble else tone, sentences)
+def story(view: View, now: float) -> StoryJson:
+    tiers, outage = view.top, latest_outage(view)
+    is_closed = bool(tiers.groups_by_rank) and tiers.open_rank != tiers.best_rank
+    is_out = is_closed and any(_is_failed(view, group) for group in tiers.best_groups)
+    if outage and not is_out and now > (outage.back_at or outage.failed_at) + DAY:
+        outage = None
+    troubles = list(_troubles(view, set(tiers.best_groups if is_out and going_on(view) else ())))
+    if outage and outage.back_at is not None and (is_closed or troubles or view.status is None):
+        outage = None  # it is over, and explains nothing of what is wrong now
+    tone, headline = _closed(view, is_out) if is_closed else _open(view, outage, troubles)
+    moving = "" if is_closed else moving_text(view, now)
+    sentences = [
+        headline,
+        moving,
+        outage_text(outage) if outage else "",
+        " ".join(each for each in troubles if each not in headline),
+        _balancing_text(view),
+        _still_running(view) if (outage or is_closed) and not moving else "",
+    ]
+    tone = "info" if tone == "plain" and nodes_to_move(view) else tone
+    return {"tone": tone, "sentences": list(filter(None, sentences))}
 
 
-def where_nodes_go(view: View) -> Iterator[str]:
-    """Are we back on the best tier? Nothing, if there are no tiers."""
-    tiers, rank = view.top, view.top.open_rank
-    best = tiers.ladder.tier_at(tiers.best_rank)
-    if best and tiers.groups_by_rank:
-        if rank is None:
-            yield "Every group is held, failing or full. Held groups are still tried, as a last resort."
-        elif rank == tiers.best_rank:
-            yield f"New nodes go to {best}, which is the best one."
-            offered = [group for group in tiers.groups_by_rank[rank] if not tiers.obstacle(group)]
-            if silent := Balancing(view, offered, view.now).silent:
-                yield (
-                    f"But the autoscaler's balancing also orders from what is held: {_names(silent, len(silent))}."
-                    " Without placeholders, an order that would go there whole is sent to the next tier."
-                )
-        else:
-            yield f"New nodes go to {tiers.ladder.tier_at(rank) or 'groups in no tier'}, and not to {best}."
-            # A release does not open these groups, which would surprise without a word.
-            if closed := [
-                f"{group}, {shorten(obstacle, 120)}"
-                for group in tiers.groups_by_rank[tiers.best_rank]
-                if not tiers.hold_on(group) and (obstacle := tiers.obstacle(group))
-            ]:
-                yield f"Not held, but the autoscaler does not offer them: {some_of(closed, 3, '; ')}."
+def outage_text(outage: Outage) -> str:
+    """It follows from the record alone, so it never changes once the outage has ended."""
+    groups, since = _names(outage.groups, outage.group_count), time_text(outage.since)
+    largest = sorted(outage.went_to.items(), key=lambda each: (-each[1], each[0]))
+    went_to = some_of([f"{group} (+{nodes})" for group, nodes in largest], 3)
+    return (
+        f"From {since} on, {groups} failed: {outage.cause.rstrip('.')}."
+        + (f" Scale-ups went to {went_to}." if went_to else "")
+        + (f" Capacity returned at {time_text(outage.back_at)}." if outage.back_at is not None else "")
+    )
 
 
 def fallback_lines(view: View, now: float) -> Iterator[str]:
     yield _still_running(view) or "No fallback node runs."
-    yield from _cost_lines(last_day(view, now))
+    day = last_day(view, now)
+    (seconds, priced, money), extra = day.fallback, day.fallback_extra.money
+    if seconds:
+        yield f"In the 24 hours to {time_text(day.end)}, fallback nodes ran for {amount(seconds / HOUR)} node-hours."
+    if money:
+        more = f", which is {amount(extra)} more than on the best tier" if extra > 0 else ""
+        rest = f" {amount((seconds - priced) / HOUR)} of the node-hours have no price." * (priced < seconds)
+        yield f"They cost {amount(money)}{more}.{rest}"
 
 
 def last_day(view: View, now: float) -> Period:
@@ -75,100 +81,102 @@ def last_day(view: View, now: float) -> Period:
     return between([each for each in series if each.fallback.seconds], until - DAY, until)
 
 
-def _is_worth_telling(view: View, outage: Outage, now: float) -> bool:
-    """Until a day after it was last felt."""
-    is_closed = outage.back_at is None and view.top.open_rank != view.top.best_rank
-    is_recent = now < (outage.back_at or outage.failed_at) + DAY
-    return is_closed or is_recent or bool(outage.went_to and last_day(view, now).fallback.seconds)
+def _closed(view: View, is_out: bool) -> tuple[Tone, str]:
+    """Like `_open`, it speaks of pods that fit every group and belong to no workload."""
+    tiers, groups = view.top, view.top.best_groups
+    held = [group for group in groups if tiers.hold_on(group)]
+    trials = [trial.group for group in held if (trial := tiers.standing(group).trial)]
+    trials += [p.group for p in view.memory.open_placeholders if p.kind == "probe" and p.group in held]
+    if not is_out:
+        why = "is held by hand" + " or full" * (len(held) < len(groups)) if held else "has no room"
+    elif trials:
+        why = f"is on trial, and waits for a node of {shorten(trials[0], 200)}"
+    else:
+        why = "is out" if held else "is out: the autoscaler does not offer its groups"
+    if tiers.open_rank is None:
+        goes = "No group is open, so held groups are still tried, as a last resort."
+    else:
+        goes = f"New nodes go to {tiers.ladder.tier_at(tiers.open_rank) or 'groups in no tier'}."
+    return "warn", f"{_capital(tier)} {why}. {goes}" if (tier := best_tier(view)) else goes
 
 
-def _headline(view: View, outage: Outage) -> tuple[Tone, str]:
-    tier, tiers = outage.tier[:1].upper() + outage.tier[1:], view.top
-    if outage.back_at is None:
-        if view.status is None:
-            return "warn", f"{tier} failed. Without the autoscaler's status, it is unknown how it stands now."
-        if tiers.open_rank != tiers.best_rank and str(tiers.ladder.tier_at(tiers.best_rank)) == outage.tier:
-            return "warn", f"{tier} is out."
-        return "info", f"{tier} failed, and has had no new node since."
-    if view.memory.books.fallback.running:
-        return "info", f"{tier} has capacity again, but not all work is back."
-    return "good", f"{tier} has capacity again{', and the work is back' if outage.went_to else ''}."
+def _open(view: View, outage: Outage | None, troubles: Sequence[str]) -> tuple[Tone, str]:
+    tiers, best = view.top, best_tier(view)
+    tier, goes = _capital(best), f" New nodes go to {best}." if best and tiers.best_groups else ""
+    states = {tiers.standing(group).state for group in filter(tiers.is_open, tiers.best_groups)}
+    if outage and view.status is None:
+        return "warn", f"{tier} failed. Without the autoscaler's status, it is unknown how it stands.{goes}"
+    if states == {ClassState.ON_TRIAL} or (outage and outage.back_at is None and not troubles):
+        trial = f"The next scale-up goes to {best}, as a trial."
+        return "info", f"{tier} has had no new node since it failed. {trial}"
+    if troubles:
+        return "warn", troubles[0] + goes
+    if outage and (view.memory.books.fallback.running or nodes_to_move(view)):
+        return "info", f"{tier} has capacity again, but not all work is back.{goes}"
+    if outage:
+        return "good", f"{tier} has capacity again{', and the work is back' * bool(outage.went_to)}.{goes}"
+    return "plain", goes and f"New nodes go to {best}, which is the best one."
 
 
-def _course(outage: Outage) -> Iterator[str]:
-    groups = _names(outage.groups, outage.group_count)
-    yield f"{groups} failed, from {time_text(outage.since)} on. The latest cause: {outage.cause.rstrip('.')}."
-    if outage.went_to:
-        largest = sorted(outage.went_to.items(), key=lambda each: (-each[1], each[0]))
-        yield f"Scale-ups went to {some_of([f'{group} (+{nodes})' for group, nodes in largest], 3)}."
-    if outage.back_at is not None:
-        yield f"Capacity returned at {time_text(outage.back_at)}."
+def _balancing_text(view: View) -> str:
+    tiers = view.top
+    offered = [group for group in tiers.best_groups if not tiers.obstacle(group)]
+    if tiers.open_rank != tiers.best_rank or not (silent := Balancing(view, offered, view.now).silent):
+        return ""
+    return (
+        f"The autoscaler's balancing also orders from what is held: {_names(silent, len(silent))}."
+        " Without placeholders, an order that would go there whole is sent to the next tier."
+    )
 
 
-def _what_is_left(view: View) -> Iterator[str]:
-    if not (running := _still_running(view)):
-        return
-    yield running
-    if view.ranking.policy.move_back is None:
-        yield "Without `moveBack`, their work stays there until it ends."
-    elif progress := progress_text(view):
-        yield progress
-
-
-def _troubles(view: View, told: Iterable[str]) -> Iterator[str]:
-    """Of the groups that the outage does not explain. A manual hold does not hide a failure."""
-    tiers, is_told = view.top, set(told).__contains__
-    groups = [group for group in view.groups if not view.ranking.barred(group)]
-    in_a_held_class = set[str]().union(
+def _troubles(view: View, told: Collection[str]) -> Iterator[str]:
+    """Without the failures that the outage explains. A manual hold does not hide a failure."""
+    groups, status = [group for group in view.groups if not view.ranking.barred(group)], view.status or {}
+    failures = {
+        g: failure for g in groups if g in status and g not in told and (failure := status[g].failure)
+    }
+    held = set(view.failed).union(
         *(each.members[name] for each in set(view.ladders.values()) for name in each.class_holds)
     )
-    own = {group: hold for group in groups if (hold := view.own_hold(group))}
-    if by_hand := [group for group, hold in own.items() if hold.is_manual]:
-        yield f"{_are(by_hand)} held by hand."
-    by_rule = (g for g in groups if (not own[g].is_manual if g in own else g in in_a_held_class))
-    if held := [group for group in by_rule if not is_told(group)]:
-        yield f"{_are(held)} held."
-    failures = {
-        group: failure
-        for group in groups
-        if (status := (tiers.status or {}).get(group)) and (failure := status.failure) and not is_told(group)
-    }
+    by_hand = list(filter(view.is_held_by_hand, groups))
+    held.difference_update(told, failures, by_hand)
     if failures:
-        first, failure = next(iter(failures.items()))
         yield f"{_are(list(failures))} failing."
-        yield f"The autoscaler reports for {first}: {shorten(failure, 300).rstrip('.')}."
+        first, failure = next(iter(failures.items()))
+        yield f"The autoscaler reports for {shorten(first, 200)}: {shorten(failure, 300).rstrip('.')}."
+    if held_groups := [group for group in groups if group in held]:
+        yield f"{_are(held_groups)} held after a failure."
+    if by_hand:
+        yield f"{_are(by_hand)} held by hand."
+
+
+def _is_failed(view: View, group: str) -> bool:
+    """It is failing, or is held for a failure. A manual hold would keep it out anyway."""
+    status = (view.status or {}).get(group)
+    return not view.is_held_by_hand(group) and bool(view.top.hold_on(group) or (status and status.failure))
 
 
 def _still_running(view: View) -> str:
+    if view.status is None:
+        return "Without the autoscaler's status, it is unknown how many fallback nodes run."
     fallback = view.memory.books.fallback.running
     total, where = sum(fallback.values()), [f"{n} in {group}" for group, n in sorted(fallback.items())]
-    runs = "runs" if total == 1 else "run"
-    return f"{plural(total, 'fallback node')} still {runs}: {some_of(where, 3)}." if total else ""
+    is_booting = any(view.memory.past(group).progress.orders for group in fallback)
+    runs = ", with those on order" if is_booting else " still runs" if total == 1 else " still run"
+    could_move = view.top.open_rank == view.top.best_rank and not view.ranking.policy.move_back
+    stay = " Without `moveBack`, their work stays there until it ends." * could_move
+    return f"{plural(total, 'fallback node')}{runs}: {some_of(where, 3)}.{stay}" if total else ""
 
 
-def _cost_lines(day: Period) -> Iterator[str]:
-    (seconds, priced, money), extra = day.fallback, day.fallback_extra.money
-    if seconds:
-        yield f"In the 24 hours to {time_text(day.end)}, fallback nodes ran for {_amount(seconds / HOUR)} node-hours."
-    if money:
-        more = f", which is {_amount(extra)} more than on the best tier" if extra > 0 else ""
-        rest = (
-            f" {_amount((seconds - priced) / HOUR)} of the node-hours have no price."
-            if priced < seconds
-            else ""
-        )
-        yield f"They cost {_amount(money)}{more}.{rest}"
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def _names(groups: Sequence[str], count: int) -> str:
-    named = [shorten(group, 200) for group in groups[:MOST_GROUPS_NAMED]]
+    named = [shorten(group, 200) for group in groups[:_MOST_NAMED]]
     *others, last = named + ([f"{count - len(named)} more"] if count > len(named) else []) or ["Some groups"]
     return f"{', '.join(others)} and {last}" if others else last
 
 
 def _are(groups: Sequence[str]) -> str:
     return f"{_names(groups, len(groups))} {'is' if len(groups) == 1 else 'are'}"
-
-
-def _amount(number: float) -> str:
-    return f"{number:,.2f}" if number >= 0.005 else "under 0.01"

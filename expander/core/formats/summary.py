@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from expander.core.formats.decision_text import decision_text
-from expander.core.formats.story import fallback_lines, story
+from expander.core.formats.story import fallback_lines, outage_text, story
 from expander.core.holds.listing import ListedHold, listed_holds
 from expander.core.holds.view import View
 from expander.core.memory.state import State
@@ -35,7 +35,8 @@ def summary_text(view: View, state: State, now: float) -> str:
 
 
 def opening_lines(view: View, now: float) -> list[str]:
-    return list(dict.fromkeys([*story(view, now).sentences, *fallback_lines(view, now)]))
+    told = [*story(view, now)["sentences"], *map(outage_text, view.memory.books.outages[-1:])]
+    return list(dict.fromkeys([*told, *fallback_lines(view, now)]))
 
 
 def hold_text(hold: ListedHold, how_long: str) -> str:

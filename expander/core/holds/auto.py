@@ -153,7 +153,7 @@ class AutoRules:
                 TRANSITIONS[TRANSITIONS[state, ClassEvent.TRIAL_IS_DUE], ClassEvent.TRIAL_FAILS],
                 True,
             )
-        ends = "It ends as soon as one of its groups gets a node. If none does, one scale-up tries it again."
+        ends = "It ends as soon as one of its groups gets a node. Until then, one order at a time tries it."
         hold = Hold(
             "class", name, start, until, start, group, cause_of(sign, cause, self._memory.past(group)), ends
         )

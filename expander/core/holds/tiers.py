@@ -110,15 +110,20 @@ class Tiers:
         """Where the policy wants new nodes: the first tier that has groups and is below its `upTo`."""
         return next((rank for rank, groups in self.groups_by_rank.items() if not self.over_cap(groups[0])), 0)
 
+    @property
+    def best_groups(self) -> Sequence[str]:
+        return self.groups_by_rank.get(self.best_rank, ())
+
     @cached_property
     def open_rank(self) -> int | None:
         """The first tier with a group that can grow and is not held."""
-        for rank, groups in self.groups_by_rank.items():
-            if not self.over_cap(groups[0]) and any(
-                not (self.hold_on(g) or self.obstacle(g)) for g in groups
-            ):
-                return rank
-        return None
+        ranks = (rank for rank, groups in self.groups_by_rank.items() if not self.over_cap(groups[0]))
+        return next((rank for rank in ranks if any(map(self.is_open, self.groups_by_rank[rank]))), None)
+
+    def is_open(self, group: str) -> bool:
+        """A group that has left the status is remembered for its failures, but cannot grow."""
+        is_listed = self.status is None or group in self.status
+        return is_listed and not (self.hold_on(group) or self.obstacle(group))
 
     @cached_property
     def best_rank_in_trouble(self) -> int | None:

@@ -82,6 +82,9 @@ class View:
         """Without a group, that of one whose nodes we have never seen boot."""
         return timing_of(group, self.memory.past(group).boots, self.ranking)
 
+    def is_held_by_hand(self, group: str) -> bool:
+        return (hold := self.own_hold(group)) is not None and hold.is_manual
+
     def node_of(self, group: str) -> Node | None:
         """The group's sample, if more than a call has shown it. Money follows only this, and `price_of`."""
         return template.node if (template := self.memory.trusted.get(group)) else None

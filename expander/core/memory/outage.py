@@ -11,7 +11,7 @@ _MOST_OUTAGES = 5
 class Outage(Shape, frozen=True):
     number: Count
     changed_at: Time
-    """Of two replicas' versions, the later one counts."""
+    """Of two replicas' versions, the first that has ended counts, else the later one."""
     tier: str
     since: Time
     failed_at: Time
@@ -29,5 +29,10 @@ class Outage(Shape, frozen=True):
 
 def newest_outages(outages: Iterable[Outage]) -> tuple[Outage, ...]:
     """Oldest first, and each once."""
-    ordered = sorted(outages, key=lambda each: (each.number, each.changed_at, repr(each)))
+
+    def standing(each: Outage) -> tuple[int, bool, float, str]:
+        has_ended = each.back_at is not None
+        return each.number, has_ended, -each.changed_at if has_ended else each.changed_at, repr(each)
+
+    ordered = sorted(outages, key=standing)
     return tuple({each.number: each for each in ordered}.values())[-_MOST_OUTAGES:]

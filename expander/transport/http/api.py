@@ -34,7 +34,7 @@ from expander.transport.http.ladders import Extract
 from expander.transport.http.outbox import Builder, Outbox, Parts, encode
 from expander.transport.http.page import OPEN_PATHS, page_routes, page_shell
 from expander.transport.http.probes import probe_routes
-from expander.transport.http.query import Query, choice, number, switch, words
+from expander.transport.http.query import Query, choice, number, words
 from expander.transport.http.reply_types import BestOptionJson, BestOptionsJson, ReplayJson, ShadowJson
 from expander.transport.http.status import Statuses
 from expander.transport.http.token import Token
@@ -195,8 +195,8 @@ class Api:
         return await self._outbox.send(request, [await self._reads.run(reply), b"\n"])
 
     async def _decisions(self, request: web.Request) -> web.StreamResponse:
-        query = request.query
-        limit, wanted, is_brief = number(query, "limit"), number(query, "id"), switch(query, "brief")
+        limit, wanted = number(request.query, "limit"), number(request.query, "id")
+        is_brief = choice(request.query, "brief", "false", "true") == "true"
         records = await self._reads.run(
             lambda: RecordList(self.recent_records, limit, wanted, is_brief=is_brief)
         )

@@ -1,7 +1,6 @@
 """The tiers of a view with their groups, as JSON, whole or in part."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import filterfalse
 from typing import NamedTuple
 
 from msgspec.structs import astuple
@@ -13,6 +12,7 @@ from expander.core.holds.tiers import Tiers
 from expander.core.holds.view import View
 from expander.core.model.decision import Shortlist
 from expander.core.model.request import Request, group_ids
+from expander.core.policy import roster
 from expander.core.policy.ladder import NODES, Ladder
 from expander.core.policy.policy import Workload
 from expander.core.syntax.quantities import amount_text
@@ -76,7 +76,8 @@ class Ladders:
         view, wanted = self._view, self._extract.workloads
         tiers = view.ladders[workload]
         waits = bool(workload and workload.waits)
-        by_rank = self._by_rank(tiers)
+        # If the view knows of no cluster, the groups are those that calls have offered.
+        by_rank = tiers.groups_by_rank if view.memory.status else roster.by_rank(self._allowed, tiers.rank)
         upcoming = self._next_json(tiers, by_rank, waits)
         is_listed = workload is None or wanted is None or workload.name in wanted
         listed, tier_count = self._tiers_json(tiers, by_rank, upcoming) if is_listed else ([], 0)
@@ -93,26 +94,6 @@ class Ladders:
                 bool(tiers.position(group).unknown) for group in self._unlabelled if is_listed
             ),
         }
-
-    def _members(self, tiers: Tiers) -> Mapping[str, Sequence[str]]:
-        if self._view.memory.status:
-            return tiers.members
-        # The view knows of no cluster, so the groups are those that calls have offered.
-        members: dict[str, list[str]] = {}
-        for group in self._allowed:
-            if (name := tiers.class_of(group)) is not None:
-                members.setdefault(name, []).append(group)
-        return members
-
-    def _by_rank(self, tiers: Tiers) -> dict[int, list[str]]:
-        """Best first, with the groups in no tier last. Going by class is far cheaper than ranking each group."""
-        by_rank: dict[int, list[str]] = {}
-        for groups in self._members(tiers).values():
-            by_rank.setdefault(tiers.rank(groups[0]), []).extend(groups)
-        placed = set().union(*by_rank.values())
-        if others := list(filterfalse(placed.__contains__, self._allowed)):
-            by_rank[len(tiers.ladder.tiers)] = others
-        return dict(sorted(by_rank.items()))
 
     def _next_json(self, tiers: Tiers, by_rank: ByRank, waits: bool) -> NextJson | None:
         def going_to(groups: Sequence[str], *, is_last_resort: bool) -> NextJson:

@@ -21,10 +21,6 @@ def choice(query: Query, name: str, default: str, other: str) -> str:
     return text
 
 
-def switch(query: Query, name: str) -> bool:
-    return choice(query, name, "false", "true") == "true"
-
-
 def words(query: Query, name: str) -> tuple[str, ...]:
     """Those between spaces or commas, in lower case."""
     return tuple(query.get(name, "").lower().replace(",", " ").split())

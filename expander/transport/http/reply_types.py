@@ -98,39 +98,35 @@ class SomeGroupsJson(TypedDict):
     count: int
 
 
-class HoldJson(TypedDict):
+class _AnyHoldJson(TypedDict):
     since: float
     """Unix seconds."""
     until: float
     """Unix seconds."""
-    group: str
-    """The group whose failure began it."""
     cause: str
     """What was seen, or a person's reason."""
     manual: bool
-    ends: str
-    """A sentence that says what ends it."""
     atLeast: bool
     """Whether its group is failing still, so that `until` keeps moving."""
 
 
-class ListedHoldJson(TypedDict):
+class HoldJson(_AnyHoldJson):
+    group: str
+    """The group whose failure began it."""
+    ends: str
+    """A sentence that says what ends it."""
+
+
+class ListedHoldJson(_AnyHoldJson):
     kind: str
     """It is "group", "class" or, for a manual hold, "labels" or "move-back"."""
     name: str
     """For a manual hold, the pattern, class or selector as it was typed."""
-    manual: bool
-    since: float
-    until: float
-    cause: str
-    """What was seen, or a person's reason."""
     group: str | None
     """The group whose failure began it."""
     ends: str | None
     """A sentence that says what ends it. Null while it covers no group."""
     groups: SomeGroupsJson
-    atLeast: bool
-    """Whether its group is failing still, so that `until` keeps moving."""
     failingSince: float | None
     """When the trouble began, however many holds have followed. Null for a manual hold."""
 

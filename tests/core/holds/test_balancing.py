@@ -73,7 +73,7 @@ def test_the_tier_is_left_only_if_the_whole_order_would_go_to_the_dead_group(siz
 def test_the_decision_and_the_story_name_the_group_that_would_take_the_order():
     replica = silently_out()
     assert "its whole order to what is held: spot-a" in replica.decides(ALL, pods=[pod()]).left_best_tier
-    assert "also orders from what is held: spot-a." in " ".join(story(replica.view, replica.now).sentences)
+    assert "also orders from what is held: spot-a." in " ".join(story(replica.view, replica.now)["sentences"])
 
 
 def test_without_a_sign_of_balancing_the_other_zones_are_used():

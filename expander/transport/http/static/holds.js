@@ -7,6 +7,8 @@ import { badge, facts, groupName, heldBadge, prose } from "./parts.js";
 import { refreshNow, statusQuery } from "./server.js";
 import { inWords, shortenIds, someOf, tierLabel } from "./words.js";
 
+const END_OF_MOVING_HOLD = "It ends when that time is up, or with `priority-expander release --move-back`.";
+
 const folds = new Folds(async () => {
   statusQuery.limit = Math.max(folds.longestList, statusQuery.limit);
   await refreshNow();
@@ -19,6 +21,7 @@ export function showHolds({ holds, holdCount }) {
 
 function holdRow(hold) {
   const { kind, name, manual, groups } = hold;
+  const isOfMoving = kind === "move-back";
   const isOneGroup = groups.count === 1 && groups.ids[0] === name;
   return el(
     "li.hold",
@@ -30,10 +33,10 @@ function holdRow(hold) {
       heldBadge("", hold),
     ),
     facts([
-      ["Groups", !isOneGroup && (groupsOf(groups) || "none just now")],
+      ["Groups", !isOneGroup && !isOfMoving && (groupsOf(groups) || "none just now")],
       [manual ? "Reason" : "Cause", causeOf(hold)],
       ["Since", utc(hold.failingSince ?? hold.since)],
-      ["End", hold.ends && prose(hold.ends)],
+      ["End", isOfMoving ? prose(END_OF_MOVING_HOLD) : hold.ends && prose(hold.ends)],
     ]),
   );
 }
@@ -43,6 +46,7 @@ function groupsOf({ ids, count }) {
 }
 
 function subject({ kind, name }) {
+  if (kind === "move-back") return "Moving back";
   if (kind === "class") return tierLabel(name) === name ? `class ${name}` : tierLabel(name);
   return [kind === "labels" ? "groups with the labels " : "groups that match ", el("code", name)];
 }

@@ -5,7 +5,9 @@ import { setServerTime, stopAt, tick, utc } from "./clock.js";
 import { showConfiguration } from "./configuration.js";
 import { byId, render } from "./dom.js";
 import { showHolds } from "./holds.js";
+import { showMoving } from "./moving.js";
 import { showNotices } from "./notices.js";
+import { showOutages } from "./outages.js";
 import { notice } from "./parts.js";
 import { showPlaceholders } from "./placeholders.js";
 import { refreshReport } from "./report.js";
@@ -15,7 +17,7 @@ import { refreshTimeline } from "./timeline.js";
 import { enableTrial, showTrial } from "./trial.js";
 
 // Each draws its part of index.html from the status.
-const SECTIONS = [showNotices, showHolds, showPlaceholders, showTiers, showChart, showConfiguration, showTrial];
+const SECTIONS = [showNotices, showHolds, showMoving, showPlaceholders, showTiers, showChart, showOutages, showConfiguration, showTrial];
 
 const SHORTEST_PAUSE_MS = 3000;
 const LONGEST_PAUSE_MS = 15000;

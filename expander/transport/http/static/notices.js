@@ -40,7 +40,7 @@ function cutOff({ cutOffSince, latest }) {
 function story({ story: { tone, sentences } }) {
   if (tone === "plain") return null;
   const [headline, ...rest] = sentences.map(prose);
-  return el(`div.notice.story.${tone}`, el("p", el("strong", headline)), el("ul", rest.map((each) => el("li", each))));
+  return el(`div.notice.story.${tone}`, el("p", el("strong", headline)), el("ul.sentences", rest.map((each) => el("li", each))));
 }
 
 function missingStatus({ needsStatus, autoscalerStatus }) {

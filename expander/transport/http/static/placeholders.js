@@ -1,20 +1,27 @@
-// Each open or recent placeholder: what it is for, and how it ended.
+// The open hedges and probes. Those that have ended, and the many of moving back, are folded away.
 
 import { countdown, utc } from "./clock.js";
 import { byId, el, render } from "./dom.js";
+import { Folds } from "./folds.js";
 import { badge, facts, notice, prose } from "./parts.js";
 
-const TONES = { ordered: "good", delivered: "good", moved: "good", covered: "good", withdrawn: "plain", shadow: "plain" };
+const TONES = { ordered: "good", delivered: "good", moved: "good", covered: "good", finished: "good", withdrawn: "plain", shadow: "plain" };
+
+const folds = new Folds(() => showPlaceholders(shown));
+let shown;
 
 export function showPlaceholders(status) {
-  const { placeholders, moveBackWaits, moveBackProgress, placeholderSpending, placeholdersPaused } = status;
-  byId("placeholders").hidden = !(placeholders.length || moveBackWaits || moveBackProgress || placeholderSpending);
+  const { placeholders, placeholderSpending, placeholdersPaused } = (shown = status);
+  const isShown = ({ purpose, result }) => !result && purpose !== "move-back";
+  const [open, rest] = [placeholders.filter(isShown), placeholders.filter((each) => !isShown(each))];
+  const ended = rest.filter((each) => each.result).length;
+  const summary = [rest.length > ended && `${rest.length - ended} open for moving back`, ended && `${ended} ended lately`];
+  byId("placeholders").hidden = !(placeholders.length || placeholderSpending);
   render(
     byId("placeholder-list"),
     placeholdersPaused && notice("warn", "Placeholders are paused.", prose(placeholderSpending)),
-    moveBackProgress && el("p", moveBackProgress),
-    moveBackWaits && notice("info", "Moving back waits.", prose(moveBackWaits)),
-    placeholders.length > 0 && el("ul.holds", placeholders.map(placeholderRow)),
+    open.length > 0 && folds.list("ul.holds", "open", open, placeholderRow, { first: 2 }),
+    rest.length > 0 && folds.disclosure("rest", summary.filter(Boolean).join(", "), () => el("ul.holds", rest.map(placeholderRow))),
     placeholderSpending && !placeholdersPaused && el("p.muted", placeholderSpending),
   );
 }

@@ -3,7 +3,7 @@
 import { byId, el, render, svg } from "./dom.js";
 import { prose } from "./parts.js";
 import { getReport } from "./server.js";
-import { number, tierLabel } from "./words.js";
+import { figure, tierLabel } from "./words.js";
 
 const REFRESH_SECONDS = 60;
 const BAR = 10;
@@ -15,9 +15,14 @@ let fetchedAt = -Infinity;
 export async function refreshReport({ now, lastDay }) {
   if (now - fetchedAt < REFRESH_SECONDS) return false;
   fetchedAt = Infinity; // one request at a time
-  const { sentences, tiers, total, days } = await getReport().finally(() => (fetchedAt = -Infinity));
+  const { since, until, sentences, tiers, total, days } = await getReport().finally(() => (fetchedAt = -Infinity));
   if (total?.nodeHours) fetchedAt = now;
-  render(byId("report-body"), sentences.map((each) => el("p", prose(each))), total?.nodeHours > 0 && chart(days, tiers, total, lastDay.tiers));
+  render(
+    byId("report-body"),
+    el("p.hint", prose(`From ${since} to ${until}.`)),
+    sentences.map((each) => el("p", prose(each))),
+    total?.nodeHours > 0 && chart(days, tiers, total, lastDay.tiers),
+  );
   return true;
 }
 
@@ -25,7 +30,7 @@ export async function refreshReport({ now, lastDay }) {
 function chart(days, tiers, total, coloured) {
   const inMoney = total.cost !== null && !total.unpricedNodeHours;
   const amount = (usage) => (inMoney ? usage?.cost : usage?.nodeHours) ?? 0;
-  const words = (value) => (inMoney ? value.toFixed(2) : `${number(value < 1 ? Number(value.toPrecision(1)) : Math.round(10 * value) / 10)} node-hours`);
+  const words = (value) => `${figure(value)}${inMoney ? "" : " node-hours"}`;
   const order = [...new Set([...coloured, ...Object.keys(tiers).filter(Boolean)])].slice(0, COLOURS);
   const series = Object.keys(tiers).map((name) => ({ name, tone: order.includes(name) ? `series-${order.indexOf(name)}` : "series-other" }));
   const label = (name) => (name ? tierLabel(name) : "other groups");

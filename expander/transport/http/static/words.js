@@ -5,6 +5,9 @@ const EKS_GROUP_UUID = /\b(eks-[\w-]{1,200}?-[0-9a-f]{4})[0-9a-f]{4}(?:-[0-9a-f]
 
 export const number = (value) => value.toLocaleString("en");
 
+/** Node-hours or money, as the server's sentences write them. */
+export const figure = (value) => (value > 0 && value < 0.005 ? "under 0.01" : value.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 }));
+
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 
 /** A GCE group's id is a URL, of which the zone and the name are enough. An EKS group's ends in a UUID. */
