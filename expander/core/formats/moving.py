@@ -64,8 +64,7 @@ def moving_text(view: View, now: float) -> str:
 
 def stay_sentences(stays: Sequence[Stay]) -> Iterator[str]:
     for node, its in groupby(stays, key=lambda each: each.node):
-        causes, cures = zip(*((each.cause, each.cure) for each in its), strict=True)
-        yield " ".join([f"{node} stays: {'; '.join(causes)}.", *filter(None, dict.fromkeys(cures))])
+        yield f"{node} stays: " + " Also, ".join(f"{each.cause}. {each.cure}".strip() for each in its)
 
 
 def stay_lines(view: View) -> list[str]:

@@ -56,8 +56,10 @@ function chart(days, tiers, total, coloured) {
       series.map(({ name, tone }) => el(`li.${tone}`, `${label(name)}: `, el("span.muted", words(amount(tiers[name]))))),
       days.some((day) => !day.tiers) && el("li.unknown", "unknown"),
     ),
-    el("p.axis", `${inMoney ? "Cost: " : ""}${words(most)} in a day`),
-    svg("svg.areas", frame, days.map(bar)),
-    el("p.axis.ends", el("span", days[0].day), el("span", days.at(-1).day)),
+    days.length > 1 && [
+      el("p.axis", `${inMoney ? "Cost: " : ""}${words(most)} in a day`),
+      svg("svg.areas", frame, days.map(bar)),
+      el("p.axis.ends", el("span", days[0].day), el("span", days.at(-1).day)),
+    ],
   ];
 }
