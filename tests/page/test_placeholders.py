@@ -31,7 +31,7 @@ def test_it_says_what_each_is_for_how_it_ended_and_why_moving_back_waits(serve, 
     expect(hedge).to_contain_text('3 nodes of "on-demand", for pods that')
     expect(hedge).to_contain_text("The autoscaler ordered 3 nodes")
     expect(page.locator("#moving")).to_contain_text('Moving back waits. Group "spot-<b>a</b>" is held until')
-    assert "\nOpen placeholders: 1 cover.\n" in replica.steer("status")
+    assert "\nOpen placeholders: 1 cover. Placeholder hedge-1 ended as ordered" in replica.steer("status")
 
 
 def test_moving_back_is_a_short_section_and_its_hold_is_among_the_holds(serve, cluster, visit):

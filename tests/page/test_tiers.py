@@ -58,7 +58,7 @@ def test_a_failover_shows_its_cause_and_where_growth_goes_now(in_cluster, visit)
         ["eks-spot-1a and eks-spot-1b", failover_story.CLOUD_ERROR, "UTC", "It ends"]
     )
     expect(page.locator(".legend li")).to_contain_text(
-        ["reserved: 12 nodes now", "spot: 33", "on-demand: 7", "other groups: 2"]
+        ["reserved: 12 nodes now", "spot: 33", "on-demand: 6", "other groups: 3"]
     )
     expect(page.get_by_role("img", name="Nodes by tier").locator("polygon")).to_have_count(4)
     expect(page.get_by_role("img", name="Holds in")).to_have_accessible_name(

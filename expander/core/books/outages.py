@@ -48,7 +48,8 @@ def outages_after(view: View, ordered: Mapping[str, int]) -> tuple[Outage, ...]:
     delivered = max((view.memory.past(group).last_delivery or 0 for group in groups), default=0)
     if not failing and delivered > outage.failed_at:
         outage = replace(outage, back_at=delivered)
-    return outages if outage in outages else newest_outages((*outages, replace(outage, changed_at=view.now)))
+    now = max(view.now, outage.changed_at + 0.001)  # another replica's clock may be ahead
+    return outages if outage in outages else newest_outages((*outages, replace(outage, changed_at=now)))
 
 
 def latest_outage(view: View) -> Outage | None:

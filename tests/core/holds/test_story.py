@@ -186,6 +186,15 @@ def test_an_outage_behind_a_manual_hold_has_all_its_nodes_and_the_cause_of_a_fai
     assert "7 fallback nodes, with those on order: 7 in od." in told(replica)[1]
 
 
+def test_orders_that_two_statuses_of_one_moment_show_all_count():
+    replica, _ = in_an_outage()
+    replica.sees({"od-b": group(), "od-c": group()})
+    replica.now += 1
+    for name in ("od-b", "od-c"):
+        replica.sees({name: group("InProgress", 1)})
+    assert situation(replica)["outages"][0].endswith("went to od (+3), od-b (+1), od-c (+1).")
+
+
 def test_a_replica_that_missed_the_end_of_an_outage_does_not_reopen_it():
     cut_off, _ = in_an_outage()
     replica = after_an_outage()
