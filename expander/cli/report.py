@@ -1,6 +1,7 @@
 """`report`: what ran, what it cost, and what was saved."""
 
 import json
+from itertools import dropwhile
 from typing import Any
 
 import click
@@ -43,8 +44,7 @@ def _print(figures: ReportJson) -> None:
     print_table([["TIER", "NODE-HOURS", "COST"], *by_tier])
 
     rows = [["DAY", "NODE-HOURS", "COST", "SPOT", "OUTAGES", "SAVED", "RESTARTS", "WASTED", "UNKNOWN"]]
-    first = next(position for position, day in enumerate(figures["days"]) if day["total"])
-    for day in figures["days"][first:]:
+    for day in dropwhile(lambda day: not day["total"], figures["days"]):
         unknown = f"{day['unknownHours']:.1f} h" if day["unknownHours"] >= 0.1 else "-"
         spot = "?" if day["spotShare"] is None else f"{day['spotShare']:.0%}"
         wasted = "?" if day["wastedNodeHours"] is None else f"{amount(day['wastedNodeHours'])} h"
@@ -63,6 +63,6 @@ def _cells(usage: UsageJson | None) -> list[str]:
 
 def _money_or_hours(usage: UsageJson | None) -> str:
     hours, money = _cells(usage)
-    return (
-        money if usage is None or usage["cost"] is not None else f"{hours} h" if usage["nodeHours"] else "-"
-    )
+    if usage is None or usage["cost"] is not None:
+        return money
+    return f"{hours} h" if usage["nodeHours"] else "-"

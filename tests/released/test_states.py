@@ -74,7 +74,7 @@ def test_holds_failures_labels_placeholders_and_decisions_are_all_there(name):
 @pytest.mark.parametrize("name", WITH_ACCOUNTS)
 def test_each_day_of_the_books_keeps_its_figures(name):
     state, _, accounts = migrated(name)
-    days = [day for day in report_json(state.memory.books.series, 90, state.saved_at)["days"] if day["total"]]
+    days = report_json(state.memory.books.series, 90, state.saved_at)["days"]
     assert len(days) == len(accounts["days"])
     for day, old in zip(days, accounts["days"], strict=True):
         usages = {

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from expander.core.books.drains import with_regrowth
 from expander.core.books.outages import outages_after
 from expander.core.books.purchases import without_old_purchases
-from expander.core.books.rates import Takers, each_second
+from expander.core.books.rates import BetterTier, each_second
 from expander.core.cluster.status import Status
 from expander.core.holds.changes import after_status
 from expander.core.holds.view import View
@@ -74,5 +74,5 @@ def _falling_back(view: View, grown: Sequence[str]) -> list[str]:
     """Those that stand in for a better tier in trouble. A GPU group is below it too, but has other pods."""
     if not grown or (rank := view.top.best_rank_in_trouble) is None:
         return []
-    better = Takers(view, rank)
+    better = BetterTier(view, rank)
     return [group for group in grown if view.top.rank(group) > rank and better.could_take(group)]

@@ -72,7 +72,7 @@ def _cost_of(view: View, counts: Counts) -> Usage:
     )
 
 
-class Takers:
+class BetterTier:
     """The groups of one tier as a home for other groups' pods. Where labels are unknown, any could take them."""
 
     def __init__(self, view: View, rank: int | None) -> None:
@@ -113,7 +113,7 @@ class Takers:
 
 
 def _fallback_extra(view: View, fallback: Counts) -> Usage:
-    best = Takers(view, view.top.best_rank if fallback else None)
+    best = BetterTier(view, view.top.best_rank if fallback else None)
     return reduce(Usage.plus, (best.extra(group, nodes) for group, nodes in fallback.items()), Usage())
 
 
@@ -125,7 +125,7 @@ def _could_be_saved(view: View, running: Counts) -> Usage:
         for group, count in running.items()
         if tiers.open_rank is not None and tiers.open_rank < tiers.rank(group) < len(tiers.ladder.tiers)
     }
-    better = Takers(view, tiers.open_rank if movable else None)
+    better = BetterTier(view, tiers.open_rank if movable else None)
     extras = (
         better.extra(group, nodes)
         for group, nodes in movable.items()

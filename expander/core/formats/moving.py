@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from expander.core.books.brake import brake_of
-from expander.core.books.rates import Takers
+from expander.core.books.rates import BetterTier
 from expander.core.formats.report import amount
 from expander.core.holds.view import View
 from expander.core.memory.round import Findings, Phase, Stay
@@ -69,7 +69,7 @@ def stay_sentences(stays: Sequence[Stay]) -> Iterator[str]:
 
 def stay_lines(view: View) -> list[str]:
     """How many nodes cannot move and what that costs, and then a sentence for each of the first few."""
-    staying, best, extra = staying_nodes(view), Takers(view, view.top.best_rank), Usage()
+    staying, best, extra = staying_nodes(view), BetterTier(view, view.top.best_rank), Usage()
     for group, nodes in staying.items():
         extra = extra.plus(best.extra(group, nodes), HOUR)
     count = sum(staying.values())

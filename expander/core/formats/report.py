@@ -59,7 +59,8 @@ class ReportJson(PeriodJson):
 
 def report_json(series: Series, count: int, now: float) -> ReportJson:
     until = known_until(series, now)
-    since = max(until // DAY * DAY - (count - 1) * DAY, series[0].start if series else until)
+    installed_at = next((each.start for each in series if each.seen), until)
+    since = max(until // DAY * DAY - (count - 1) * DAY, installed_at)
     days = range(int(since // DAY) * DAY, int(until) + 1, DAY)
     whole = _period(between(series, since, until))
     return {
@@ -81,18 +82,11 @@ def known_until(series: Series, now: float) -> float:
 
 def report_csv(report: ReportJson) -> str:
     """A row for each day. A cell is empty where nothing is known."""
-    parts = {
-        "total": "total",
-        "outages": "outages",
-        "savedByMovingBack": "saved by moving back",
-        "belowAnOpenTier": "below an open tier",
-    }
     tiers = list(report["tiers"] or ())
     # A user's name must start no cell, whatever a spreadsheet takes for the separator: it could be a formula.
-    names = [
-        *parts.values(),
-        *("tier " + _BEFORE_A_FORMULA.sub(r"\g<0>'", printable(tier_label(n))) for n in tiers),
-    ]
+    labels = (_BEFORE_A_FORMULA.sub(r"\g<0>'", printable(tier_label(name))) for name in tiers)
+    names = ["total", "outages", "saved by moving back", "below an open tier"]
+    names += [f"tier {label}" for label in labels]
     out = io.StringIO()
     rows = csv.writer(out, lineterminator="\n")
     headings = (f"{name} {unit}" for name in names for unit in ("node-hours", "cost"))
@@ -101,19 +95,10 @@ def report_csv(report: ReportJson) -> str:
         nothing = None if day["tiers"] is None else _usage(Usage())
         usages = [day["total"], day["outages"], day["savedByMovingBack"], day["belowAnOpenTier"]]
         usages += [(day["tiers"] or {}).get(name, nothing) for name in tiers]
-        cells = (
-            cell for each in usages for cell in ((each["nodeHours"], each["cost"]) if each else (None, None))
-        )
-        rows.writerow(
-            [
-                day["day"],
-                day["unknownHours"],
-                day["spotShare"],
-                day["wastedNodeHours"],
-                *cells,
-                day["restartedPods"],
-            ]
-        )
+        row: list[object] = [day["day"], day["unknownHours"], day["spotShare"], day["wastedNodeHours"]]
+        for usage in usages:
+            row += [usage["nodeHours"], usage["cost"]] if usage else [None, None]
+        rows.writerow([*row, day["restartedPods"]])
     return out.getvalue()
 
 
@@ -165,7 +150,7 @@ def _sentences(period: PeriodJson) -> Iterator[str]:
         yield "No replica saw any of this time, so nothing is known of it."
         return
     spot = "" if period["spotShare"] is None else f", {period['spotShare']:.0%} of them on spot"
-    cost = money(total, "They cost {}.") or " They have no prices." * bool(total["nodeHours"])
+    cost = money(total, "They cost {}.") or (" They have no prices." if total["nodeHours"] else "")
     yield f"Nodes ran for {hours(total)}{spot}.{cost}"
     if (outages := period["outages"]) and outages["nodeHours"]:
         extra = money(outages, "They cost {} more than as many CPUs of the best tier's cheapest group.")

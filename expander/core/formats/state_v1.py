@@ -232,7 +232,6 @@ def _with_totals(series: Sequence[Period], accounts: OldAccounts) -> Iterator[Pe
         return
     long_ago = series[-1].end - (REPORT_DAYS + 1) * DAY
     saved = max(0, accounts.saved - sum(day.moved.money for day in accounts.days))
-    if wasted_until(long_ago) or saved > 0.01:
-        yield Period(long_ago - 1, long_ago, moved=Usage(money=saved), wasted=wasted_until(long_ago))
+    yield Period(long_ago - 1, long_ago, moved=Usage(money=saved), wasted=wasted_until(long_ago))
     yield from (replace(each, wasted=wasted_until(each.end)) for each in series[:-1])
     yield replace(series[-1], wasted=accounts.wasted)
