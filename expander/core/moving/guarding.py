@@ -21,7 +21,6 @@ def plan(plan: Plan) -> None:
     too_early = _too_early(view, plan.now)
     if (
         not (settings and (with_jobs or too_early))
-        or plan.is_clearing_up
         or plan.now >= look.good_until
         or plan.has_shadowed("guard")
     ):
