@@ -56,8 +56,8 @@ def test_they_do_if_a_node_counts_as_used_once_its_group_has_grown(monkeypatch):
             each.labels[GROUP_LABEL] == nodes[name].labels[GROUP_LABEL] for each in later
         )
 
-    has_pods = purchases._Entry._has_pods
-    monkeypatch.setattr(purchases._Entry, "_has_pods", seems_used)
+    has_pods = purchases._Comparison._has_pods
+    monkeypatch.setattr(purchases._Comparison, "_has_pods", seems_used)
     assert worst_share_of_the_bound(bad_day("growing", 1, 8)) > 1
 
 

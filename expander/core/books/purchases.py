@@ -68,7 +68,7 @@ class _Comparison:
         self.wasted = 0.0
 
     def without_the_gone(self, purchase: Purchase) -> Purchase:
-        came = [n._replace(is_used=True) if self._before.real_pods(n.name) else n for n in purchase.came]
+        came = [n._replace(is_used=True) if self._has_pods(n.name) else n for n in purchase.came]
         gone = [n for n in replace(purchase, came=tuple(came)).ours if n.name not in self._look.nodes]
         for node in gone:
             if not node.is_used:
@@ -121,6 +121,9 @@ class _Comparison:
             for node in purchase.came
         )
         return replace(purchase, came=tuple(came), has_overstayed=True)
+
+    def _has_pods(self, node: str) -> bool:
+        return bool(self._before.real_pods(node))
 
     def _was_scaled_down(self, node: NewNode) -> bool:
         return node.name in self._before.nodes and is_marked(self._before.nodes[node.name])
