@@ -165,7 +165,7 @@ def _stays(result: Surveyed) -> Iterator[Stay]:
     )
     for each in list(by_cause.values())[::-1][:_MOST_CAUSES_OF_A_NODE]:
         pod = each.pod.full_name if each.pod else ""
-        cause = each.cause if pod in each.cause else f"{each.cause} of {pod}"
+        cause = each.cause if pod in each.cause else f"for {pod}, {each.cause}"
         yield Stay(name, each.reason, pod, shorten(cause, 500), shorten(each.cure, 300))
     for pod in () if result.blockers else (each.full_name for each in result.waits_for[:1]):
         yield Stay(name, "running-job", pod, f"{pod} belongs to a Job, which is to finish first", "")

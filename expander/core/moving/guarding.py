@@ -11,6 +11,7 @@ from expander.core.moving.pauses import why_paused
 from expander.core.moving.sources import sources_of
 from expander.core.placeholders.planning import End, Job, Plan
 from expander.core.survey.objects import ClusterNode
+from expander.core.survey.rules import Surveyed
 from expander.core.syntax.text import some_of
 
 
@@ -61,14 +62,23 @@ def end(view: View, guard: Placeholder, job: Job, now: float) -> End:
 
 
 def _too_early(view: View, now: float) -> list[ClusterNode]:
-    """The nodes that are to move, while the better groups settle. Drained now, their pods would go to others of `from`."""
+    """The nodes whose pods would now go to others of `from`, and restart again once there is room.
+
+    That is all while the better groups settle. While they are out, it is the new nodes that only a raised threshold frees.
+    """
     settings, look = view.ranking.policy.move_back, view.memory.look
     is_waiting = look.demand.needs_room and view.memory.round.phase is Phase.IDLE
     if not (settings and is_waiting) or why_paused(view, settings, now):
         return []
-    is_settling = any(
-        usable_groups(view, settings, better, now + cooldown(settings.within))
-        and not usable_groups(view, settings, better, now)
-        for better in sources_of(view).by_better_groups(view.top)
-    )
-    return [each.node for each in look.surveyed.values() if is_settling and each.pods and each.can_move]
+    better = [group for groups in sources_of(view).by_better_groups(view.top) for group in groups]
+    if usable_groups(view, settings, better, now):
+        return []
+    is_settling = bool(usable_groups(view, settings, better, now + cooldown(settings.within)))
+
+    def is_new_and_busy(each: Surveyed) -> bool:
+        return now < each.node.created + settings.within and any(
+            b.reason == "too-busy" for b in each.by_flags
+        )
+
+    movable = (each for each in look.surveyed.values() if each.pods and each.can_move)
+    return [each.node for each in movable if is_settling or is_new_and_busy(each)]

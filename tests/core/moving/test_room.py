@@ -210,3 +210,12 @@ def test_room_that_is_in_use_is_kept_for_as_long_as_the_round_goes_on():
     planner.acts_for(12)
     first, second = (planner.record(f"move-back-keep-{number}") for number in (1, 2))
     assert (first.result, second.result, second.nodes) == ("moved", None, first.nodes[:2])
+
+
+@pytest.mark.parametrize(("cpu", "age", "guards"), [("3", 1, 1), ("1.5", 1, 0), ("3", 45, 0)])
+def test_in_an_outage_only_a_new_node_that_the_default_threshold_would_keep_is_guarded(cpu, age, guards):
+    planner = on_demand(3, ALL_AT_ONCE, cpu=cpu, groups=("spot-a", "on-demand"))
+    planner.sees({"spot-a": group("Backoff")})
+    planner.waits(age)
+    planner.has("on-demand", 3, candidates=1)
+    assert sum("guard" in name for name, _, _ in planner.acts()) == guards
