@@ -86,7 +86,7 @@ def test_where_nothing_can_move_nothing_is_bought_and_each_pod_is_named():
         == "3 nodes cannot move now, which costs 144.00 a day more than the best tier."
     )
     assert told["moveBackStays"][2].startswith(
-        "on-demand-002 stays: the budget shop/mailer allows no disruption"
+        "on-demand-002 stays: for shop/mailer-1, the budget shop/mailer allows no disruption"
     )
     assert planner.restarted().view.memory.findings == planner.view.memory.findings
 
