@@ -40,7 +40,10 @@ def report() -> list[str]:
                 cluster.api("PATCH", f"{path}/{STATUS}", {"data": {"status": yaml_status(groups)}})
             for _ in range(LOOP_SECONDS):
                 time.sleep(1)
-                times.append([timed_call(each, request) for each in servers])
+                # The first call after a pause is the slower, so they take turns at it.
+                order = servers[:: 1 if len(times) % 2 else -1]
+                taken = {each: timed_call(each, request) for each in order}
+                times.append([taken[each] for each in servers])
             read = {each.selector for each in proxy.seen(lambda each: "nodeName=on-demand" in each.selector)}
         seconds, sent = time.monotonic() - started, sorted(each.arrived for each in proxy.seen(bool))
         busiest = max(bisect_left(sent, at + _WINDOW) - number for number, at in enumerate(sent))

@@ -72,9 +72,16 @@ def _is_time(plan: Plan, hold: Hold, members: Sequence[str]) -> bool:
 def _left_by_work(view: View, tiers: Tiers, members: Sequence[str]) -> list[str]:
     """Those whose pods may be running in a lower tier. Calls show which groups fit the same pods."""
     status, rank = view.status or {}, tiers.rank(members[0])
-    in_use = {
-        name for name, each in status.items() if each.target > each.min_size and tiers.rank(name) > rank
-    }
+    look = view.memory.look
+
+    def has_work(group: str) -> bool:
+        surveyed = (
+            look.surveyed.get(node.name) for node in look.by_group.get(group, ()) if tiers is view.top
+        )
+        cannot_move = sum(each is not None and each.can_move is False for each in surveyed)
+        return status[group].target > max(status[group].min_size, cannot_move)
+
+    in_use = {name for name in status if tiers.rank(name) > rank and has_work(name)}
     offers = [dict(call.nodes).keys() for call in view.memory.calls]
     offered, left = set[str]().union(*offers), set[str]().union(*(each for each in offers if each & in_use))
     kinds = {NodeKind.of(node) for node in map(view.node_of, in_use) if node}

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_SECONDS_BETWEEN_REQUESTS = 1 / 3  # with the lists of our Jobs and ConfigMaps, that is under five a second
+_SECONDS_BETWEEN_REQUESTS = 0.35  # with the lists of our Jobs and ConfigMaps, that is under five a second
 _SECONDS_AFTER_A_FAILURE = 10
 _RIGHT = (
     "Placeholders buy no node without the right to list nodes, pods, poddisruptionbudgets and persistentvolumes in"

@@ -219,3 +219,11 @@ def test_in_an_outage_only_a_new_node_that_the_default_threshold_would_keep_is_g
     planner.waits(age)
     planner.has("on-demand", 3, candidates=1)
     assert sum("guard" in name for name, _, _ in planner.acts()) == guards
+
+
+@pytest.mark.parametrize(("nodes", "probes"), [(3, False), (4, True)])
+def test_no_probe_is_made_for_nodes_that_cannot_move(nodes, probes):
+    planner = with_three_that_cannot_move(nodes)
+    planner.fails("spot-a")
+    planner.fails("spot-b")
+    assert any("probe" in name for name, _, _ in planner.acts_for(20)) == probes
