@@ -51,6 +51,8 @@ def report() -> list[str]:
 
         goals = Goals("5,000 nodes, of which 1,000 are to move")
         goals.at_least("Nodes whose pods were read", len(read), _NODES["on-demand"])
+        orders = proxy.seen(lambda each: each.method == "POST" and each.path.endswith("/jobs"))
+        goals.at_least("Orders of room", len(orders), 1)
         goals.note(
             "That took, and this share of a core",
             f"{seconds:.0f} s, {(cpu_seconds(servers[0]) - cpu) / seconds:.0%}",

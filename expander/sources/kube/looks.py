@@ -18,7 +18,10 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_SECONDS_BETWEEN_REQUESTS = 0.35  # with the lists of our Jobs and ConfigMaps, that is under five a second
+_SECONDS_BETWEEN_REQUESTS = 1 / 3
+_IN_A_LARGE_CLUSTER = (
+    1 / 2
+)  # a look is long there, and with our Jobs and ConfigMaps must stay under five a second
 _SECONDS_AFTER_A_FAILURE = 10
 _RIGHT = (
     "Placeholders buy no node without the right to list nodes, pods, poddisruptionbudgets and persistentvolumes in"
@@ -33,7 +36,7 @@ class Looker(Worker):
         super().__init__("looks")
         self._api, self._expander, self._hindered, self._give_way = api, expander, hindered, give_way
         self._is_wanted = False
-        self._next_request = 0.0
+        self._next_request, self._gap = 0.0, _SECONDS_BETWEEN_REQUESTS
         self._troubles = Once()
 
     def hurry(self) -> None:
@@ -58,7 +61,9 @@ class Looker(Worker):
                 self._fail(error)
 
     def nodes(self) -> Sequence[ClusterNode]:
-        return self._list(NODES)
+        nodes = self._list(NODES)
+        self._gap = _IN_A_LARGE_CLUSTER if len(nodes) > PAGE_SIZE else _SECONDS_BETWEEN_REQUESTS
+        return nodes
 
     def pods_on(self, node: str) -> Sequence[RunningPod]:
         # The API server's cache has an index by node. Without a version, older ones would read every pod from etcd.
@@ -76,7 +81,7 @@ class Looker(Worker):
             if self.stopped.wait(max(0, self._next_request - time.monotonic())):
                 raise ApiError("the service is stopping")
             self._give_way()
-            self._next_request = time.monotonic() + _SECONDS_BETWEEN_REQUESTS
+            self._next_request = time.monotonic() + self._gap
             body = self._api.read(kind.path, query | {"limit": str(PAGE_SIZE)})
             page = kind.page(body, self._give_way)
             items += page.items
