@@ -12,6 +12,7 @@ from expander.core.holds.view import View
 from expander.core.memory.outage import Outage
 from expander.core.memory.series import Period, between
 from expander.core.memory.timing import DAY, HOUR
+from expander.core.placeholders.own_order import failure_of
 from expander.core.syntax.durations import time_text
 from expander.core.syntax.text import plural, shorten, some_of
 
@@ -86,7 +87,8 @@ def _closed(view: View, is_out: bool) -> tuple[Tone, str]:
     tiers, groups = view.top, view.top.best_groups
     held = [group for group in groups if tiers.hold_on(group)]
     trials = [trial.group for group in held if (trial := tiers.standing(group).trial)]
-    trials += [p.group for p in view.memory.open_placeholders if p.kind == "probe" and p.group in held]
+    probes = (p for p in view.memory.open_placeholders if p.kind == "probe" and p.group in held)
+    trials += [probe.group for probe in probes if not failure_of(view, probe, view.now)]
     if not is_out:
         why = "is held by hand" + " or full" * (len(held) < len(groups)) if held else "has no room"
     elif trials:
@@ -97,12 +99,15 @@ def _closed(view: View, is_out: bool) -> tuple[Tone, str]:
         goes = "No group is open, so held groups are still tried, as a last resort."
     else:
         goes = f"New nodes go to {tiers.ladder.tier_at(tiers.open_rank) or 'groups in no tier'}."
-    return "warn", f"{_capital(tier)} {why}. {goes}" if (tier := best_tier(view)) else goes
+    return "warn", f"{tier[0].upper()}{tier[1:]} {why}. {goes}" if (tier := best_tier(view)) else goes
 
 
 def _open(view: View, outage: Outage | None, troubles: Sequence[str]) -> tuple[Tone, str]:
     tiers, best = view.top, best_tier(view)
-    tier, goes = _capital(best), f" New nodes go to {best}." if best and tiers.best_groups else ""
+    tier, goes = (
+        best[:1].upper() + best[1:],
+        f" New nodes go to {best}." if best and tiers.best_groups else "",
+    )
     states = {tiers.standing(group).state for group in filter(tiers.is_open, tiers.best_groups)}
     if outage and view.status is None:
         return "warn", f"{tier} failed. Without the autoscaler's status, it is unknown how it stands.{goes}"
@@ -166,10 +171,6 @@ def _still_running(view: View) -> str:
     could_move = view.top.open_rank == view.top.best_rank and not view.ranking.policy.move_back
     stay = " Without `moveBack`, their work stays there until it ends." * could_move
     return f"{plural(total, 'fallback node')}{runs}: {some_of(where, 3)}.{stay}" if total else ""
-
-
-def _capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def _names(groups: Sequence[str], count: int) -> str:

@@ -220,8 +220,7 @@ def test_a_trial_is_called_one_from_the_making_of_its_probe_until_that_fails():
     assert headline(planner) == on_trial
     planner.resizes(tried, target=-1)
     planner.fails(tried)
-    planner.acts()
-    assert (planner.result("probe-1"), headline(planner)[:17]) == ("failed", "Tier spot is out.")
+    assert headline(planner) == "Tier spot is out. New nodes go to tier on-demand."
 
 
 def test_moving_back_is_one_line_that_says_what_happens_or_why_nothing_does():

@@ -26,14 +26,16 @@ export function showPlaceholders(status) {
   );
 }
 
-function placeholderRow({ name, why, until, ended, result, detail }) {
+function placeholderRow({ name, purpose, why, until, ended, result, detail }) {
+  // How long a trial has left is told by its hold. The probe's own deadline is later.
+  const state = purpose === "probe" ? ["trial"] : ["at most ", countdown(until), " left"];
   return el(
     "li.hold",
     { "data-key": name },
     el(
       "div.heading",
       el("strong", name),
-      result ? badge(TONES[result] ?? "warn", result) : badge("info", "at most ", countdown(until), " left"),
+      result ? badge(TONES[result] ?? "warn", result) : badge("info", ...state),
     ),
     facts([
       ["Purpose", prose(why)],
