@@ -189,9 +189,9 @@ def test_values_turn_placeholders_on_only_behind_a_network_policy(assess, tmp_pa
     ("seen", "has_priorities", "expected"),
     [
         ([], True, "grpc,priority,least-waste"),
-        ([autoscaler("--expander=random")], True, "grpc,priority,random"),
+        ([autoscaler("--expander=random")], True, "grpc,random"),
         ([autoscaler("--expander=least-nodes,priority")], True, "grpc,least-nodes,priority"),
-        ([autoscaler("--expander=random")], False, "grpc,random"),
+        ([], False, "grpc,least-waste"),
     ],
 )
 def test_values_leave_the_priorities_as_the_fallback(assess, tmp_path, seen, has_priorities, expected):

@@ -46,7 +46,8 @@ def helm_values(found: Assessment) -> Mapping[str, str]:
     flags = {flag.removeprefix("--"): advice.value for flag, (advice, _) in found.advice().items()}
     return {
         "priority-expander.yaml": notes + _yaml(ours),
-        "cluster-autoscaler.yaml": _WIRING + _yaml(_wiring(autoscaler, bool(policy and policy.priorities))),
+        "cluster-autoscaler.yaml": _WIRING
+        + _yaml(_wiring(found.inventory.autoscaler, bool(policy and policy.priorities))),
         "cluster-autoscaler-live.yaml": _FLAGS + _yaml({"extraArgs": flags}),
     }
 
@@ -84,9 +85,11 @@ def _is_named_spot(found: Assessment, name: str) -> bool:
     return all(group.is_spot for group in found.groups if name in group.id)
 
 
-def _wiring(autoscaler: Autoscaler, has_priorities: bool) -> Json:
+def _wiring(seen: Autoscaler | None, has_priorities: bool) -> Json:
+    """Today's expanders follow ours, so that shadow mode changes no choice."""
+    autoscaler = seen or Autoscaler()
     default = "random" if (1, 0) < autoscaler.flags.version < (1, 33) else "least-waste"
-    fallback = ["priority"] if has_priorities and "priority" not in autoscaler.expanders else []
+    fallback = ["priority"] if has_priorities and seen is None else []
     folder = "/etc/priority-expander"
     root = {
         "name": "priority-expander-tls",
