@@ -64,10 +64,10 @@ def move_began(result: Result) -> float:
 def saved_by(result: Result, minute: float) -> float:
     """What the drained nodes would have cost since, less every node that a placeholder bought for them.
 
-    A drained node is one of on-demand that lost pods and went after the first of those had come.
+    A drained node is one of on-demand that lost pods and went once there was room. A probe's node alone is none.
     Each node that its group gains later ends the saving of one.
     """
-    began = move_began(result)
+    began = min((node.booted for node in result.nodes if node.bought_by == "move-back"), default=minute)
     evicted_from = {pod.node for pod in result.pods if pod.was_evicted}
     on_demand = [node for node in result.nodes if node.tier == ON_DEMAND]
     gained = sorted(on_demand, key=lambda node: node.booted)
