@@ -156,12 +156,17 @@ def _order(plan: Plan, settings: MoveBack, usable: Sequence[str], sources: Seque
                 ),
             ]
         )
+    # A group that has not delivered since it failed shows with one node whether it can. In a round's first step the
+    # rest of its share waits for that, or the one pool that was probed would get all the work.
+    unproven = {group for group in limits if view.memory.past(group).is_failing}
+    limits |= dict.fromkeys(unproven if kept else (), 1)
     groups, prefer = better_groups(view, look, limits, nodes[0].node.name), _Spread(plan, list(limits))
     chosen = pack(packing_on(look, kept, groups, prefer=prefer), [*covered, *nodes[:MOST_TO_PACK]], most)
     packing = packing_on(look, kept, groups, prefer=prefer)
     pack(packing, chosen, most)
     new_nodes = Counter(room.group for room in packing.rooms if room.group)
-    for group, pods in new_nodes.items():
+    for group, share in new_nodes.items():
+        pods = 1 if group in unproven else share
         why = f"{plural(pods, 'node')} of {quote(group)}, to make room for the pods of {listed(sources)}."
         plan.add("move-back", "order", group, pods, view.timing(group).trial_lasts, why=why)
     if not (new_nodes or kept) and most == settings.at_once:
@@ -170,7 +175,7 @@ def _order(plan: Plan, settings: MoveBack, usable: Sequence[str], sources: Seque
 
 
 def _limits(plan: Plan, usable: Sequence[str]) -> dict[str, int | None]:
-    """How many nodes each group may get. One that has not delivered since it failed shows with one whether it can."""
+    """How many nodes each group may get."""
     view, look, limits = plan.view, plan.memory.look, dict[str, int | None]()
     # Its last node came in a zone that no pod needs, or the like, and so might the next.
     in_vain = {
@@ -184,7 +189,7 @@ def _limits(plan: Plan, usable: Sequence[str]) -> dict[str, int | None]:
     for group in usable:
         if isinstance(selector := plan.selector(group), NodeSelector):
             if group not in in_vain:
-                limits[group] = 1 if view.memory.past(group).is_failing else room_in(view, view.top, group)
+                limits[group] = room_in(view, view.top, group)
         elif not limits and selector.why not in plan.warnings:
             plan.warnings.append(selector.why)
     return limits

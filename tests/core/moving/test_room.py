@@ -227,3 +227,17 @@ def test_no_probe_is_made_for_nodes_that_cannot_move(nodes, probes):
     planner.fails("spot-a")
     planner.fails("spot-b")
     assert any("probe" in name for name, _, _ in planner.acts_for(20)) == probes
+
+
+def test_pools_that_failed_get_one_node_first_and_then_their_share():
+    planner = on_demand(9, ALL_AT_ONCE)
+    planner.fails("spot-a")
+    planner.boots("spot-b", 1)
+    planner.sees({"spot-a": group()})
+    planner.waits(10)
+    first = {name: pods for _, name, pods in planner.acts()}
+    planner.gets_room()
+    planner.acts_for(1)
+    orders = planner.view.memory.placeholders_of("move-back")
+    assert (first["spot-a"], sum(first.values())) == (1, 7)
+    assert sum(each.pods for each in orders if each.group == "spot-a") == 3
