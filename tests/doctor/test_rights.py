@@ -17,7 +17,7 @@ def test_a_state_that_is_missing_or_garbled(patient):
     patient.delete("configmaps", STATE)
     patient.expect(f"state warning ... create configmap {STATE}")
     patient.put_data(STATE, **{"state.json": "{"})
-    patient.expect("state unchecked ... cannot be read")
+    patient.expect("state unchecked ... cannot be read", "mixed-groups unchecked ... cannot be read")
 
 
 def test_each_flag_brings_its_own_rights(patient):

@@ -191,10 +191,11 @@ def _nodes(data: Mapping[str, str] | None) -> dict[str, Node] | None:
         return None
     try:
         state = read_state(data)
+        flaw = next((f"{key}: {its[0]}" for key, its in state.flaws.items()), "")
     except InputError as error:
-        raise Unknown(
-            f"The state cannot be read: {error}", "Run priority-expander status, which says more."
-        ) from None
+        flaw = str(error)
+    if flaw:
+        raise Unknown(f"The state cannot be read: {flaw}.", "Run priority-expander status, which says more.")
     return {} if state.left_out else {group: each.node for group, each in state.memory.templates.items()}
 
 
