@@ -134,10 +134,11 @@ def test_the_report_agrees_with_the_models_bill(traces):
     assert 0 < report["outages"]["cost"] < report["savedByMovingBack"]["cost"] < 12 * 2 * 6
 
 
-def test_a_service_that_rests_between_changes_gets_the_same_bill(traces):
+def test_a_service_that_rests_between_changes_gets_nearly_the_same_bill(traces):
     trace = read_traces(traces)[0].part(0, 3 * HOUR)
     resting, awake = (
         measure(Case(trace, Load("services", 12), partial(each, RECOMMENDED)))
         for each in (Restful, WithPlaceholders)
     )
-    assert resting.bill == pytest.approx(awake.bill, abs=0.01)
+    # A minute later, its one move can miss a recheck of the autoscaler's, which comes every five.
+    assert 0 <= resting.bill - awake.bill <= 5 / 180

@@ -132,6 +132,7 @@ def test_the_kept_node_is_reclaimed(world):
 def test_room_whose_job_a_new_replica_cannot_see_is_not_bought_again(world):
     world = world(MOVE_BACK).with_dearer_nodes().start()
     world.keeps_a_node()
+    wait_until(lambda: (world.report(), '"keep"' in json.dumps(world.state()))[1], "the state", interval=0.3)
     world.kill()
     name = world.jobs()["move-back-keep-1"]["metadata"]["name"]
     world.cluster.api("DELETE", f"{world.batch}/{name}", {"propagationPolicy": "Background"})
