@@ -206,8 +206,10 @@ def test_the_pods_become_ready_and_answer_through_the_service(release):
 
 
 @pytest.mark.parametrize("has_own_namespace", [True, False])
-def test_a_placeholder_runs_ends_by_itself_and_is_cleaned_up(release, spot_node, has_own_namespace):
-    policy = TIERS + "moveBack: {from: on-demand, within: 30s}\n"
+def test_a_placeholder_runs_ends_by_itself_and_is_cleaned_up(
+    release, spot_node, dearer_node, has_own_namespace
+):
+    policy = TIERS + "moveBack: {from: on-demand, within: 80s}\n"
     namespace = release.own_namespace if has_own_namespace else release.namespace
     values = {"enabled": True} if has_own_namespace else {"enabled": True, "namespace": namespace}
     release.install(policy, placeholders=values, replicaCount=1)
@@ -226,7 +228,7 @@ def test_a_placeholder_runs_ends_by_itself_and_is_cleaned_up(release, spot_node,
     release.kubectl("scale", f"deployment/{NAME}", "--replicas=0")
     wait_until(lambda: not release.get("pods", "--selector=app.kubernetes.io/component=server"), interval=0.5)
     assert ("Pod", "Running") in release.placeholders(namespace)
-    wait_until(lambda: not release.placeholders(namespace), "it to go", interval=1)
+    wait_until(lambda: not release.placeholders(namespace), "it to go", timeout=120, interval=1)
 
 
 def test_an_upgrade_in_mid_round_loses_no_call_hold_or_room_and_a_rollback_loses_no_call(
@@ -270,7 +272,7 @@ def test_an_upgrade_in_mid_round_loses_no_call_hold_or_room_and_a_rollback_loses
 
 
 @pytest.mark.parametrize("namespace", ["the release's", "made by the chart", "made by the user"])
-def test_an_uninstall_leaves_nothing_that_can_buy_a_node(release, namespace):
+def test_an_uninstall_leaves_nothing_that_can_buy_a_node(release, dearer_node, namespace):
     policy = TIERS + "failover: {auto: true, bootTime: 1h}\nmoveBack: {from: on-demand}\n"
     where = release.namespace if namespace == "the release's" else release.own_namespace
     if is_the_users := namespace == "made by the user":

@@ -165,6 +165,12 @@ def _order(plan: Plan, settings: MoveBack, usable: Sequence[str], sources: Seque
     packing = packing_on(look, kept, groups, prefer=prefer)
     pack(packing, chosen, most)
     new_nodes = Counter(room.group for room in packing.rooms if room.group)
+    if (
+        new_nodes and not kept and len(chosen) == len(uncovered)
+    ):  # so the spare nodes move no more than `atOnce`
+        group = next(iter(new_nodes))
+        spare = min(_taken_by_new_pods(plan, settings), most - new_nodes.total())
+        new_nodes[group] = min(new_nodes[group] + spare, limits[group])
     for group, share in new_nodes.items():
         pods = 1 if group in unproven else share
         why = f"{plural(pods, 'node')} of {quote(group)}, to make room for the pods of {listed(sources)}."
@@ -174,9 +180,18 @@ def _order(plan: Plan, settings: MoveBack, usable: Sequence[str], sources: Seque
     return bool(new_nodes)
 
 
-def _limits(plan: Plan, usable: Sequence[str]) -> dict[str, int | None]:
+def _taken_by_new_pods(plan: Plan, settings: MoveBack) -> int:
+    """How many nodes of our room since the last drain. As many will be taken again before scale-down acts."""
+    tally = plan.memory.books.tally
+    since = max(tally.moved_at, plan.now - settings.within)
+    orders = {each.name for each in plan.memory.placeholders_of("move-back") if each.made > since}
+    came = (node for each in tally.purchases if each.name in orders for node in each.came)
+    return sum(node.is_used or bool(plan.memory.look.real_pods(node.name)) for node in came)
+
+
+def _limits(plan: Plan, usable: Sequence[str]) -> dict[str, int]:
     """How many nodes each group may get."""
-    view, look, limits = plan.view, plan.memory.look, dict[str, int | None]()
+    view, look, limits = plan.view, plan.memory.look, dict[str, int]()
     # Its last node came in a zone that no pod needs, or the like, and so might the next.
     in_vain = {
         keep.group

@@ -241,3 +241,13 @@ def test_pools_that_failed_get_one_node_first_and_then_their_share():
     orders = planner.view.memory.placeholders_of("move-back")
     assert (first["spot-a"], sum(first.values())) == (1, 7)
     assert sum(each.pods for each in orders if each.group == "spot-a") == 3
+
+
+def test_when_new_pods_keep_taking_the_last_room_it_orders_some_to_spare():
+    planner, orders = on_demand(1, ALL_AT_ONCE, groups=("spot-b", "on-demand")), []
+    for _ in range(3):
+        orders.append(pods_in(planner.acts_for(2)))
+        planner.gets_room()
+        for node in planner.cluster.empty("spot-b"):
+            planner.cluster.run(node)
+    assert orders == [1, 2, 4]
