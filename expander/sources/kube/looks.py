@@ -61,9 +61,8 @@ class Looker(Worker):
                 self._fail(error)
 
     def nodes(self) -> Sequence[ClusterNode]:
-        nodes = self._list(NODES)
-        self._gap = _IN_A_LARGE_CLUSTER if len(nodes) > PAGE_SIZE else _SECONDS_BETWEEN_REQUESTS
-        return nodes
+        self._gap = _SECONDS_BETWEEN_REQUESTS
+        return self._list(NODES)
 
     def pods_on(self, node: str) -> Sequence[RunningPod]:
         # The API server's cache has an index by node. Without a version, older ones would read every pod from etcd.
@@ -88,7 +87,7 @@ class Looker(Worker):
             if not page.token:
                 return items
             query.pop("resourceVersion", None)
-            query["continue"] = page.token
+            query["continue"], self._gap = page.token, _IN_A_LARGE_CLUSTER
 
     def _fail(self, error: Exception) -> None:
         status = error.status if isinstance(error, ApiError) else None
