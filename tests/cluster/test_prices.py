@@ -71,8 +71,10 @@ def test_the_report_outlasts_a_restart_and_two_replicas_count_nothing_twice(inst
     report = json.loads(sharing.run("report", "--days=2", "--format=json").stdout)
     assert 120 < node_seconds(report) <= 10 * (time.time() - began)
     assert report["tiers"]["on-demand"]["cost"] == pytest.approx(node_seconds(report), abs=1)
-    assert node_seconds(sharing.serve().get_json("/v1/report?days=2")) >= node_seconds(report)
-    assert "not counted as zero" in sharing.run("report").stdout
+    # The command counts on to its own time, but a new replica has only what was stored.
+    restarted = sharing.serve().get_json("/v1/report?days=2")
+    assert restarted["since"] == report["since"] and node_seconds(restarted) > 100
+    assert sharing.run("report").stdout.startswith(f"From {report['since']}")
     rows = list(csv.DictReader(sharing.run("report", "--days=3", "--format=csv").stdout.splitlines()))
-    assert (rows[0]["unknown hours"], rows[0]["total cost"]) == ("24.0", "")
+    assert rows[0]["day"] == report["since"][:10]
     assert sum(float(row["tier on-demand cost"] or 0) for row in rows) > 120

@@ -28,7 +28,7 @@ def stall(stack, server, target):
 @pytest.fixture(scope="module")
 def with_long_records(tmp_path_factory):
     """Its status, and each of its three records, is several megabytes."""
-    groups = [f"spot-{number}-{'x' * 2000}" for number in range(2000)]
+    groups = [f"spot-{number}-{'x' * 980}" for number in range(2000)]
     with Server("--config", write(tmp_path_factory.mktemp("load") / "config.yaml", SPOT_FIRST)) as server:
         for _ in range(3):
             server.best_options(groups)
@@ -40,7 +40,7 @@ def with_long_records(tmp_path_factory):
 def test_stalled_readers_hold_bounded_memory_and_keep_nobody_out(with_long_records, target):
     server, process = with_long_records, psutil.Process(with_long_records.pid)
     whole = server.get(target.format(99)).text
-    before, readers = process.memory_info().rss, 40
+    before, readers = process.memory_info().rss, 60
     with ExitStack() as stack:
         for number in range(readers):
             stall(stack, server, target.format(100 + number))
