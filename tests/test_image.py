@@ -157,7 +157,9 @@ def test_make_image_builds_each_platform_once_under_one_name(tmp_path):
     image = f"localhost/priority-expander-platforms:{secrets.token_hex(4)}"
     make = ["make", f"--file={ROOT}/Makefile", "image", f"ENGINE={ENGINE}", f"IMAGE={image}", "BASE="]
     for platforms in ("", "linux/s390x", "linux/amd64,linux/arm64"):
-        subprocess.run([*make, f"PLATFORMS={platforms}"], cwd=tmp_path, check=True)
+        # With no base image to tell platforms apart, podman would take one's layers for another's.
+        env = os.environ | {"BUILDAH_LAYERS": "false"}
+        subprocess.run([*make, f"PLATFORMS={platforms}"], cwd=tmp_path, env=env, check=True)
     if "docker" in ENGINE:
         built = [
             each
