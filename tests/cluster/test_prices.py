@@ -57,8 +57,9 @@ def test_without_any_prices_cheapest_is_a_warning(installation):
 
 def test_the_report_outlasts_a_restart_and_two_replicas_count_nothing_twice(installation):
     sharing, running = Sharing(installation), Group("on-demand", target=10, ready=10)
+    began = time.time() - 1  # The report's figures are rounded.
     sharing.report(running)
-    began, replicas = time.time(), [sharing.serve(), sharing.serve()]
+    replicas = [sharing.serve(), sharing.serve()]
 
     def node_seconds(report):
         return 3600 * (report["total"] or {"nodeHours": 0})["nodeHours"]
