@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from expander.core.model.capacity import spot_label
-from expander.core.model.request import Node
+from expander.core.model.request import DRAIN_TAINT, Node
 
 WINDOW = 3600
 
@@ -15,7 +15,6 @@ _TERMINATION_TAINTS = frozenset(
         "aks-node-termination-handler/preempt",
     }
 )
-_AUTOSCALER_DELETION_TAINT = "ToBeDeletedByClusterAutoscaler"
 
 
 class Pool(NamedTuple):
@@ -35,5 +34,5 @@ def is_being_reclaimed(node: Node) -> bool:
 
 def vanished_by_reclaim(node: Node) -> bool:
     """For a node that is gone, as it was last seen."""
-    scaled_down = any(taint.key == _AUTOSCALER_DELETION_TAINT for taint in node.taints)
+    scaled_down = any(taint.key == DRAIN_TAINT for taint in node.taints)
     return not scaled_down and spot_label(node.labels) is not None

@@ -5,13 +5,11 @@ from dataclasses import dataclass, field
 from math import inf
 from typing import NamedTuple
 
+from expander.core.model.request import CANDIDATE_TAINT, DRAIN_TAINT
 from expander.core.policy.policy import Policy
 from expander.core.survey.objects import Budget, ClusterNode, RunningPod, Volumes
 from expander.core.survey.rules import Surveyed
 from expander.core.survey.scale_down import ScaleDown
-
-_CANDIDATE_TAINT = "DeletionCandidateOfClusterAutoscaler"
-_DRAIN_TAINT = "ToBeDeletedByClusterAutoscaler"
 
 
 class Demand(NamedTuple):
@@ -70,8 +68,8 @@ NO_LOOK = Look()
 
 def is_marked(node: ClusterNode) -> bool:
     """Whether scale-down means to remove it, or has begun to."""
-    return any(taint.key in (_CANDIDATE_TAINT, _DRAIN_TAINT) for taint in node.taints)
+    return any(taint.key in (CANDIDATE_TAINT, DRAIN_TAINT) for taint in node.taints)
 
 
 def is_being_drained(node: ClusterNode) -> bool:
-    return any(taint.key == _DRAIN_TAINT for taint in node.taints)
+    return any(taint.key == DRAIN_TAINT for taint in node.taints)

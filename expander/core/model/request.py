@@ -15,6 +15,8 @@ ZONE_LABELS = ("topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io
 INSTANCE_TYPE_LABELS = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
 REGION_LABEL = "topology.kubernetes.io/region"
 HOSTNAME_LABEL = "kubernetes.io/hostname"
+CANDIDATE_TAINT = "DeletionCandidateOfClusterAutoscaler"
+DRAIN_TAINT = "ToBeDeletedByClusterAutoscaler"
 _GPUS = re.compile(
     r".*/gpu(\.shared)?|nvidia\.com/mig-.*|gpu\.intel\.com/(i915|xe)|habana\.ai/gaudi|aws\.amazon\.com/neuron"
 )

@@ -5,7 +5,7 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
-from expander.core.model.request import HOSTNAME_LABEL, ZONE_LABELS, Node, Taint
+from expander.core.model.request import CANDIDATE_TAINT, DRAIN_TAINT, HOSTNAME_LABEL, ZONE_LABELS, Node, Taint
 from expander.core.survey.objects import Apart, BetterGroup, ClusterNode, Placement, RunningPod, Volumes
 from expander.core.syntax.selectors import Selector
 
@@ -23,8 +23,8 @@ _PASSING_TAINTS = (
     *(f"node.kubernetes.io/{state}" for state in ("not-ready", "unreachable", "unschedulable", "network-")),
     *(f"node.kubernetes.io/{resource}-pressure" for resource in ("memory", "disk", "pid")),
     "node.cloudprovider.kubernetes.io/",
-    "DeletionCandidateOfClusterAutoscaler",
-    "ToBeDeletedByClusterAutoscaler",
+    CANDIDATE_TAINT,
+    DRAIN_TAINT,
     "startup-taint.cluster-autoscaler.kubernetes.io/",
     "ignore-taint.cluster-autoscaler.kubernetes.io/",
 )
