@@ -165,9 +165,8 @@ def _order(plan: Plan, settings: MoveBack, usable: Sequence[str], sources: Seque
     packing = packing_on(look, kept, groups, prefer=prefer)
     pack(packing, chosen, most)
     new_nodes = Counter(room.group for room in packing.rooms if room.group)
-    if (
-        new_nodes and not kept and len(chosen) == len(uncovered)
-    ):  # so the spare nodes move no more than `atOnce`
+    # Only once every node is chosen, or the spare nodes would move more than `atOnce`.
+    if new_nodes and not kept and len(chosen) == len(uncovered):
         group = next(iter(new_nodes))
         spare = min(_taken_by_new_pods(plan, settings), most - new_nodes.total())
         new_nodes[group] = min(new_nodes[group] + spare, limits[group])

@@ -19,9 +19,8 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _SECONDS_BETWEEN_REQUESTS = 1 / 3
-_IN_A_LARGE_CLUSTER = (
-    1 / 2
-)  # a look is long there, and with our Jobs and ConfigMaps must stay under five a second
+# A look is long there, and with our Jobs and ConfigMaps must stay under five requests a second.
+_IN_A_LARGE_CLUSTER = 1 / 2
 _SECONDS_AFTER_A_FAILURE = 10
 _RIGHT = (
     "Placeholders buy no node without the right to list nodes, pods, poddisruptionbudgets and persistentvolumes in"
