@@ -20,6 +20,8 @@ from expander.core.survey.scale_down import GPU_THRESHOLD, LOCAL_DELAY, THRESHOL
 from expander.core.syntax.durations import format_duration
 from expander.core.syntax.text import plural, some_of
 
+_DRAINS = "--max-drain-parallelism"
+_QUICKEST_DRAIN = 20  # seconds: it waits for its taint and for the pods, and then for its next loop
 _OWN_THRESHOLD = {
     "aws": "the tag k8s.io/cluster-autoscaler/node-template/autoscaling-options/{option}={value}",
     "azure": "the tag k8s.io_cluster-autoscaler_node-template_autoscaling-options_{option}={value}",
@@ -47,7 +49,7 @@ def can_move(facts: Facts) -> Iterator[Finding]:
         found = Assessment(replace(facts.inventory, autoscaler=Autoscaler(flags=scale_down)))
     findings = [
         *_what_is_drained(facts, scale_down, wanted, found.flags_met() if found else None),
-        *_when_it_is_drained(autoscaler, wanted),
+        *_when_it_is_drained(autoscaler, wanted, len(found.movable) if found else 0),
     ]
     yield from findings or [ok("No flag of the autoscaler is in the way of moving today's pods back.")]
     if found and found.nodes:
@@ -75,7 +77,7 @@ def _what_is_drained(
             yield warning(f"With {flag} as it is, {why}. That can stop moving back.", fix)
 
 
-def _when_it_is_drained(autoscaler: Program, wanted: MoveBack) -> Iterator[Finding]:
+def _when_it_is_drained(autoscaler: Program, wanted: MoveBack, nodes: int) -> Iterator[Finding]:
     within = wanted.within
     late = f"moving back gives up before the autoscaler acts, given `within: {format_duration(within)}`"
     is_local = autoscaler.is_on(LOCAL_DELAY)
@@ -87,6 +89,11 @@ def _when_it_is_drained(autoscaler: Program, wanted: MoveBack) -> Iterator[Findi
         ("--unremovable-node-recheck-timeout", "5m", cooldown(within), late),
         ("--scale-down-delay-after-delete", "0s", 0 if is_local else 60, "moving back waits after each node"),
     )
-    for flag in ("--max-drain-parallelism", "--max-scale-down-parallelism"):
+    if autoscaler.number(_DRAINS, 1) == 1 and nodes * _QUICKEST_DRAIN > within:
+        takes = format_duration(nodes * _QUICKEST_DRAIN)
+        yield warning(
+            f"It drains one node at a time, so moving {nodes} takes at least {takes}.", f"Set {_DRAINS}=5."
+        )
+    for flag in (_DRAINS, "--max-scale-down-parallelism"):
         if autoscaler.number(flag, 1) < 1:
             yield error(f"{flag} is below 1, so no node is drained.", "Remove that flag.")
