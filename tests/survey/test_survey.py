@@ -222,3 +222,8 @@ def test_a_spread_pod_stays_in_its_zone_whatever_the_caller_prefers():
     packing = Packing([group(zones=["a", "b", "c"])], prefer=lambda room, _: room.node.zone != "c")
     packing.add(leaving(web(cpu="4", topologySpreadConstraints=spread("web", ZONE)), web(), zone="b"))
     assert packing.bought == {("spot", "b"): 1, ("spot", "c"): 1}
+
+
+@pytest.mark.parametrize(("version", "can_move"), [((1, 35, 2), True), ((1, 36, 0), False), ((), False)])
+def test_on_completion_keeps_a_node_only_for_an_autoscaler_that_knows_it(version, can_move):
+    assert surveyed(web(annotations={SAFE: "on-completion"}), version=version).can_move is can_move

@@ -15,19 +15,19 @@ def held_budgets(
 ) -> dict[Budget, Blocker]:
     """The autoscaler plans for ever to drain a node with an endless on-completion pod, and books its budgets for that."""
     held, booked = {}, Counter[Budget]()
-    for each in (survey.of(node, pods) for node, pods in nodes if any(map(_is_awaited, pods))):
-        endless = next(filter(_is_awaited, each.pods), None)
+
+    def is_awaited(pod: RunningPod) -> bool:
+        return survey.flags.awaits(pod.safe_to_evict)
+
+    for each in (survey.of(node, pods) for node, pods in nodes if any(map(is_awaited, pods))):
+        endless = next(filter(is_awaited, each.pods), None)
         if endless and not any(map(_stops_the_plan, each.blockers)):
-            evicted = (pod for pod in each.pods if not _is_awaited(pod))
+            evicted = (pod for pod in each.pods if not is_awaited(pod))
             for budget in (budget for pod in evicted for budget in survey.budgets_of(pod)):
                 booked[budget] += 1
                 if booked[budget] == budget.allowed:
                     held[budget] = Blocker("budget-held", endless, f"{budget.namespace}/{budget.name}")
     return held
-
-
-def _is_awaited(pod: RunningPod) -> bool:
-    return pod.safe_to_evict == "on-completion"
 
 
 def _stops_the_plan(blocker: Blocker) -> bool:

@@ -54,7 +54,10 @@ class Survey:
 
     def of(self, node: ClusterNode, pods: Iterable[RunningPod]) -> Surveyed:
         load = [pod for pod in pods if pod.is_load and pod.priority >= self.flags.expendable_below]
-        found = [rule(self, node, load) for rule in _NODE_RULES]
+        found = [
+            Blocker("scale-down-disabled") if node.scale_down_disabled else None,
+            too_busy(node, load, self.flags),
+        ]
         moving, finishing = [], []
         for pod in load:
             if pod.is_daemon:
@@ -119,13 +122,9 @@ def _finishes_first(pod: RunningPod) -> bool:
     return pod.owner.startswith("Job/") and not pod.safe_to_evict
 
 
-def _annotated(survey: Survey, node: ClusterNode, load: Sequence[RunningPod]) -> Blocker | None:
-    return Blocker("scale-down-disabled") if node.scale_down_disabled else None
-
-
-def _busy(survey: Survey, node: ClusterNode, load: Sequence[RunningPod]) -> Blocker | None:
-    flags = survey.flags
-
+def too_busy(
+    node: ClusterNode, load: Sequence[RunningPod], flags: ScaleDown = _DEFAULT_FLAGS
+) -> Blocker | None:
     def share(name: str) -> float:
         ignored = sum(pod.requests.get(name, 0) for pod in load if flags.ignores_daemons and pod.is_daemon)
         used = sum(pod.requests.get(name, 0) for pod in load) - ignored
@@ -153,7 +152,8 @@ def _system(survey: Survey, pod: RunningPod) -> Blocker | None:
 
 
 def _protected(survey: Survey, pod: RunningPod) -> Blocker | None:
-    return Blocker("not-safe-to-evict", pod, pod.safe_to_evict) if pod.safe_to_evict else None
+    keeps = pod.safe_to_evict == "false" or survey.flags.awaits(pod.safe_to_evict)
+    return Blocker("not-safe-to-evict", pod, pod.safe_to_evict) if keeps else None
 
 
 def _local_storage(survey: Survey, pod: RunningPod) -> Blocker | None:
@@ -181,7 +181,6 @@ def _in_doubt(survey: Survey, pod: RunningPod) -> Blocker | None:
     return Blocker("unjudged", pod, pod.placement.unjudged) if pod.placement.unjudged else None
 
 
-_NODE_RULES = (_annotated, _busy)
 _UNLESS_SAFE_TO_EVICT: Sequence[Callable[[Survey, RunningPod], Blocker | None]] = (
     _replicated,
     _system,

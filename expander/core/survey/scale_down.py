@@ -64,6 +64,10 @@ class ScaleDown(NamedTuple):
         drains_it = self.version >= _FIRST_TO_DRAIN_AT_THRESHOLD.get(self.version[:2], (1, 35))
         return share > threshold or (share == threshold and not drains_it)
 
+    def awaits(self, safe_to_evict: str) -> bool:
+        """Whether it lets a pod with that annotation finish. Before 1.36 it does not know the value."""
+        return safe_to_evict == "on-completion" and not () < self.version < (1, 36)
+
     def advice(self) -> Mapping[str, Advice]:
         """By flag, for each that could be in the way. The survey tells which of them keep a node."""
         above_full = "1.01" if self.is_too_busy(1, 1) else "1"
