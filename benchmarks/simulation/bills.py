@@ -32,6 +32,8 @@ _ON_DEMAND = replace(ON_DEMAND_GROUP, scale_down_threshold=1)
 class Load(NamedTuple):
     workload: str
     pods: int | None = None
+    drains: int = 1
+    """The autoscaler's --max-drain-parallelism."""
 
     def on(self, trace: Trace) -> "Load":
         usual = PODS_IN_LIMITED_POOLS if trace.is_limited else USUAL_PODS
@@ -61,7 +63,8 @@ def scenario_of(trace: Trace, load: Load) -> Scenario:
 
 def _without_spot(load: Load, length: int) -> Scenario:
     pods = WORKLOADS[load.workload].pods(load.pods, length)
-    return Scenario((_ON_DEMAND,), pods, nodes_go_with_pods=False, length=length, timings=TIMINGS)
+    timings = replace(TIMINGS, max_drain_parallelism=load.drains)
+    return Scenario((_ON_DEMAND,), pods, nodes_go_with_pods=False, length=length, timings=timings)
 
 
 @lru_cache(8)

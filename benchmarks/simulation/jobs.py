@@ -36,14 +36,15 @@ class Jobs:
 
     def make(self, wanted: Wanted, scheduler: Scheduler, now: int) -> bool:
         """False if another replica was first. A pod that keeps a node takes no room."""
-        placeholder, selector = wanted
+        placeholder, selector, pull = wanted
         if placeholder.name in self._made:
             return False
         is_pinned = placeholder.is_pinned
         needs = Needs(0, selector=frozenset(selector.labels.items()), alone=not is_pinned)
         labels = marks(placeholder.purpose, placeholder.stage, placeholder.group)
         pods = [
-            Pod(f"{placeholder.name}-{n}", now, inf, needs, False, labels) for n in range(placeholder.pods)
+            Pod(f"{placeholder.name}-{n}", now, inf, needs, False, labels, pull=pull)
+            for n in range(placeholder.pods)
         ]
         self._made[placeholder.name] = _Made(
             placeholder, pods, now + placeholder.until - placeholder.made + 1

@@ -47,6 +47,8 @@ class Pod:
     volume_zone: str = ""
     has_checkpoints: bool = False
     """A Job's pod that goes on where it was stopped, and says `safe-to-evict: "true"`."""
+    pull: int = 0
+    """The weight of its preferred affinity for every other pod."""
 
     @property
     def is_ours(self) -> bool:

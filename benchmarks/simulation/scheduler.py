@@ -114,12 +114,16 @@ class Scheduler:
         return sorted(self.pending, key=lambda pod: not pod.is_ours)
 
     def schedule(self, now: int) -> None:
-        """Give each pod the emptiest node that it fits, and a candidate for scale-down only if there is no other."""
+        """Score nodes by affinity and emptiness, with the scheduler's weights. A candidate for scale-down is last."""
         if not self.pending or self._scheduled_version == self.version:
             return
 
+        pulls = {each.node: pod.pull for pod, each in self.running.items() if pod.pull}
+        strongest = max(pulls.values(), default=1)
+
         def rank(room: Room) -> tuple[bool, float, int]:
-            return room.node in self.avoided, -room.emptiness, room.node.number
+            score = 200 * pulls.get(room.node, 0) / strongest + 50 * room.emptiness
+            return room.node in self.avoided, -score, room.node.number
 
         least = min(pod.needs.cores or inf for pod in self.pending)
         rooms = sorted(

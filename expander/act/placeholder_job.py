@@ -119,7 +119,7 @@ def _pod(wanted: Wanted, settings: JobSettings, seconds: int) -> Json:
         "preemptionPolicy": "Never",
         "nodeSelector": dict(wanted.selector.labels),
         "tolerations": [{"operator": "Equal", **taint._asdict()} for taint in wanted.selector.taints],
-        "affinity": _affinity(wanted.placeholder),
+        "affinity": _affinity(wanted.placeholder) | _drawing(wanted.pull),
         "terminationGracePeriodSeconds": 1,
         "serviceAccountName": settings.service_account or None,
         "automountServiceAccountToken": False,
@@ -168,3 +168,10 @@ def _affinity(placeholder: Placeholder) -> Json:
         "topologyKey": HOSTNAME_LABEL,
     }
     return {"nodeAffinity": {required: {"nodeSelectorTerms": nodes}}, "podAntiAffinity": {required: [apart]}}
+
+
+def _drawing(weight: int) -> Json:
+    """The scheduler also heeds the preferences of the pods that a node already has. Larger weights of a pod's own win."""
+    any_pod = {"labelSelector": {}, "namespaceSelector": {}, "topologyKey": HOSTNAME_LABEL}
+    preferred = [{"weight": weight, "podAffinityTerm": any_pod}]
+    return {"podAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": preferred}} if weight else {}

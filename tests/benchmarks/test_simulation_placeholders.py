@@ -1,14 +1,27 @@
 """Placeholders meet their goals in the model, and do no harm in the other cases."""
 
 from dataclasses import replace
+from functools import partial
 from random import Random
 from statistics import fmean
 
 import pytest
 
-from benchmarks.simulation import HOUR, MINUTE, stream
+from benchmarks.simulation import HOUR, MINUTE, ordinary, stream, truth
+from benchmarks.simulation.cloud import Failure, Outage
 from benchmarks.simulation.cluster import simulate
-from benchmarks.simulation.moving import BURST, ROWS, WITH, WITHOUT, first_waits, scenario, silence
+from benchmarks.simulation.moving import (
+    BURST,
+    RECOMMENDED,
+    ROWS,
+    WITH,
+    WITHOUT,
+    ZONES,
+    first_waits,
+    scenario,
+    silence,
+)
+from benchmarks.simulation.placeholders import WithPlaceholders
 from benchmarks.simulation.settings import RELEASES, V1_36
 
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
@@ -26,6 +39,24 @@ def test_no_moved_pod_waits_for_a_node(release):
     moves = run.placements[len(BURST) :]
     assert len(moves) == len(BURST)
     assert max(each.wait for each in moves) <= run.scenario.timings.scan_interval
+
+
+def test_probes_find_capacity_soon_after_reported_errors_end():
+    delays = []
+    for end in range(10 * MINUTE, 45 * MINUTE, 7 * MINUTE):
+        outage = Outage(ZONES, Failure.REPORTED, end=end)
+        run = simulate(scenario(BURST, outage, hours=end / HOUR + 0.3), WITH, 0, V1_36)
+        delays.append(min(node.ready_at for node in truth.bought_to_move(run)) - end)
+    assert fmean(delays) < 8 * MINUTE
+
+
+@pytest.mark.parametrize("seed", [4, 17, 22, 23])
+def test_an_ordinary_cluster_moves_with_few_second_restarts_and_no_more_nodes(seed):
+    run = ordinary.run_of(seed, partial(WithPlaceholders, RECOMMENDED))
+    measures = ordinary.measures_of(run)
+    assert measures.second_restarts <= 0.15 * measures.pods and measures.nodes_left <= measures.nodes_before
+    assert (measures.on_demand_left, measures.long_job) == (measures.cannot_move, "finished")
+    assert len(truth.wasted_nodes(run)) <= 1
 
 
 @pytest.mark.parametrize("case", ["Nothing is wrong", "Uneven boots", "A group is resized by hand"])

@@ -104,7 +104,7 @@ class Planner(Replica):
             planned = plan(self.view, self.now, list(self.jobs.values()))
             for placeholder in planned.withdraw:
                 del self.jobs[placeholder.name]
-            for placeholder, selector in planned.make:
+            for placeholder, selector, _ in planned.make:
                 self.jobs[placeholder.name] = Job(placeholder, placeholder.pods)
                 self.selectors[placeholder.name] = selector
                 self.view = after_making(self.view, [placeholder], self.now)

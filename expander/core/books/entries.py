@@ -15,7 +15,9 @@ from expander.core.holds.changes import after_status
 from expander.core.holds.view import View
 from expander.core.memory.books import Books, Fallback
 from expander.core.memory.history import History
+from expander.core.memory.round import Findings
 from expander.core.memory.series import extended
+from expander.core.memory.timing import LONGEST_UNSAVED
 
 
 def after_booked_status(view: View, status: Status | None, now: float) -> View:
@@ -35,6 +37,10 @@ def after_booked_status(view: View, status: Status | None, now: float) -> View:
             fallback=fallback,
             outages=outages_after(after, ordered),
         )
+    if (
+        after.memory.findings.staying and now > books.tally.looked_at + LONGEST_UNSAVED
+    ):  # no replica looks any more
+        after = dataclasses.replace(after, memory=dataclasses.replace(after.memory, findings=Findings(now)))
     return with_books(after, books)
 
 

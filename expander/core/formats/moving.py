@@ -10,8 +10,7 @@ from expander.core.holds.view import View
 from expander.core.memory.round import Findings, Phase, Stay
 from expander.core.memory.series import Usage
 from expander.core.memory.timing import HOUR
-from expander.core.moving.ordering import usable_groups
-from expander.core.moving.pauses import why_busy, why_paused, why_unsteady
+from expander.core.moving.pauses import usable_groups, why_busy, why_paused, why_unsteady
 from expander.core.moving.setbacks import standing_setback
 from expander.core.moving.sources import sources_of
 from expander.core.placeholders.groups import expects_nodes, room_in

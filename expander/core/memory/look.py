@@ -8,8 +8,10 @@ from typing import NamedTuple
 from expander.core.model.request import CANDIDATE_TAINT, DRAIN_TAINT
 from expander.core.policy.policy import Policy
 from expander.core.survey.objects import Budget, ClusterNode, RunningPod, Volumes
-from expander.core.survey.rules import Surveyed
-from expander.core.survey.scale_down import ScaleDown
+from expander.core.survey.rules import Surveyed, too_busy
+
+Sizes = Mapping[str, tuple[int, int, int]]
+"""By group: its ready nodes, its registered ones, and its candidates."""
 
 
 class Demand(NamedTuple):
@@ -32,8 +34,8 @@ class Demand(NamedTuple):
 class Look:
     at: float = -inf
     """When the nodes were listed."""
-    sizes: object = None
-    """What the autoscaler's status said then of the groups that we follow."""
+    sizes: Sizes = field(default_factory=dict)
+    """What the autoscaler's status said just before of the groups that we follow."""
     nodes: Mapping[str, ClusterNode] = field(default_factory=dict)
     by_group: Mapping[str, Sequence[ClusterNode]] = field(default_factory=dict)
     pods: Mapping[str, Sequence[RunningPod]] = field(default_factory=dict)
@@ -55,12 +57,7 @@ class Look:
         """Whether no pod is still to come to a kept node, and it is too full for scale-down to move its pods again."""
         if name not in self.pods or self.demand.room.get(name):
             return False
-        whole, pods = self.nodes[name].allocatable, [pod for pod in self.pods[name] if pod.is_load]
-        return any(
-            sum(pod.requests.get(key, 0) for pod in pods) / whole[key] > ScaleDown().threshold
-            for key in ("cpu", "memory")
-            if whole.get(key)
-        )
+        return too_busy(self.nodes[name], [pod for pod in self.pods[name] if pod.is_load]) is not None
 
 
 NO_LOOK = Look()

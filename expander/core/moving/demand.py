@@ -9,7 +9,6 @@ from expander.core.holds.view import View
 from expander.core.memory.look import Demand, Look, is_being_drained, is_marked
 from expander.core.memory.placeholders import MOST_PODS
 from expander.core.memory.round import Findings, Phase, Stay
-from expander.core.memory.timing import cooldown
 from expander.core.moving.setbacks import not_set_back, standing_setback
 from expander.core.moving.sources import listed, sources_of
 from expander.core.survey.objects import BetterGroup, ClusterNode
@@ -38,9 +37,9 @@ def kept_nodes(view: View) -> list[str]:
 
 
 def has_had_room(view: View, now: float) -> bool:
-    """A drain that scale-down had in mind when the room was let go still comes."""
+    """Scale-down goes on filling the room after it was let go, as with the nodes that were guarded until then."""
     settings = view.ranking.policy.move_back
-    since = now - (cooldown(settings.within) if settings else 0)
+    since = now - (settings.within if settings else 0)
     return any(each.ended > since for each in view.memory.placeholders_of("keep"))
 
 
@@ -142,7 +141,8 @@ def _demand(view: View, look: Look, wanted: Sequence[Surveyed]) -> Demand:
 
 def _what_is_unknown(view: View, look: Look) -> str:
     for better, sources in sources_of(view).by_better_groups(view.top).items():
-        if hidden := [group for group in sources if group not in look.by_group]:
+        # A group whose first nodes came after the list is not in it yet.
+        if hidden := [g for g in sources if g not in look.by_group and g in look.sizes and look.sizes[g][0]]:
             return (
                 f"No label tells which nodes are of {listed(hidden)}. Give each group the node label"
                 ' "node-group", with its id as the value.'

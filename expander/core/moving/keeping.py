@@ -8,6 +8,10 @@ from expander.core.placeholders.planning import End, Job, Plan
 from expander.core.syntax.durations import format_duration, time_text
 from expander.core.syntax.text import plural, quote
 
+# The scheduler spreads pods over empty nodes, and leaves no gap for large ones. So earlier keeps draw pods more
+# strongly, in steps that are too small to outweigh the spreading of one workload's replicas.
+_STRONGEST_PULL = 10
+
 
 def plan(plan: Plan) -> None:
     view, settings = plan.view, plan.view.ranking.policy.move_back
@@ -24,6 +28,7 @@ def plan(plan: Plan) -> None:
                 order.group,
                 pods,
                 settings.within,
+                max(1, _STRONGEST_PULL - sum(each.kind == "keep" for each in plan.current())),
                 why=why,
                 target=target,
                 nodes=order.nodes,

@@ -1,5 +1,6 @@
 """Why moving back must not make room just now, or not in one group."""
 
+from collections.abc import Sequence
 from itertools import takewhile
 from math import ceil, inf
 
@@ -30,6 +31,14 @@ def why_paused(view: View, settings: MoveBack, now: float) -> str | None:
         return f"It is held by hand until {time_text(hold.until)}: {reason}."
     opens = next_opening(settings.windows, now)
     return f"No window is open. The next one opens at {time_text(opens)}." if opens > now else None
+
+
+def usable_groups(view: View, settings: MoveBack, better: Sequence[str], now: float) -> list[str]:
+    idle = [group for group in better if not why_busy(view, group)]
+    steady = [group for group in idle if not why_unsteady(view, settings, group, now)]
+    is_failing = {group: view.memory.past(group).is_failing for group in idle}
+    # While the only group that works is settling, failures in the others could close the class again.
+    return [] if all(map(is_failing.get, steady)) and not all(is_failing.values()) else steady
 
 
 def why_busy(view: View, group: str) -> str | None:
@@ -78,10 +87,11 @@ def _last_trouble(view: View, settings: MoveBack, group: str) -> tuple[float, st
     """When the group was last not steady, and what happened."""
     memory, troubles = view.memory, [(-inf, "")]
     if failures := memory.past(group).failures:
-        # Its capacity is known to be back only since the first node came, which no record tells for long.
+        # Its capacity is known to be back only since the first node began to boot, which no record tells for long.
         failed = failures[-1].end
         probes = (each for each in memory.placeholders_of("probe") if each.result == "delivered")
-        back = next((each.ended for each in probes if each.group == group and each.ended > failed), failed)
+        came = next((each.ended for each in probes if each.group == group and each.ended > failed), failed)
+        back = max(failed, came - view.timing(group).boot)
         troubles.append((back, "failed" if back == failed else "came back"))
     losses = [each for each in memory.losses if each.group == group]
     for last in losses:

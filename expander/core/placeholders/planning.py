@@ -33,6 +33,8 @@ class Job(NamedTuple):
 class Wanted(NamedTuple):
     placeholder: Placeholder
     selector: NodeSelector
+    pull: int = 0
+    """How strongly its nodes draw other pods, as the weight of a preferred affinity."""
 
 
 def reserve_for(purpose: Purpose, view: View) -> float:
@@ -101,7 +103,16 @@ class Plan:
     def brake(self) -> Brake:
         return brake_of(self.memory, self.now)
 
-    def add(self, purpose: Purpose, stage: Stage, group: str, pods: int, lasts: float, **fields: Any) -> None:
+    def add(
+        self,
+        purpose: Purpose,
+        stage: Stage,
+        group: str,
+        pods: int,
+        lasts: float,
+        pull: int = 0,
+        **fields: Any,
+    ) -> None:
         """`fields` are those of the placeholder."""
         selector = self.selector(group)
         if fields.get("nodes") and (node := self.view.node_of(group)):  # their names confine it
@@ -111,6 +122,5 @@ class Plan:
             earlier = (each.number for each in known if (each.purpose, each.stage) == (purpose, stage))
             number, until = 1 + max(earlier, default=0), self.now + lasts
             fields.setdefault("target", self.view.top.target_of([group]))
-            self.make.append(
-                Wanted(Placeholder(purpose, stage, number, group, pods, self.now, until, **fields), selector)
-            )
+            placeholder = Placeholder(purpose, stage, number, group, pods, self.now, until, **fields)
+            self.make.append(Wanted(placeholder, selector, pull))

@@ -12,7 +12,7 @@ from expander.core.books.entries import with_books
 from expander.core.books.purchases import may_be_ours, with_new_nodes
 from expander.core.holds.view import View
 from expander.core.memory.claims import with_trusted
-from expander.core.memory.look import Look, is_marked
+from expander.core.memory.look import Look, Sizes, is_marked
 from expander.core.memory.round import Findings, Phase
 from expander.core.memory.timing import LOOK_IS_GOOD_FOR
 from expander.core.moving.demand import has_had_room, kept_nodes, nodes_to_survey, surveyed
@@ -43,7 +43,7 @@ def is_due(view: View, now: float, *, is_wanted: bool) -> bool:
     look, timing = view.memory.look, view.timing()
     if view.policy is None or view.status is None or now < look.at + _shortest_gap(view):
         return False
-    if is_wanted or _sizes(view) != (look.sizes or ()):
+    if is_wanted or _sizes(view) != look.sizes:
         return True
     if now >= look.good_until - timing.look_every / 2 and _may_soon_hedge(view, now):
         return True
@@ -93,13 +93,13 @@ def look_at(cluster: Cluster, replica: Replica, clock: Callable[[], float]) -> N
 
 def after_failing(view: View, trouble: str, now: float) -> View:
     """Nothing is bought until a look succeeds."""
-    look = replace(view.memory.look, good_until=-inf, policy=None, sizes=None)
+    look = replace(view.memory.look, good_until=-inf, policy=None, sizes={})
     return _remembering(
         view, look, structs.replace(view.memory.findings, changed_at=now, trouble=trouble), now
     )
 
 
-def _after_nodes(view: View, nodes: Sequence[ClusterNode], began: float, sizes: object, now: float) -> View:
+def _after_nodes(view: View, nodes: Sequence[ClusterNode], began: float, sizes: Sizes, now: float) -> View:
     if unknown := _unknown_groups(view):
         view = view.remembering(with_trusted(view.memory, templates_from(nodes, view, unknown)), now)
     before, books = view.memory.look, view.memory.books
@@ -151,17 +151,15 @@ def _pods_due(view: View, now: float) -> list[str]:
     )
 
 
-def _sizes(view: View) -> tuple[object, ...]:
+def _sizes(view: View) -> Sizes:
     """Of the groups whose nodes matter. A change in them calls for a new list."""
     status, tally, sources = view.status or {}, view.memory.books.tally, sources_of(view)
     bought = (
         group for each in tally.purchases if each.is_room or not each.is_settled for group in each.groups
     )
     moving = sources if sources.nodes or tally.leaving or view.memory.findings.staying else ()
-    followed = sorted({*bought, *moving, *_unknown_groups(view)} & status.keys())
-    return tuple(
-        (group, status[group].registered, status[group].ready, status[group].candidates) for group in followed
-    )
+    followed = {*bought, *moving, *_unknown_groups(view)} & status.keys()
+    return {g: (status[g].ready, status[g].registered, status[g].candidates) for g in followed}
 
 
 def _unknown_groups(view: View) -> list[str]:

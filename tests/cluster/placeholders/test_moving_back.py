@@ -28,6 +28,24 @@ def test_a_pod_that_fills_a_node_fits_the_kept_one_and_the_drain_is_booked(world
     wait_until(lambda: not replica.get_json("/v1/status")["allowance"]["reservedNodeHours"], interval=0.3)
 
 
+def test_the_scheduler_fills_the_first_kept_node_before_the_next_and_before_a_node_that_is_to_move(world):
+    world = world(MOVE_BACK).with_dearer_nodes(2).start()
+    kept = []
+    for number, name in enumerate(("spot-a", "spot-b"), 1):
+        world.wait_for_pods(f"move-back-{number}", 1)
+        world.report(name, 1)
+        kept.append(world.add_node(name))
+        world.report(name, 1, 1)
+        wait_until(lambda: (world.pods(), len(world.events("PlaceholderEnded")))[1] >= number)  # noqa: B023
+        world.wait_for_pods(f"move-back-keep-{number}", 1, bound=1)
+    world.add_node("on-demand")
+    homes = []
+    for number, cpu in enumerate(("200m", "200m", "3700m")):
+        pod = world.add_pod(f"moved-{number}", cpu=cpu)
+        homes.append(wait_until(lambda pod=pod: pod()["spec"].get("nodeName")))
+    assert homes == [kept[0], kept[0], kept[1]]
+
+
 def test_what_keeps_a_node_is_named_by_pod_and_nothing_is_bought_or_kept_of_its_secrets(world, run):
     world = world(MOVE_BACK).with_dearer_nodes()
     secret = {"env": [{"name": "KEY", "value": "hunter2"}], "args": ["hunter2"]}

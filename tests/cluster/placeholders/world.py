@@ -160,12 +160,17 @@ class World:
         pod["spec"]["terminationGracePeriodSeconds"] = 0
         return self.cluster.api("POST", "/api/v1/namespaces/default/pods", pod)["metadata"]["name"]
 
-    def add_pod(self, name, group, cpu="1"):
+    def add_pod(self, name, group=None, cpu="1"):
         """As a Deployment's, in another namespace."""
+        terms = (
+            [{"key": key, "operator": "In", "values": [value]} for key, value in self.labels[each].items()]
+            for each in ([group] if group else self.labels)
+        )
+        on_groups = {"nodeSelectorTerms": [{"matchExpressions": each} for each in terms]}
         container = {"name": "web", "image": "example.com/web", "resources": {"requests": {"cpu": cpu}}}
         spec = {
             "containers": [container],
-            "nodeSelector": self.labels[group],
+            "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": on_groups}},
             "tolerations": [{"operator": "Exists"}],
         }
         metadata = {"name": f"{self.namespace}-{name}", "labels": {"pod-template-hash": "abc"}}

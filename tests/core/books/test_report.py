@@ -114,6 +114,19 @@ def test_the_saving_is_net_of_every_node_that_was_bought():
     assert (rate_of_saving(planner), report(planner)["restartedPods"]) == about((9 * 3 - 15, 15))
 
 
+def test_a_node_that_is_drained_into_the_room_after_its_round_counts_too():
+    planner = running(ALL_AT_ONCE + PRICES)
+    planner.has("on-demand", 2, cpu="1")
+    planner.cluster.run("on-demand-002", "ledger-1", "1", nodeSelector={"pool": "on-demand"})
+    planner.acts()
+    planner.gets_room()
+    planner.drains(1)
+    planner.acts_for(15)
+    assert planner.jobs == {}
+    planner.drains(1)
+    assert (rate_of_saving(planner), report(planner)["restartedPods"]) == about((2 * 3 - 1, 3))
+
+
 @pytest.mark.parametrize("pods_end_first", [False, True])
 def test_nodes_that_go_as_a_batch_ends_are_no_saving(pods_end_first):
     planner = running(AUTO + "moveBack: {from: on-demand, atOnce: 1}\n" + PRICES)

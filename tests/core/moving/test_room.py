@@ -2,6 +2,7 @@
 
 import pytest
 
+from expander.core.formats.situation import situation_json
 from tests.support import listed
 from tests.support.deciding import group
 from tests.support.planning import ALL_AT_ONCE, SPOT, Planner, keeping, on_demand, pods_in, template
@@ -141,19 +142,17 @@ def test_room_that_new_pods_take_is_made_again():
     assert pods_in(planner.acts_for(1)) == 1
 
 
-def test_room_that_the_scheduler_has_split_is_topped_up_only_when_the_drains_are_over():
-    planner = on_demand(3, ALL_AT_ONCE, cpu=None)
-    for node, sizes in zip(planner.cluster.of("on-demand"), ("22", "1", "3"), strict=True):
+def test_room_that_the_scheduler_has_split_is_topped_up():
+    planner = on_demand(2, ALL_AT_ONCE, cpu=None)
+    for node, sizes in zip(planner.cluster.of("on-demand"), ("22", "3"), strict=True):
         for cpu in sizes:
             planner.cluster.run(node, cpu=cpu)
     assert pods_in(planner.acts()) == 2
     planner.gets_room()
+    planner.acts_for(10)
     room = [node for name in SPOT for node in planner.cluster.of(name)]
     for node, pod in zip(room, planner.cluster.pods["on-demand-001"], strict=True):
         planner.cluster.pods[node].append(pod)
-    planner.has("on-demand", 2, candidates=1)
-    assert planner.acts_for(3) == []
-    planner.cluster.pods[room[0]] += planner.cluster.pods["on-demand-002"]
     planner.has("on-demand", 1)
     assert pods_in(planner.acts_for(1)) == 1
 
@@ -212,9 +211,9 @@ def test_room_that_is_in_use_is_kept_for_as_long_as_the_round_goes_on():
     assert (first.result, second.result, second.nodes) == ("moved", None, first.nodes[:2])
 
 
-@pytest.mark.parametrize(("cpu", "age", "guards"), [("3", 1, 1), ("1.5", 1, 0), ("3", 45, 0)])
-def test_in_an_outage_only_a_new_node_that_the_default_threshold_would_keep_is_guarded(cpu, age, guards):
-    planner = on_demand(3, ALL_AT_ONCE, cpu=cpu, groups=("spot-a", "on-demand"))
+@pytest.mark.parametrize(("age", "guards"), [(1, 1), (45, 0)])
+def test_in_an_outage_only_a_new_candidate_is_guarded(age, guards):
+    planner = on_demand(3, ALL_AT_ONCE, cpu="1.5", groups=("spot-a", "on-demand"))
     planner.sees({"spot-a": group("Backoff")})
     planner.waits(age)
     planner.has("on-demand", 3, candidates=1)
@@ -251,3 +250,42 @@ def test_when_new_pods_keep_taking_the_last_room_it_orders_some_to_spare():
         for node in planner.cluster.empty("spot-b"):
             planner.cluster.run(node)
     assert orders == [1, 2, 4]
+
+
+def test_a_pinned_pod_is_not_drained_onto_a_node_that_is_about_to_move():
+    planner = on_demand(3, ALL_AT_ONCE, cpu="1.5")
+    planner.cluster.run("on-demand-001", "ledger-1", "1", nodeSelector={"pool": "on-demand"})
+    planner.waits(60)
+    planner.acts()
+    planner.gets_room()
+    planner.has("on-demand", 3, candidates=3)
+    assert planner.acts() == [("move-back-guard-1", "on-demand", 1)]
+    assert planner.record("move-back-guard-1").nodes == ("on-demand-001",)
+    for node in ("on-demand-002", "on-demand-003"):
+        planner.cluster.remove(node)
+    planner.has("on-demand", 1)
+    assert (planner.acts_for(2), planner.result("move-back-guard-1")) == ([], "finished")
+
+
+def test_what_keeps_a_node_is_forgotten_when_no_replica_looks_any_more():
+    planner = with_three_that_cannot_move(3)
+    planner.acts_for(90)
+    told = []
+    for _ in range(2):
+        planner.waits(40)
+        told.append(len(situation_json(planner.view, planner.now)["stays"]))
+    assert told == [3, 0]
+
+
+def test_a_group_whose_first_node_comes_during_a_look_is_not_said_to_lack_a_label():
+    planner = on_demand(1, groups=("spot-a", "on-demand", "on-demand-b"))
+    read = planner.cluster.pods_on
+
+    def with_a_new_node(node):
+        planner.cluster.pods_on = read
+        planner.has("on-demand-b", 1)
+        return read(node)
+
+    planner.cluster.pods_on = with_a_new_node
+    planner.looks()
+    assert planner.cluster.of("on-demand-b") and planner.view.memory.findings.trouble == ""

@@ -229,7 +229,7 @@ def test_groups_of_one_tier_that_look_alike_get_a_probe_unless_one_is_held_by_ha
     planner.fails("spot-b")
     planner.fails("spot-c")
     planner.waits(7)
-    assert [selector.others for _, selector in planner.plans().make] == [("spot-b", "spot-c")]
+    assert [each.selector.others for each in planner.plans().make] == [("spot-b", "spot-c")]
     planner.acts()
     planner.is_told_to_hold("group", "spot-c", 60)
     assert (planner.acts_for(30), planner.result("probe-1")) == ([], "withdrawn")
