@@ -14,9 +14,12 @@ from benchmarks.simulation.moving import (
     BURST,
     RECOMMENDED,
     ROWS,
+    TIMINGS,
     WITH,
     WITHOUT,
     ZONES,
+    back_after,
+    builds,
     first_waits,
     scenario,
     silence,
@@ -41,13 +44,20 @@ def test_no_moved_pod_waits_for_a_node(release):
     assert max(each.wait for each in moves) <= run.scenario.timings.scan_interval
 
 
-def test_probes_find_capacity_soon_after_reported_errors_end():
-    delays = []
-    for end in range(10 * MINUTE, 45 * MINUTE, 7 * MINUTE):
-        outage = Outage(ZONES, Failure.REPORTED, end=end)
-        run = simulate(scenario(BURST, outage, hours=end / HOUR + 0.3), WITH, 0, V1_36)
-        delays.append(min(node.ready_at for node in truth.bought_to_move(run)) - end)
-    assert fmean(delays) < 8 * MINUTE
+@pytest.mark.parametrize("minutes", [30, 50, 65])
+def test_probes_leave_most_groups_out_of_backoff_so_that_the_work_is_spread(minutes):
+    outage = Outage(ZONES, Failure.REPORTED, end=minutes * MINUTE)
+    run = simulate(
+        scenario([0] * 9, outage, hours=minutes / 60 + 0.9), partial(WithPlaceholders, RECOMMENDED), 0, V1_36
+    )
+    assert all(2 <= len(run.cloud.instances[group.name]) <= 4 for group in ZONES)
+
+
+@pytest.mark.parametrize(("every", "outage"), [(4, 30), (7, 30)])
+def test_the_last_node_goes_although_builds_keep_taking_its_room(every, outage):
+    quiet = scenario(BURST, Outage(ZONES, Failure.REPORTED, end=outage * MINUTE), hours=2)
+    busy = replace(quiet, pods=[*quiet.pods, *builds(every * MINUTE, 2 * HOUR)], timings=TIMINGS)
+    assert back_after(simulate(busy, partial(WithPlaceholders, RECOMMENDED), 0, V1_36)) < 70
 
 
 @pytest.mark.parametrize("seed", [4, 17, 22, 23])

@@ -140,5 +140,5 @@ def test_a_service_that_rests_between_changes_gets_nearly_the_same_bill(traces):
         measure(Case(trace, Load("services", 12), partial(each, RECOMMENDED)))
         for each in (Restful, WithPlaceholders)
     )
-    # A minute later, its one move can miss a recheck of the autoscaler's, which comes every five.
-    assert 0 <= resting.bill - awake.bill <= 5 / 180
+    # A minute later, its one move can miss a recheck of the autoscaler's, which comes every five, or wait less for it.
+    assert resting.bill == pytest.approx(awake.bill, abs=5 / 180)

@@ -21,8 +21,8 @@ class Demand(NamedTuple):
     uncovered: Sequence[Surveyed] = ()
     room: Mapping[str, bool] = {}
     """The kept nodes that were counted, each with whether the pods of `covered` need it."""
-    is_all: bool = False
-    """No node is left whose pods have not been read."""
+    is_done: bool = False
+    """No node is left that is unread or could go. Until an empty one has gone, the room draws new pods away from it."""
 
     @property
     def needs_room(self) -> bool:

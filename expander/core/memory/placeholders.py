@@ -22,6 +22,7 @@ Result = Literal[
     "moved",
     "finished",
     "withdrawn",
+    "taken",
     "shadow",
     "failed",
     "not-ordered",

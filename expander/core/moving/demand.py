@@ -71,10 +71,9 @@ def surveyed(view: View, look: Look, now: float) -> tuple[Look, Findings]:
     findings = Findings(now, counts, stays, _what_is_unknown(view, look))
 
     look = replace(look, surveyed=results)
-    wanted = not_set_back([each for each in movable if each.pods], standing_setback(view, look), now)
-    return replace(
-        look, demand=_demand(view, look, wanted)._replace(is_all=len(results) == len(groups))
-    ), findings
+    wanted = not_set_back(movable, standing_setback(view, look), now)
+    demand = _demand(view, look, [each for each in wanted if each.pods])
+    return replace(look, demand=demand._replace(is_done=len(results) == len(groups) and not wanted)), findings
 
 
 def better_groups(view: View, look: Look, limits: Mapping[str, int | None], source: str) -> list[BetterGroup]:

@@ -43,20 +43,20 @@ def end(view: View, keep: Placeholder, job: Job, now: float) -> End:
                 "stuck",
                 f"{setback.cause} The new nodes may go. The next try is at {time_text(setback.retry_at)}.",
             )
-        return _moved_or(why_to_stop(view, now) or "Its round has ended.", view, keep)
+        return _moved(view, keep) or ("withdrawn", why_to_stop(view, now) or "Its round has ended.")
     if job.is_over and now < keep.until:
         return "lost", "A node that it kept was taken away."
     if job.pods and not job.nodes and now >= keep.made + view.timing().expected_boot:
         return "lost", "Its pods could not run on the nodes that it was to keep."
     if all(memory.look.is_filled(name) for name in keep.nodes):
-        return _moved_or("Other pods have filled its nodes.", view, keep)
-    return _moved_or("Its time is up.", view, keep) if now >= keep.until else None
+        return _moved(view, keep) or ("taken", "Other pods have filled its nodes.")
+    return (_moved(view, keep) or ("withdrawn", "Its time is up.")) if now >= keep.until else None
 
 
-def _moved_or(otherwise: str, view: View, keep: Placeholder) -> End:
+def _moved(view: View, keep: Placeholder) -> End:
     sources = sources_of(view)
     left = view.top.target_of(sources)
     if (removed := keep.target - left) <= 0 or not sources:
-        return "withdrawn", otherwise
+        return None
     were, are = "was" if removed == 1 else "were", "is" if left == 1 else "are"
     return "moved", f"{plural(removed, f'{name_of_from(view)} node')} {were} removed. {left} {are} left."

@@ -97,10 +97,8 @@ def why_to_stop(view: View, now: float) -> str | None:
     look = view.memory.look
     if (settings := view.ranking.policy.move_back) is None:
         return "The policy has no `moveBack` any more."
-    is_done = (
-        look.demand.is_all and now < look.good_until and not (look.demand.covered or look.demand.uncovered)
-    )
-    if not sources_of(view).nodes or (is_done and look.at > view.memory.round.since):
+    is_done = look.demand.is_done and view.memory.round.since < look.at and now < look.good_until
+    if is_done or not sources_of(view).nodes:
         return "No node is left that can move."
     return why_paused(view, settings, now)
 

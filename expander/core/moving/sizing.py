@@ -51,7 +51,7 @@ def room_for(
     if not (new_nodes or kept) and most == settings.at_once:
         plan.warnings.append(f"No node's pods fit on the {plural(most, 'node')} that `atOnce` allows.")
     # Only once every node has room, or the spare nodes would move more than `atOnce`.
-    if new_nodes and not kept and len(packed) == len(uncovered):
+    if new_nodes and len(packed) == len(covered) + len(uncovered):
         group, spare = (
             next(iter(new_nodes)),
             min(_taken_by_new_pods(plan, settings), most - new_nodes.total()),
@@ -73,12 +73,16 @@ def _most_new_nodes(plan: Plan, settings: MoveBack, waiting: int) -> int:
 
 
 def _taken_by_new_pods(plan: Plan, settings: MoveBack) -> int:
-    """How many nodes of our room since the last drain. As many will be taken again before scale-down acts."""
-    tally = plan.memory.books.tally
-    since = max(tally.moved_at, plan.now - settings.within)
-    orders = {each.name for each in plan.memory.placeholders_of("move-back") if each.made > since}
-    came = (node for each in tally.purchases if each.name in orders for node in each.came)
-    return sum(node.is_used or bool(plan.memory.look.real_pods(node.name)) for node in came)
+    """How many nodes of our room, lately. As many will be taken again before scale-down acts."""
+    since = plan.now - settings.within
+    ordered = {
+        name for each in plan.memory.placeholders_of("move-back") if each.made > since for name in each.nodes
+    }
+    keeps = (each for each in plan.memory.placeholders_of("keep") if each.made > since)
+    taken = [each.pods for each in keeps if each.result == "taken" and ordered.issuperset(each.nodes)]
+    return min(
+        sum(taken), (1 << len(taken)) - 1
+    )  # one burst says little of the next, so it only doubles each time
 
 
 def _limits(plan: Plan, usable: Sequence[str]) -> dict[str, int]:

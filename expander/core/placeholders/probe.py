@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 
-from expander.core.cluster.signs import Sign
 from expander.core.holds.class_state import ClassState
 from expander.core.holds.hold import Hold
 from expander.core.holds.tiers import Tiers
 from expander.core.holds.view import View
 from expander.core.memory.placeholders import Placeholder
-from expander.core.memory.timing import BOOT_TIMES_HELD
 from expander.core.model.kinds import NodeKind
 from expander.core.placeholders.groups import (
     classmates,
@@ -61,11 +59,10 @@ def _is_time(plan: Plan, hold: Hold, members: Sequence[str]) -> bool:
     view, now, timing = plan.view, plan.now, plan.view.timing(hold.group)
     due = hold.until - timing.probe_ahead
     last = next((each for each in reversed(plan.earlier("probe")) if each.group in members), None)
-    # Then each minute of a hold costs money. Spaced like first holds, probes also stagger the groups' backoffs.
-    if view.ranking.policy.move_back and view.auto:
-        sign = Sign.SILENT if any(map(view.auto.is_silent, members)) else Sign.REPORTED
-        gap = BOOT_TIMES_HELD[sign, False] * timing.expected_boot
-        due = min(due, max(hold.since, last.ended if last else 0) + gap)
+    # Each minute of a long hold then costs money. Probed more often, all groups would be in backoff when capacity
+    # returns, and one would get all the work.
+    if view.ranking.policy.move_back:
+        due = min(due, max(hold.since, last.ended if last else 0) + timing.pause)
     if last:
         due = max(
             due,

@@ -136,10 +136,10 @@ def test_outside_a_round_a_job_is_guarded_once_its_node_is_a_candidate(annotatio
     assert len(planner.acts_for(2)) == guards
 
 
-def test_room_that_new_pods_take_is_made_again():
+def test_room_that_a_new_pod_takes_is_made_again_with_one_to_spare():
     planner, _ = keeping(3, ALL_AT_ONCE)
     planner.cluster.run(planner.cluster.of("spot-a")[0])
-    assert pods_in(planner.acts_for(1)) == 1
+    assert pods_in(planner.acts_for(1)) == 2
 
 
 def test_room_that_the_scheduler_has_split_is_topped_up():
@@ -250,6 +250,25 @@ def test_when_new_pods_keep_taking_the_last_room_it_orders_some_to_spare():
         for node in planner.cluster.empty("spot-b"):
             planner.cluster.run(node)
     assert orders == [1, 2, 4]
+
+
+def test_room_that_one_burst_took_is_not_ordered_twice_over():
+    planner = on_demand(6, ALL_AT_ONCE, groups=("spot-b", "on-demand"))
+    planner.has("spot-b", 20)
+    planner.acts()
+    planner.gets_room()
+    for node in planner.cluster.empty("spot-b"):
+        planner.cluster.run(node)
+    assert (pods_in(planner.acts_for(2)), planner.result("move-back-keep-1")) == (7, "taken")
+
+
+def test_the_room_is_kept_until_a_node_that_has_become_empty_has_gone():
+    planner, keep = keeping()
+    planner.cluster.pods["on-demand-001"].clear()
+    planner.has("on-demand", 1, candidates=1)
+    assert (planner.acts_for(9), planner.result(keep)) == ([], None)
+    planner.has("on-demand", 0)
+    assert (planner.acts(), planner.jobs) == ([], {})
 
 
 def test_a_pinned_pod_is_not_drained_onto_a_node_that_is_about_to_move():
