@@ -10,7 +10,7 @@ from expander.core.memory.look import Demand, Look, is_being_drained, is_marked
 from expander.core.memory.placeholders import MOST_PODS
 from expander.core.memory.round import Findings, Phase, Stay
 from expander.core.moving.setbacks import not_set_back, standing_setback
-from expander.core.moving.sources import listed, sources_of
+from expander.core.moving.sources import listed, nodes_of_from, sources_of
 from expander.core.survey.objects import BetterGroup, ClusterNode
 from expander.core.survey.packing import Packing, Preference
 from expander.core.survey.rules import Survey, Surveyed
@@ -73,7 +73,10 @@ def surveyed(view: View, look: Look, now: float) -> tuple[Look, Findings]:
     look = replace(look, surveyed=results)
     wanted = not_set_back(movable, standing_setback(view, look), now)
     demand = _demand(view, look, [each for each in wanted if each.pods])
-    return replace(look, demand=demand._replace(is_done=len(results) == len(groups) and not wanted)), findings
+    is_done = len(results) == len(groups) and not (
+        wanted or any(map(is_being_drained, nodes_of_from(view, look)))
+    )
+    return replace(look, demand=demand._replace(is_done=is_done)), findings
 
 
 def better_groups(view: View, look: Look, limits: Mapping[str, int | None], source: str) -> list[BetterGroup]:

@@ -1,9 +1,10 @@
 """Keeping the new nodes until pods have moved there, since scale-down removes empty nodes first."""
 
 from expander.core.holds.view import View
+from expander.core.memory.look import is_marked
 from expander.core.memory.placeholders import Placeholder
 from expander.core.moving.phases import is_of_the_round, room_to_keep, why_to_stop
-from expander.core.moving.sources import name_of_from, sources_of
+from expander.core.moving.sources import name_of_from, nodes_of_from, sources_of
 from expander.core.placeholders.planning import End, Job, Plan
 from expander.core.syntax.durations import format_duration, time_text
 from expander.core.syntax.text import plural, quote
@@ -15,30 +16,23 @@ _STRONGEST_PULL = 10
 
 def plan(plan: Plan) -> None:
     view, settings = plan.view, plan.view.ranking.policy.move_back
-    for order in room_to_keep(view, plan.now):
+    for room in room_to_keep(view, plan.now):
         if settings and not why_to_stop(view, plan.now):
-            pods, target = len(order.nodes), view.top.target_of(sources_of(view))
+            pods, lasts, target = len(room.nodes), settings.within, view.top.target_of(sources_of(view))
+            pull = max(1, _STRONGEST_PULL - sum(each.kind == "keep" for each in plan.current()))
             why = (
-                f"{plural(pods, 'node')} of {quote(order.group)}, kept for up to {format_duration(settings.within)},"
+                f"{plural(pods, 'node')} of {quote(room.group)}, kept for up to {format_duration(lasts)},"
                 f" so that the autoscaler can drain {name_of_from(view)} nodes."
             )
             plan.add(
-                "move-back",
-                "keep",
-                order.group,
-                pods,
-                settings.within,
-                max(1, _STRONGEST_PULL - sum(each.kind == "keep" for each in plan.current())),
-                why=why,
-                target=target,
-                nodes=order.nodes,
+                "move-back", "keep", room.group, pods, lasts, pull, why=why, target=target, nodes=room.nodes
             )
 
 
 def end(view: View, keep: Placeholder, job: Job, now: float) -> End:
-    memory, setback = view.memory, view.memory.round.setback
+    look, setback = view.memory.look, view.memory.round.setback
     if not is_of_the_round(view, keep):
-        if setback and setback.at >= keep.made and keep == memory.placeholders_of("keep")[-1]:
+        if setback and setback.at >= keep.made and keep == view.memory.placeholders_of("keep")[-1]:
             return (
                 "stuck",
                 f"{setback.cause} The new nodes may go. The next try is at {time_text(setback.retry_at)}.",
@@ -48,9 +42,13 @@ def end(view: View, keep: Placeholder, job: Job, now: float) -> End:
         return "lost", "A node that it kept was taken away."
     if job.pods and not job.nodes and now >= keep.made + view.timing().expected_boot:
         return "lost", "Its pods could not run on the nodes that it was to keep."
-    if all(memory.look.is_filled(name) for name in keep.nodes):
-        return _moved(view, keep) or ("taken", "Other pods have filled its nodes.")
-    return (_moved(view, keep) or ("withdrawn", "Its time is up.")) if now >= keep.until else None
+    if now >= keep.until:
+        return _moved(view, keep) or ("withdrawn", "Its time is up.")
+    if not all(map(look.is_filled, keep.nodes)):
+        return None
+    # A drained node's pods are here before it has gone.
+    is_draining = any(map(is_marked, nodes_of_from(view, look)))
+    return _moved(view, keep) or (None if is_draining else ("taken", "New pods have filled its nodes."))
 
 
 def _moved(view: View, keep: Placeholder) -> End:

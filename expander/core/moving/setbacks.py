@@ -6,7 +6,7 @@ from expander.core.holds.view import View
 from expander.core.memory.look import Look
 from expander.core.memory.round import Setback
 from expander.core.memory.timing import DAY, cooldown
-from expander.core.moving.sources import last_growth, sources_of
+from expander.core.moving.sources import last_growth, nodes_of_from, sources_of
 from expander.core.policy.policy import DEFAULT_WITHIN
 from expander.core.survey.rules import Surveyed
 from expander.core.survey.scale_down import LOCAL_DELAY
@@ -43,7 +43,7 @@ def setback_now(view: View, now: float) -> Setback:
 
 
 def _nodes_before(view: View, look: Look, time: float) -> int:
-    return sum(node.created < time for group in sources_of(view) for node in look.by_group.get(group, ()))
+    return sum(node.created < time for node in nodes_of_from(view, look))
 
 
 def _cause(view: View, within: float, now: float) -> str:

@@ -1,7 +1,7 @@
 """How many nodes the next order of room is for, and in which groups."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from math import ceil
 
@@ -39,10 +39,8 @@ def room_for(
     plan.needs_look |= not nodes
     if not (nodes and (limits := _limits(plan, usable))):
         return Counter()
-    # The groups of a tier share its `upTo`.
-    most = min(
-        [most, *(room_in(view, view.top, g) for g in limits if view.top.ladder.tiers[view.top.rank(g)].up_to)]
-    )
+    capped = (group for group in limits if view.top.ladder.tiers[view.top.rank(group)].up_to)
+    most = min([most, *(room_in(view, view.top, group) for group in capped)])  # they share their `upTo`
 
     groups = better_groups(view, look, limits, nodes[0].node.name)
     packing = packing_on(look, kept, groups, _spread(plan, list(limits)))
@@ -52,11 +50,8 @@ def room_for(
         plan.warnings.append(f"No node's pods fit on the {plural(most, 'node')} that `atOnce` allows.")
     # Only once every node has room, or the spare nodes would move more than `atOnce`.
     if new_nodes and len(packed) == len(covered) + len(uncovered):
-        group, spare = (
-            next(iter(new_nodes)),
-            min(_taken_by_new_pods(plan, settings), most - new_nodes.total()),
-        )
-        new_nodes[group] = min(new_nodes[group] + spare, limits[group])
+        group, spare = next(iter(new_nodes)), _taken_by_new_pods(plan, settings)
+        new_nodes[group] += min(spare, most - new_nodes.total(), limits[group] - new_nodes[group])
     return new_nodes
 
 
@@ -73,35 +68,26 @@ def _most_new_nodes(plan: Plan, settings: MoveBack, waiting: int) -> int:
 
 
 def _taken_by_new_pods(plan: Plan, settings: MoveBack) -> int:
-    """How many nodes of our room, lately. As many will be taken again before scale-down acts."""
-    since = plan.now - settings.within
-    ordered = {
-        name for each in plan.memory.placeholders_of("move-back") if each.made > since for name in each.nodes
-    }
-    keeps = (each for each in plan.memory.placeholders_of("keep") if each.made > since)
-    taken = [each.pods for each in keeps if each.result == "taken" and ordered.issuperset(each.nodes)]
-    return min(
-        sum(taken), (1 << len(taken)) - 1
-    )  # one burst says little of the next, so it only doubles each time
+    """As many nodes of our room will be taken again before scale-down acts. After one burst, that is only one."""
+    recent = [each for each in plan.memory.placeholders if each.made > plan.now - settings.within]
+    ordered = {name for each in recent if each.kind == "move-back" for name in each.nodes}
+    taken = [each.pods for each in recent if each.result == "taken" and ordered.issuperset(each.nodes)]
+    return min(sum(taken), (1 << len(taken)) - 1)
 
 
 def _limits(plan: Plan, usable: Sequence[str]) -> dict[str, int]:
     """How many nodes each group may get."""
     view, look, limits = plan.view, plan.memory.look, dict[str, int]()
     keeps = [each for each in plan.memory.open_placeholders if each.kind == "keep"]
+    needless = (name for name, is_needed in look.demand.room.items() if name in look.pods and not is_needed)
+    unused = {name for name in needless if not look.real_pods(name)}
     # Its last node came in a zone that no pod needs, or the like, and so might the next.
-    useless = {
-        n
-        for n, is_needed in look.demand.room.items()
-        if n in look.pods and not (is_needed or look.real_pods(n))
-    }
-    passed_over = {keep.group for keep in keeps if not useless.isdisjoint(keep.nodes)}
+    passed_over = {keep.group for keep in keeps if not unused.isdisjoint(keep.nodes)}
     for group in usable:
         if isinstance(selector := plan.selector(group), NodeSelector):
+            is_unproven = keeps and view.memory.past(group).is_failing
             if group not in passed_over:
-                limits[group] = (
-                    1 if keeps and view.memory.past(group).is_failing else room_in(view, view.top, group)
-                )
+                limits[group] = 1 if is_unproven else room_in(view, view.top, group)
         elif not limits and selector.why not in plan.warnings:
             plan.warnings.append(selector.why)
     return limits
@@ -113,7 +99,7 @@ def _spread(plan: Plan, groups: Sequence[str]) -> Preference:
     places, pool_sizes = Places(view.memory.trusted), Counter[str]()
     for group in tiers.groups_by_rank[tiers.rank(groups[0])]:
         pool_sizes[places[group].pool] += tiers.target_of([group])
-    sizes: Mapping[str, int] = {group: pool_sizes[places[group].pool] for group in groups}
+    sizes = {group: pool_sizes[places[group].pool] for group in groups}
     unused = (node for each in view.memory.books.tally.purchases for node in each.unused)
     spare = Counter(node.group for node in unused if node.name not in kept)
 
@@ -123,14 +109,12 @@ def _spread(plan: Plan, groups: Sequence[str]) -> Preference:
     )
     classes = list(dict.fromkeys(map(tiers.class_of, best_first)))
     by_pool = {places[g].pool: g for g in reversed(best_first) if tiers.class_of(g) == classes[0]}
-    first_few = sorted(by_pool.values(), key=lambda g: (g != best_first[0], g not in spare, sizes[g], g))[
-        :_MOST_POOLS
-    ]
+    pools = sorted(by_pool.values(), key=lambda g: (g != best_first[0], g not in spare, sizes[g], g))
     order = {group: (classes.index(tiers.class_of(group)), place) for place, group in enumerate(best_first)}
 
     def rank(room: Room, bought: Bought) -> tuple[float, ...]:
         (of_class, place), nodes = order[room.group], bought[pool_of(room)]
         size = sizes[room.group] + nodes if bought else 0
-        return of_class, nodes >= spare[room.group], room.group not in first_few, size, place
+        return of_class, nodes >= spare[room.group], room.group not in pools[:_MOST_POOLS], size, place
 
     return rank

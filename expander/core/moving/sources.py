@@ -1,12 +1,14 @@
 """The nodes that `moveBack` is from: which of them are meant to stay, and how many could go now."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from math import ceil, inf
 from typing import NamedTuple
 
 from expander.core.holds.tiers import Tiers
 from expander.core.holds.view import View
+from expander.core.memory.look import Look
+from expander.core.survey.objects import ClusterNode
 from expander.core.syntax.text import quote, some_of
 
 
@@ -46,6 +48,10 @@ class Sources(dict[str, Source]):
 def sources_of(view: View) -> Sources:
     """Empty without `moveBack` or a status."""
     return _sources(view.top, tuple(dict.fromkeys(view.ladders.values()))) if view.status else Sources()
+
+
+def nodes_of_from(view: View, look: Look) -> Iterator[ClusterNode]:
+    return (node for group in sources_of(view) for node in look.by_group.get(group, ()))
 
 
 def last_growth(view: View, groups: Iterable[str]) -> tuple[float, str]:

@@ -5,6 +5,7 @@ import pytest
 from expander.core.formats.situation import situation_json
 from tests.support import listed
 from tests.support.deciding import group
+from tests.support.nodes import DRAINING
 from tests.support.planning import ALL_AT_ONCE, SPOT, Planner, keeping, on_demand, pods_in, template
 
 
@@ -260,6 +261,16 @@ def test_room_that_one_burst_took_is_not_ordered_twice_over():
     for node in planner.cluster.empty("spot-b"):
         planner.cluster.run(node)
     assert (pods_in(planner.acts_for(2)), planner.result("move-back-keep-1")) == (7, "taken")
+
+
+def test_room_that_fills_while_its_node_is_still_being_drained_was_not_taken_by_new_pods():
+    planner, keep = keeping()
+    planner.has("on-demand", 1, candidates=1)
+    planner.cluster.taint("on-demand-001", DRAINING)
+    planner.cluster.pods[planner.record(keep).nodes[0]] += planner.cluster.pods["on-demand-001"]
+    planner.acts_for(2)
+    planner.has("on-demand", 0)
+    assert (planner.acts(), planner.result(keep)) == ([], "moved")
 
 
 def test_the_room_is_kept_until_a_node_that_has_become_empty_has_gone():
