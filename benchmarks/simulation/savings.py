@@ -16,7 +16,12 @@ from .traces import Trace
 from .workloads import WORKLOADS
 
 MAIN_LOADS = tuple(map(Load, ("services", "resuming-jobs", "jobs", "staying")))
-OTHER_LOADS = {"12 pods": Load("staying", 12), "300 pods": Load("staying", 300), "Builds": Load("builds")}
+OTHER_LOADS = {
+    "12 pods": Load("staying", 12),
+    "300 pods": Load("staying", 300),
+    "300 pods, five drains at a time": Load("staying", 300, drains=5),
+    "Builds": Load("builds"),
+}
 SETTLE_MINUTES = (0, 30)
 """Beside the default."""
 

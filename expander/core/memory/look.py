@@ -22,7 +22,7 @@ class Demand(NamedTuple):
     room: Mapping[str, bool] = {}
     """The kept nodes that were counted, each with whether the pods of `covered` need it."""
     is_done: bool = False
-    """No node is left that is unread, is going or could go. Until an empty one has gone, the room draws new pods away from it."""
+    """No node is unread, is going or could go. Until an empty one has gone, the room draws new pods away from it."""
 
     @property
     def needs_room(self) -> bool:
