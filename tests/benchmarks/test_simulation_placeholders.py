@@ -57,7 +57,7 @@ def test_probes_leave_most_groups_out_of_backoff_so_that_the_work_is_spread(minu
 def test_the_last_node_goes_although_builds_keep_taking_its_room(every, outage):
     quiet = scenario(BURST, Outage(ZONES, Failure.REPORTED, end=outage * MINUTE), hours=2)
     busy = replace(quiet, pods=[*quiet.pods, *builds(every * MINUTE, 2 * HOUR)], timings=TIMINGS)
-    assert back_after(simulate(busy, partial(WithPlaceholders, RECOMMENDED), 0, V1_36)) < 70
+    assert back_after(simulate(busy, partial(WithPlaceholders, RECOMMENDED), 0, V1_36)) < 45
 
 
 @pytest.mark.parametrize("seed", [4, 17, 22, 23])

@@ -22,7 +22,6 @@ Result = Literal[
     "moved",
     "finished",
     "withdrawn",
-    "taken",
     "shadow",
     "failed",
     "not-ordered",

@@ -1,10 +1,9 @@
 """Keeping the new nodes until pods have moved there, since scale-down removes empty nodes first."""
 
 from expander.core.holds.view import View
-from expander.core.memory.look import is_marked
-from expander.core.memory.placeholders import Placeholder
+from expander.core.memory.placeholders import MOST_PODS, Placeholder
 from expander.core.moving.phases import is_of_the_round, room_to_keep, why_to_stop
-from expander.core.moving.sources import name_of_from, nodes_of_from, sources_of
+from expander.core.moving.sources import name_of_from, sources_of
 from expander.core.placeholders.planning import End, Job, Plan
 from expander.core.syntax.durations import format_duration, time_text
 from expander.core.syntax.text import plural, quote
@@ -33,28 +32,23 @@ def end(view: View, keep: Placeholder, job: Job, now: float) -> End:
     look, setback = view.memory.look, view.memory.round.setback
     if not is_of_the_round(view, keep):
         if setback and setback.at >= keep.made and keep == view.memory.placeholders_of("keep")[-1]:
-            return (
-                "stuck",
-                f"{setback.cause} The new nodes may go. The next try is at {time_text(setback.retry_at)}.",
-            )
-        return _moved(view, keep) or ("withdrawn", why_to_stop(view, now) or "Its round has ended.")
+            next_try = f"The new nodes may go. The next try is at {time_text(setback.retry_at)}."
+            return "stuck", f"{setback.cause} {next_try}"
+        return _moved_or(why_to_stop(view, now) or "Its round has ended.", view, keep)
     if job.is_over and now < keep.until:
         return "lost", "A node that it kept was taken away."
     if job.pods and not job.nodes and now >= keep.made + view.timing().expected_boot:
         return "lost", "Its pods could not run on the nodes that it was to keep."
-    if now >= keep.until:
-        return _moved(view, keep) or ("withdrawn", "Its time is up.")
-    if not all(map(look.is_filled, keep.nodes)):
-        return None
-    # A drained node's pods are here before it has gone.
-    is_draining = any(map(is_marked, nodes_of_from(view, look)))
-    return _moved(view, keep) or (None if is_draining else ("taken", "New pods have filled its nodes."))
+    # Otherwise a full node is kept too: its pod may be a short one, whose successor would take more of the room.
+    if len(look.demand.room) > MOST_PODS and all(map(look.is_filled, keep.nodes)):
+        return _moved_or("Other pods have filled its nodes.", view, keep)
+    return _moved_or("Its time is up.", view, keep) if now >= keep.until else None
 
 
-def _moved(view: View, keep: Placeholder) -> End:
+def _moved_or(otherwise: str, view: View, keep: Placeholder) -> End:
     sources = sources_of(view)
     left = view.top.target_of(sources)
     if (removed := keep.target - left) <= 0 or not sources:
-        return None
+        return "withdrawn", otherwise
     were, are = "was" if removed == 1 else "were", "is" if left == 1 else "are"
     return "moved", f"{plural(removed, f'{name_of_from(view)} node')} {were} removed. {left} {are} left."

@@ -115,10 +115,7 @@ def _events(view: View, now: float) -> list[RoundEvent]:
     has_empty_room = any(
         is_needed and not look.real_pods(name) for name, is_needed in look.demand.room.items()
     )
-    is_overdue = (
-        settings is not None
-        and now >= max(known.room_since, view.memory.books.tally.moved_at) + settings.within
-    )
+    is_overdue = settings is not None and now >= _overdue_at(view, settings)
     holding = {
         RoundEvent.STOP: why_to_stop(view, now) is not None,
         RoundEvent.ORDER: is_ordering,
@@ -135,3 +132,14 @@ def _quiet_at(view: View, settings: MoveBack) -> float:
     """When scale-down has had its look at every node. It passes over a group that has just grown."""
     grew_at, _ = last_growth(view, sources_of(view))
     return max(view.memory.round.since, grew_at + cooldown(settings.within)) + cooldown(settings.within)
+
+
+def _overdue_at(view: View, settings: MoveBack) -> float:
+    """When a node should have gone. Never while new pods keep taking the room, so that it is always new."""
+    memory = view.memory
+    keeps = (each for each in memory.open_placeholders if any(map(memory.look.demand.room.get, each.nodes)))
+    offered_at = min((each.made for each in keeps), default=inf)
+    return (
+        max(memory.round.room_since, memory.books.tally.moved_at, offered_at - settings.within / 2)
+        + settings.within
+    )

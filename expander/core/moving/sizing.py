@@ -44,14 +44,10 @@ def room_for(
 
     groups = better_groups(view, look, limits, nodes[0].node.name)
     packing = packing_on(look, kept, groups, _spread(plan, list(limits)))
-    packed = pack(packing, [*covered, *nodes[:MOST_TO_PACK]], most)
+    pack(packing, [*covered, *nodes[:MOST_TO_PACK]], most)
     new_nodes = Counter(room.group for room in packing.rooms if room.group)
     if not (new_nodes or kept) and most == settings.at_once:
         plan.warnings.append(f"No node's pods fit on the {plural(most, 'node')} that `atOnce` allows.")
-    # Only once every node has room, or the spare nodes would move more than `atOnce`.
-    if new_nodes and len(packed) == len(covered) + len(uncovered):
-        group, spare = next(iter(new_nodes)), _taken_by_new_pods(plan, settings)
-        new_nodes[group] += min(spare, most - new_nodes.total(), limits[group] - new_nodes[group])
     return new_nodes
 
 
@@ -65,14 +61,6 @@ def _most_new_nodes(plan: Plan, settings: MoveBack, waiting: int) -> int:
     if isinstance(settings.at_once, Fraction):
         return most
     return min(most, settings.at_once - sum(is_needed or name in empty for name, is_needed in room.items()))
-
-
-def _taken_by_new_pods(plan: Plan, settings: MoveBack) -> int:
-    """As many nodes of our room will be taken again before scale-down acts. After one burst, that is only one."""
-    recent = [each for each in plan.memory.placeholders if each.made > plan.now - settings.within]
-    ordered = {name for each in recent if each.kind == "move-back" for name in each.nodes}
-    taken = [each.pods for each in recent if each.result == "taken" and ordered.issuperset(each.nodes)]
-    return min(sum(taken), (1 << len(taken)) - 1)
 
 
 def _limits(plan: Plan, usable: Sequence[str]) -> dict[str, int]:

@@ -33,7 +33,5 @@ KINDS: Mapping[Kind, KindRules] = {
     "move-back": KindRules(
         "nodes can move, and lack room", ordering.plan, ordering.end, ("delivered", "failed"), True
     ),
-    "keep": KindRules(
-        "a move-back has its nodes", keeping.plan, keeping.end, ("moved", "taken", "stuck"), True
-    ),
+    "keep": KindRules("a move-back has its nodes", keeping.plan, keeping.end, ("moved", "stuck"), True),
 }

@@ -137,10 +137,10 @@ def test_outside_a_round_a_job_is_guarded_once_its_node_is_a_candidate(annotatio
     assert len(planner.acts_for(2)) == guards
 
 
-def test_room_that_a_new_pod_takes_is_made_again_with_one_to_spare():
+def test_room_that_a_new_pod_takes_is_made_again():
     planner, _ = keeping(3, ALL_AT_ONCE)
     planner.cluster.run(planner.cluster.of("spot-a")[0])
-    assert pods_in(planner.acts_for(1)) == 2
+    assert pods_in(planner.acts_for(1)) == 1
 
 
 def test_room_that_the_scheduler_has_split_is_topped_up():
@@ -243,27 +243,18 @@ def test_pools_that_failed_get_one_node_first_and_then_their_share():
     assert sum(each.pods for each in orders if each.group == "spot-a") == 3
 
 
-def test_when_new_pods_keep_taking_the_last_room_it_orders_some_to_spare():
+def test_room_that_new_pods_keep_taking_is_replaced_node_for_node_and_is_no_setback():
     planner, orders = on_demand(1, ALL_AT_ONCE, groups=("spot-b", "on-demand")), []
-    for _ in range(3):
-        orders.append(pods_in(planner.acts_for(2)))
+    planner.has("spot-b", 10)
+    for _ in range(9):
+        orders.append(pods_in(planner.acts_for(1)))
         planner.gets_room()
-        for node in planner.cluster.empty("spot-b"):
-            planner.cluster.run(node)
-    assert orders == [1, 2, 4]
+        planner.acts_for(4)
+        planner.cluster.run(*planner.cluster.empty("spot-b"))
+    assert (orders, planner.view.memory.round.setback) == ([1] * 9, None)
 
 
-def test_room_that_one_burst_took_is_not_ordered_twice_over():
-    planner = on_demand(6, ALL_AT_ONCE, groups=("spot-b", "on-demand"))
-    planner.has("spot-b", 20)
-    planner.acts()
-    planner.gets_room()
-    for node in planner.cluster.empty("spot-b"):
-        planner.cluster.run(node)
-    assert (pods_in(planner.acts_for(2)), planner.result("move-back-keep-1")) == (7, "taken")
-
-
-def test_room_that_fills_while_its_node_is_still_being_drained_was_not_taken_by_new_pods():
+def test_the_room_is_kept_until_the_last_drain_has_ended():
     planner, keep = keeping()
     planner.has("on-demand", 1, candidates=1)
     planner.cluster.taint("on-demand-001", DRAINING)
