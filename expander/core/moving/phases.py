@@ -139,7 +139,5 @@ def _overdue_at(view: View, settings: MoveBack) -> float:
     memory = view.memory
     keeps = (each for each in memory.open_placeholders if any(map(memory.look.demand.room.get, each.nodes)))
     offered_at = min((each.made for each in keeps), default=inf)
-    return (
-        max(memory.round.room_since, memory.books.tally.moved_at, offered_at - settings.within / 2)
-        + settings.within
-    )
+    since = max(memory.round.room_since, memory.books.tally.moved_at, offered_at - settings.within / 2)
+    return since + settings.within
