@@ -37,9 +37,8 @@ def after_booked_status(view: View, status: Status | None, now: float) -> View:
             fallback=fallback,
             outages=outages_after(after, ordered),
         )
-    if (
-        after.memory.findings.staying and now > books.tally.looked_at + LONGEST_UNSAVED
-    ):  # no replica looks any more
+    # Without looks, as when placeholders were turned off, nobody knows what keeps a node.
+    if after.memory.findings.staying and now > books.tally.looked_at + LONGEST_UNSAVED:
         after = dataclasses.replace(after, memory=dataclasses.replace(after.memory, findings=Findings(now)))
     return with_books(after, books)
 

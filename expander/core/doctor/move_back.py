@@ -90,10 +90,8 @@ def _when_it_is_drained(autoscaler: Program, wanted: MoveBack, nodes: int) -> It
         ("--scale-down-delay-after-delete", "0s", 0 if is_local else 60, "moving back waits after each node"),
     )
     if autoscaler.number(_DRAINS, 1) == 1 and nodes * _QUICKEST_DRAIN > within:
-        takes = format_duration(nodes * _QUICKEST_DRAIN)
-        yield warning(
-            f"It drains one node at a time, so moving {nodes} takes at least {takes}.", f"Set {_DRAINS}=5."
-        )
+        takes = f"moving {plural(nodes, 'node')} takes at least {format_duration(nodes * _QUICKEST_DRAIN)}"
+        yield warning(f"The autoscaler drains one at a time, so {takes}.", f"Set {_DRAINS}=5.")
     for flag in (_DRAINS, "--max-scale-down-parallelism"):
         if autoscaler.number(flag, 1) < 1:
             yield error(f"{flag} is below 1, so no node is drained.", "Remove that flag.")

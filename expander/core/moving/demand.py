@@ -73,9 +73,8 @@ def surveyed(view: View, look: Look, now: float) -> tuple[Look, Findings]:
     look = replace(look, surveyed=results)
     wanted = not_set_back(movable, standing_setback(view, look), now)
     demand = _demand(view, look, [each for each in wanted if each.pods])
-    is_done = len(results) == len(groups) and not (
-        wanted or any(map(is_being_drained, nodes_of_from(view, look)))
-    )
+    is_draining = any(map(is_being_drained, nodes_of_from(view, look)))
+    is_done = len(results) == len(groups) and not (wanted or is_draining)
     return replace(look, demand=demand._replace(is_done=is_done)), findings
 
 
