@@ -123,11 +123,11 @@ def _daemon(node: Instance) -> RunningPod:
 
 
 @cache
-def _constraints(needs: Needs, volume_zone: str) -> objects.Placement:
+def _constraints(needs: Needs, volume_zone: str) -> objects.Constraints:
     selected = needs.selector - {(ZONE, volume_zone)} | (
         {(GROUP_LABEL, needs.group)} if needs.group else set()
     )
-    return objects.Placement(
+    return objects.Constraints(
         _selector(selected),
         tolerations=(Toleration(operator="Exists"),),  # The model's scheduler reads no taints.
         apart=(Apart(_selector([(APP_LABEL, needs.apart)]), (NAMESPACE,)),) if needs.apart else (),

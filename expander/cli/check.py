@@ -10,7 +10,7 @@ from expander import plugins
 from expander.cli.cluster import Cluster
 from expander.cli.inputs import read_bytes
 from expander.cli.options import format_flag, groups_flag, reader_flags
-from expander.cli.reports import Findings
+from expander.cli.reports import ProblemPrinter
 from expander.core.config.audit import audit, classes_needing_labels
 from expander.core.config.files import validate_each
 from expander.core.config.notes import notes_on
@@ -67,7 +67,7 @@ def check(
         with suppress(InputError):  # a note below says that the labels are unknown
             nodes = cluster.nodes()
     live_prices = live_prices or (from_cluster and bool(cluster.state().prices_configmap))
-    findings, not_checked = Findings(output_format), set()
+    findings, not_checked = ProblemPrinter(output_format), set()
     for name, validation in validations:
         for problem in _problems(validation, groups or [], nodes, has_live_prices=live_prices):
             if skip_unrelated and isinstance(problem, NotChecked):

@@ -36,14 +36,16 @@ def doctor(
     It changes nothing. The names of the ConfigMaps come from our Deployment, if you may read that.
     """
     from expander.core.doctor import examine
-    from expander.core.doctor.facts import Names
+    from expander.core.doctor.facts import ConfigMapNames
     from expander.kube.api import KubeApi
     from expander.sources.kube.installation import Installation
 
     api, workload_api = KubeApi(flags["kubeconfig"], flags["context"], flags["namespace"]), None
     if flags["workload_kubeconfig"] or flags["workload_context"]:
         workload_api = KubeApi(flags["workload_kubeconfig"] or flags["kubeconfig"], flags["workload_context"])
-    given = Names(api.namespace, flags["configmap"], flags["status_configmap"], flags["state_configmap"])
+    given = ConfigMapNames(
+        api.namespace, flags["configmap"], flags["status_configmap"], flags["state_configmap"]
+    )
     installation = Installation(api, workload_api, plugins.installed_tie_breakers())
     findings = examine(installation.read(autoscaler, deployment, given))
 

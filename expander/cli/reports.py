@@ -9,7 +9,7 @@ from expander.core.syntax.text import plural, printable
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 
 
-class Findings:
+class ProblemPrinter:
     """Prints each problem as it comes, or keeps it for the JSON."""
 
     def __init__(self, output_format: str) -> None:

@@ -8,7 +8,7 @@ import click
 from expander import plugins
 from expander.cli.inputs import read_bytes, read_config
 from expander.cli.options import format_flag
-from expander.cli.reports import Findings, annotate
+from expander.cli.reports import ProblemPrinter, annotate
 from expander.core.cases.reader import read_cases
 from expander.core.cases.run import CaseResult, run_case
 from expander.core.config.revision import DEFAULT_CONFIGMAP
@@ -26,7 +26,7 @@ def run_cases(files: tuple[str, ...], output_format: str) -> None:
 
     FILE names a configuration, describes the node groups and lists the cases; - is standard input.
     """
-    findings = Findings(output_format)
+    findings = ProblemPrinter(output_format)
     results = []
     for file in files:
         for result in _results(file, findings):
@@ -42,7 +42,7 @@ def run_cases(files: tuple[str, ...], output_format: str) -> None:
         raise click.exceptions.Exit(1)
 
 
-def _results(file: str, findings: Findings) -> Iterator[CaseResult]:
+def _results(file: str, findings: ProblemPrinter) -> Iterator[CaseResult]:
     folder, problems, cases = Path(file).parent, Problems(), None
     with problems.catching():
         cases = read_cases(read_bytes(file), lambda name: read_bytes(str(folder / name)), problems)

@@ -92,14 +92,14 @@ def _id_with(name: str, ids: Collection[str]) -> str | None:
     return min(filter(whole_word.search, ids), key=len, default=None)
 
 
-class Tiers(NamedTuple):
+class LowerAndBetter(NamedTuple):
     lower: Sequence[Group]
     better: Sequence[Group]
     ranks: Mapping[Group, int]
     """Empty unless the policy made the tiers."""
 
 
-def tiers_of(groups: Sequence[Group], policy: Policy | None) -> Tiers:
+def tiers_of(groups: Sequence[Group], policy: Policy | None) -> LowerAndBetter:
     """By the policy, if it prefers some groups with nodes to others. Else from on-demand to spot."""
     ours = [group for group in groups if KARPENTER_LABEL not in group.sample.labels]
     if policy:
@@ -119,6 +119,6 @@ def tiers_of(groups: Sequence[Group], policy: Policy | None) -> Tiers:
         worst = max((ranks.get(group, last) for group in lower), default=last if policy.move_back else 0)
         better = [group for group, rank in ranks.items() if group not in lower and rank < worst]
         if better or policy.move_back:
-            return Tiers(lower, better, ranks)
+            return LowerAndBetter(lower, better, ranks)
     lower = [group for group in groups if not group.is_spot]
-    return Tiers(lower, [group for group in ours if group.is_spot], {})
+    return LowerAndBetter(lower, [group for group in ours if group.is_spot], {})

@@ -8,7 +8,7 @@ from expander.core.config.yaml_mistakes import read_documents
 from expander.core.formats import kube_json
 from expander.core.model.request import Node, Pod, Resources
 from expander.core.survey.fit import matches_one, untolerated
-from expander.core.survey.objects import Placement
+from expander.core.survey.objects import Constraints
 from expander.core.syntax import go_scalars
 from expander.core.syntax.encodings import decode_file
 from expander.core.syntax.json_values import Json, objects, optional, strings
@@ -24,7 +24,7 @@ class CasePod(NamedTuple):
     """A pod, with what the autoscaler asks of it before it calls us."""
 
     pod: Pod
-    placement: Placement = Placement()
+    placement: Constraints = Constraints()
     not_considered: tuple[str, ...] = ()
 
     def misfit(self, node: Node) -> str | None:

@@ -10,7 +10,7 @@ from expander.core.config.fields import Fields
 from expander.core.config.yaml_mistakes import read_documents
 from expander.core.formats.kube_json import read_selector
 from expander.core.model.request import Node, Pod, Resources, Taint
-from expander.core.survey.objects import Placement, Toleration
+from expander.core.survey.objects import Constraints, Toleration
 from expander.core.syntax.durations import parse_duration
 from expander.core.syntax.encodings import decode_file
 from expander.core.syntax.problems import InputError, Problems
@@ -133,7 +133,7 @@ class _Reader:
         )
         tolerations = tuple(map(self._toleration, fields.items(written.get("tolerations"))))
         selector = read_selector({"matchLabels": self._texts(written, "nodeSelector")})
-        return [CasePod(pod, Placement(selector, tolerations=tolerations))]
+        return [CasePod(pod, Constraints(selector, tolerations=tolerations))]
 
     def _manifest(self, tree: Tree) -> list[CasePod]:
         name = self._fields.name(tree, "a pod that is not a map")

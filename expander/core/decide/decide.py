@@ -16,7 +16,7 @@ from expander.core.decide.by_tier import (
 from expander.core.decide.call import Call
 from expander.core.decide.tie_breakers.chain import break_ties
 from expander.core.decide.tie_breakers.context import Context, StepFunction
-from expander.core.decide.workloads import Demand, pending_demands
+from expander.core.decide.workloads import WorkloadPods, pending_demands
 from expander.core.holds.tiers import Tiers
 from expander.core.holds.view import View
 from expander.core.model.decision import Decision, Leak, Outcome, Shortlist
@@ -100,7 +100,9 @@ class _Deciding:
             "never", {group: f"class {by.tier} is in never" for group, by in barred.items() if by}
         )
 
-    def reply(self, best: Shortlist, candidates: Shortlist, tiers: Tiers, demands: list[Demand]) -> Decision:
+    def reply(
+        self, best: Shortlist, candidates: Shortlist, tiers: Tiers, demands: list[WorkloadPods]
+    ) -> Decision:
         view, names = self._view, self._policy.tie_breakers
         context = Context(self._call, tiers, best.options, self.rng)
         # The user's tie-breakers outrank our wish to spread orders, but chance does not.
@@ -116,7 +118,7 @@ class _Deciding:
             chosen = chosen.remark("leak", some_of(list(map(_describe, leaks)), 3))
         return replace(self._decision(chosen, "matched" if matched else "no-match", tiers, []), leaks=leaks)
 
-    def withhold(self, allowed: Shortlist, waiting: list[Demand]) -> Decision:
+    def withhold(self, allowed: Shortlist, waiting: list[WorkloadPods]) -> Decision:
         if allowed:
             allowed = allowed.narrow(
                 "wait", lambda _: "only workloads that wait are pending, and not for this group"
@@ -124,7 +126,9 @@ class _Deciding:
         tiers = self._view.ladders[waiting[0].workload if waiting else None]
         return self._decision(allowed, "wait" if self._request.options else "no-match", tiers, waiting)
 
-    def _decision(self, chosen: Shortlist, outcome: Outcome, tiers: Tiers, waiting: list[Demand]) -> Decision:
+    def _decision(
+        self, chosen: Shortlist, outcome: Outcome, tiers: Tiers, waiting: list[WorkloadPods]
+    ) -> Decision:
         policy, ranking = self._policy, self._view.ranking
         groups = group_ids(self._request.options)
         placements = {group: ranking.barred(group) or tiers.placement(group) for group in groups}

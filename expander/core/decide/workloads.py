@@ -12,7 +12,7 @@ from expander.core.policy.policy import Policy, Workload
 from expander.core.syntax.text import plural, shorten
 
 
-class Demand(NamedTuple):
+class WorkloadPods(NamedTuple):
     """The pending pods of one workload, or of none."""
 
     workload: Workload | None
@@ -54,11 +54,11 @@ class Demand(NamedTuple):
         return Waiting(self.workload.name if self.workload else "", tuple(names))
 
 
-def pending_demands(policy: Policy, options: tuple[Option, ...], now: float) -> list[Demand]:
+def pending_demands(policy: Policy, options: tuple[Option, ...], now: float) -> list[WorkloadPods]:
     """In the workloads' order, with the pods of no workload last."""
     pending = distinct_pods(options) if policy.workloads else []
     if not pending:
-        return [Demand(None)]
+        return [WorkloadPods(None)]
     pods: dict[Workload | None, list[Pod]] = {workload: [] for workload in (*policy.turns, None)}
     workload_of: dict[Pod, Workload | None] = {}
     by_traits: dict[Hashable, Workload | None] = {}
@@ -82,5 +82,7 @@ def pending_demands(policy: Policy, options: tuple[Option, ...], now: float) -> 
         for workload, count in Counter(map(workload_of.__getitem__, option.pods)).items():
             carried_by[workload][option] = count
     return [
-        Demand(workload, its_pods, carried_by[workload]) for workload, its_pods in pods.items() if its_pods
+        WorkloadPods(workload, its_pods, carried_by[workload])
+        for workload, its_pods in pods.items()
+        if its_pods
     ]

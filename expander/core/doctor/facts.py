@@ -12,7 +12,7 @@ from expander.core.model.request import Node
 from expander.core.syntax.json_values import Json
 
 
-class Names(NamedTuple):
+class ConfigMapNames(NamedTuple):
     """Of the ConfigMaps that our replicas use."""
 
     namespace: str
@@ -47,7 +47,7 @@ class Facts:
     now: float
     autoscaler: Program | Unknown
     ours: Program | Unknown
-    names: Names | Unknown
+    names: ConfigMapNames | Unknown
     services: Sequence[Json] | Unknown
     network_policies: Sequence[Json] | Unknown
     """Both of our namespace."""

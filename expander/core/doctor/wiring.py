@@ -4,7 +4,7 @@ import ipaddress
 from collections.abc import Iterator
 
 from expander.core.config.revision import DEFAULT_CONFIGMAP, Validation
-from expander.core.doctor.facts import Facts, Names
+from expander.core.doctor.facts import ConfigMapNames, Facts
 from expander.core.doctor.findings import Finding, error, ok, warning
 from expander.core.doctor.program import Program
 from expander.core.doctor.unknown import Missing, Unknown, known
@@ -47,7 +47,7 @@ def expanders(facts: Facts) -> Iterator[Finding]:
 
 
 def _lacks_priorities(facts: Facts) -> bool:
-    if not isinstance(facts.names, Names) or facts.names.configmap != DEFAULT_CONFIGMAP:
+    if not isinstance(facts.names, ConfigMapNames) or facts.names.configmap != DEFAULT_CONFIGMAP:
         return False
     policy = facts.configuration.policy if isinstance(facts.configuration, Validation) else None
     return policy is not None and not policy.priorities

@@ -28,7 +28,7 @@ from expander.core.survey.objects import (
     Apart,
     Budget,
     ClusterNode,
-    Placement,
+    Constraints,
     RunningPod,
     Volume,
 )
@@ -177,7 +177,7 @@ _resources = _shared(lambda written: read_resources({"": msgspec.json.decode(wri
 
 
 @_shared
-def _placement(written: bytes, namespace: str) -> Placement:
+def _placement(written: bytes, namespace: str) -> Constraints:
     spec = msgspec.json.decode(written)
     affinity = spec.get("affinity", {})
     spreads = spec.get("topologySpreadConstraints", ())

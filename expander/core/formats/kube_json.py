@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from expander.core.model.request import Node, Preference, Resources, Taint
 from expander.core.model.resources import InitContainer, container_requests, pod_requests
-from expander.core.survey.objects import Placement, Toleration
+from expander.core.survey.objects import Constraints, Toleration
 from expander.core.syntax.json_values import Json, expect, objects, optional, strings
 from expander.core.syntax.problems import InputError
 from expander.core.syntax.quantities import parse_quantity
@@ -58,11 +58,11 @@ def read_affinity(required: Json) -> tuple[Selector, ...]:
     return tuple(read_selector(term or None) for term in objects(required, "nodeSelectorTerms"))
 
 
-def read_placement(spec: Json) -> Placement:
+def read_placement(spec: Json) -> Constraints:
     """What a pod asks of a node's labels and taints."""
     node_affinity = optional(optional(spec, "affinity", dict), "nodeAffinity", dict)
     tolerations = objects(spec, "tolerations")
-    return Placement(
+    return Constraints(
         read_selector({"matchLabels": strings(spec, "nodeSelector")}),
         read_affinity(optional(node_affinity, REQUIRED, dict)),
         tuple(Toleration(*(str(each.get(key) or "") for key in Toleration._fields)) for each in tolerations),

@@ -60,8 +60,8 @@ def why_busy(view: View, group: str) -> str | None:
 def why_unsteady(view: View, settings: MoveBack, group: str, now: float) -> str | None:
     """What has lately gone wrong in a group that could take an order."""
     orders = [each for each in reversed(view.memory.placeholders_of("move-back")) if each.group == group]
-    if in_vain := list(takewhile(lambda each: _was_in_vain(view, each), orders)):
-        until = in_vain[0].ended + min(len(in_vain), _MOST_PAUSES) * view.timing(group).pause
+    if empty_tries := list(takewhile(lambda each: _got_no_node(view, each), orders)):
+        until = empty_tries[0].ended + min(len(empty_tries), _MOST_PAUSES) * view.timing(group).pause
         if now < until:
             return f"The last try in {quote(group)} got no node. The next is at {time_text(until)}."
     at, what = _last_trouble(view, settings, group)
@@ -73,7 +73,7 @@ def why_unsteady(view: View, settings: MoveBack, group: str, now: float) -> str 
     )
 
 
-def _was_in_vain(view: View, order: Placeholder) -> bool:
+def _got_no_node(view: View, order: Placeholder) -> bool:
     """A group that failed or lost its nodes has `settle` to wait out, and needs no pause beside it."""
     failures = view.memory.past(order.group).failures
     has_failed = bool(failures) and failures[-1].end >= order.made

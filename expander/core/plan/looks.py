@@ -26,7 +26,7 @@ _SECONDS_FOR_A_PAGE = 6  # between lists, which spares the API server of a large
 _NO_NODE = "none.invalid"
 
 
-class Cluster(Protocol):
+class ClusterReader(Protocol):
     def nodes(self) -> Sequence[ClusterNode]: ...
     def pods_on(self, node: str) -> Sequence[RunningPod]: ...
     def budgets(self) -> Sequence[Budget]: ...
@@ -51,7 +51,7 @@ def is_due(view: View, now: float, *, is_wanted: bool) -> bool:
     return has_work and (look.policy is not view.policy or now >= look.at + _period(view))
 
 
-def look_at(cluster: Cluster, replica: Replica, clock: Callable[[], float]) -> None:
+def look_at(cluster: ClusterReader, replica: Replica, clock: Callable[[], float]) -> None:
     """Whatever the cluster raises passes through, and what was read until then stays."""
     began, sizes = clock(), _sizes(replica.view())
     nodes = cluster.nodes()

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Literal, NamedTuple
 
 from expander.core.model.request import CANDIDATE_TAINT, DRAIN_TAINT, HOSTNAME_LABEL, ZONE_LABELS, Node, Taint
-from expander.core.survey.objects import Apart, BetterGroup, ClusterNode, Placement, RunningPod, Volumes
+from expander.core.survey.objects import Apart, BetterGroup, ClusterNode, Constraints, RunningPod, Volumes
 from expander.core.syntax.selectors import Selector
 
 Misfit = Literal["node-affinity", "platform", "volume", "zone", "taint", "too-large"]
@@ -132,7 +132,7 @@ class Mover(NamedTuple):
         return rooms, None
 
 
-def untolerated(placement: Placement, node: Node) -> list[str]:
+def untolerated(placement: Constraints, node: Node) -> list[str]:
     """The keys of the taints that keep such a pod off the node."""
     repelling = (taint for taint in node.taints if taint.effect != "PreferNoSchedule")
     return [taint.key for taint in repelling if not any(it.tolerates(taint) for it in placement.tolerations)]

@@ -45,7 +45,7 @@ class Apart(NamedTuple):
         return (not self.namespaces or pod.namespace in self.namespaces) and self.selector.matches(pod.labels)
 
 
-class Placement(NamedTuple):
+class Constraints(NamedTuple):
     """What a pod asks of a node, apart from room."""
 
     selector: Selector = Selector(())
@@ -68,7 +68,7 @@ class RunningPod(NamedTuple):
     """Its controller, as in "ReplicaSet/web-5d8f9c", or empty."""
     requests: Resources = MappingProxyType({})
     labels: Mapping[str, str] = MappingProxyType({})
-    placement: Placement = Placement()
+    placement: Constraints = Constraints()
     claims: tuple[str, ...] = ()
     safe_to_evict: str = ""
     """The autoscaler's annotation: "true", "false", "on-completion" or empty."""

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from expander.core.assess.inventory import Inventory
 from expander.core.config.revision import Validation, validate_data
-from expander.core.doctor.facts import EVERYWHERE, Facts, File, Names, Right
+from expander.core.doctor.facts import EVERYWHERE, ConfigMapNames, Facts, File, Right
 from expander.core.doctor.program import Program, programs
 from expander.core.doctor.replicas import needed_rights, service_account
 from expander.core.doctor.unknown import Missing, Unknown, known
@@ -29,14 +29,14 @@ class Installation:
         """`workload_api` is for replicas that keep their ConfigMaps in another cluster."""
         self._api, self._workload_api, self._tie_breakers = api, workload_api, tie_breakers
 
-    def read(self, autoscaler_name: str | None, our_name: str | None, given: Names) -> Facts:
+    def read(self, autoscaler_name: str | None, our_name: str | None, given: ConfigMapNames) -> Facts:
         """`given` counts where our Deployment may not be read, or leaves a name out."""
         namespace, _, name = (autoscaler_name or "").rpartition("/")
         ours = _attempt(self._find, self._api.namespace, our_name, False)
         autoscaler = _attempt(self._find, namespace or self._api.namespace, name, True)
         names = _attempt(_names, ours, given)
 
-        def data(which: Callable[[Names], str | None]) -> Mapping[str, str] | None:
+        def data(which: Callable[[ConfigMapNames], str | None]) -> Mapping[str, str] | None:
             return self._configmap(ours, known(names).namespace, which(known(names)))
 
         def of_placeholders() -> str:
@@ -175,10 +175,10 @@ def _attempt(read: Callable[..., T], *args: object) -> T | Unknown:
         return unknown
 
 
-def _names(ours: Program | Unknown, given: Names) -> Names:
+def _names(ours: Program | Unknown, given: ConfigMapNames) -> ConfigMapNames:
     if isinstance(ours, Unknown):
         return given
-    return Names(
+    return ConfigMapNames(
         ours.value("--namespace", ours.namespace),
         ours.value("--configmap", given.configmap),
         ours.value("--status-configmap", given.status),
