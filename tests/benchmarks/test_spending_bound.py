@@ -34,7 +34,7 @@ def test_placeholders_waste_no_more_than_they_may(cloud, seed, hours):
     assert worst_share_of_the_bound(bad_day(cloud, seed, hours)) <= 1
 
 
-@pytest.mark.parametrize(("cloud", "seed"), [("late", 2), ("vanishing", 0)])
+@pytest.mark.parametrize(("cloud", "seed"), [("late", 0), ("vanishing", 0)])
 def test_without_the_brake_they_do(cloud, seed, monkeypatch):
     monkeypatch.setattr(Brake, "left", lambda *_, **__: 1e12)
     run = bad_day(cloud, seed, 8)

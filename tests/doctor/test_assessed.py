@@ -96,9 +96,10 @@ def test_the_values_install_and_doctor_advises_only_what_the_pods_need(cluster, 
     cluster.api("POST", "/api/v1/namespaces/shop/pods", listed.pod("cache-1", "spot-a-1", volumes=_SCRATCH))
     assert "--skip-nodes-with-local-storage" in flags_named()
 
-
-@pytest.mark.parametrize(("flags", "is_advised"), [((), True), (("--max-drain-parallelism=2",), False)])
-def test_parallel_drains_are_advised_where_one_at_a_time_would_outlast_within(patient, flags, is_advised):
-    patient.configure("moveBack: {from: [10], within: 10s}", priorities="50: [spot]\n10: [.*]")
-    patient.put_autoscaler(*flags)
-    assert any("Set --max-drain-parallelism=" in each for each in patient.complaints()) == is_advised
+    ours["policy"]["moveBack"]["within"] = "10s"  # which one drain outlasts
+    patient.put_data(
+        ours["configMap"]["name"], priorities=ours["priorities"], policy=yaml.safe_dump(ours["policy"])
+    )
+    assert "--max-drain-parallelism=5." in flags_named()
+    patient.put_autoscaler("--max-drain-parallelism=2")
+    assert "--max-drain-parallelism=5." not in flags_named()

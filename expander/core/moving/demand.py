@@ -54,17 +54,17 @@ def surveyed(view: View, look: Look, now: float) -> tuple[Look, Findings]:
                 node, known = look.nodes[name], look.surveyed.get(name)
                 results[name] = known if known and known.node == node else survey.of(node, look.pods[name])
 
-    movable, staying, taken = [], [], Counter[str]()
+    # The status still counts a node that is being drained, or has just gone.
+    present, movable, staying = Counter(groups.values()), [], []
+    may_go = {group: min(each.nodes, present[group] - each.meant_to_stay) for group, each in sources.items()}
     for name in sorted(results, key=lambda name: (not is_marked(look.nodes[name]), name)):
         if not _can_move(view, results[name]):
             staying.append(results[name])
-        elif taken[groups[name]] < sources[groups[name]].nodes:
-            taken[groups[name]] += 1
+        elif may_go[groups[name]] > 0:
+            may_go[groups[name]] -= 1
             movable.append(results[name])
     # Where enough others can go, a node that cannot is one of those that are meant to stay.
-    staying = [
-        each for each in staying if taken[groups[each.node.name]] < sources[groups[each.node.name]].nodes
-    ]
+    staying = [each for each in staying if may_go[groups[each.node.name]] > 0]
     staying.sort(key=lambda each: each.node.name)
     stays = tuple(stay for each in staying[:_MOST_NODES_NAMED] for stay in _stays(each))
     counts = dict(Counter(groups[each.node.name] for each in staying))

@@ -16,8 +16,9 @@ class Source(NamedTuple):
     rank: float
     """Any group of a better rank may take its pods."""
     nodes: int
-    """Those that are not meant to stay. Not the ones that are still to come, or being drained already."""
+    """Those that are not meant to stay, without the ones that are still to come."""
     candidates: int
+    meant_to_stay: int
 
 
 class Sources(dict[str, Source]):
@@ -96,7 +97,7 @@ def _sources(top: Tiers, ladders: tuple[Tiers, ...]) -> Sources:
         # What is above `upTo` is in no tier, and what is above a split's share is just below its tier.
         its_rank = inf if top.over_cap(group) else rank + 0.5 if tier and tier.split else rank
         nodes = surplus[group] if its_rank > min(top.groups_by_rank, default=0) else 0
-        return Source(its_rank, nodes, min(nodes, status[group].candidates))
+        return Source(its_rank, nodes, min(nodes, status[group].candidates), present[group] - nodes)
 
     return Sources({group: source(group) for group in groups})
 

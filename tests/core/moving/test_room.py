@@ -264,6 +264,19 @@ def test_the_room_is_kept_until_the_last_drain_has_ended():
     assert (planner.acts(), planner.result(keep)) == ([], "moved")
 
 
+@pytest.mark.parametrize("has_gone", [False, True])
+def test_a_node_of_the_minimum_gets_no_room_in_place_of_one_that_the_status_still_counts(has_gone):
+    planner = on_demand(0, ALL_AT_ONCE)
+    planner.has("on-demand", 3, min_size=1)
+    planner.acts()
+    keep, *_ = planner.gets_room()
+    planner.cluster.pods[planner.record(keep).nodes[0]] += planner.cluster.pods["on-demand-001"]
+    planner.cluster.taint("on-demand-001", DRAINING)
+    if has_gone:
+        planner.cluster.remove("on-demand-001")
+    assert planner.acts_for(2) == []
+
+
 def test_the_room_is_kept_until_a_node_that_has_become_empty_has_gone():
     planner, keep = keeping()
     planner.cluster.pods["on-demand-001"].clear()
