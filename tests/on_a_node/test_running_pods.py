@@ -184,12 +184,16 @@ def dearer_node():
     run("kubectl", "create", "--filename=-", stdin=json.dumps(node) + json.dumps(pod))
     is_over = threading.Event()
 
+    def beat():
+        ready = {"type": "Ready", "status": "True", "lastHeartbeatTime": time_text(time.time())}
+        patch = json.dumps({"status": {"conditions": [ready]}})
+        run("kubectl", "patch", "node/dearer", "--subresource=status", "--patch", patch, check=False)
+
     def keep_it_ready():
         while not is_over.wait(5):
-            beat = {"type": "Ready", "status": "True", "lastHeartbeatTime": time_text(time.time())}
-            patch = json.dumps({"status": {"conditions": [beat]}})
-            run("kubectl", "patch", "node/dearer", "--subresource=status", "--patch", patch, check=False)
+            beat()
 
+    beat()  # The status that a test writes says that it is ready, and an install can take under five seconds.
     threading.Thread(target=keep_it_ready).start()
     yield
     is_over.set()
