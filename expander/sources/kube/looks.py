@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 _SECONDS_BETWEEN_REQUESTS = 1 / 3
 # A look is long there, and with our Jobs and ConfigMaps must stay under five requests a second.
-_IN_A_LARGE_CLUSTER = 1 / 2
+_IN_A_LARGE_CLUSTER = 0.6
 _SECONDS_AFTER_A_FAILURE = 10
 _RIGHT = (
     "Placeholders buy no node without the right to list nodes, pods, poddisruptionbudgets and persistentvolumes in"
