@@ -114,5 +114,5 @@ def is_due(view: View, now: float) -> bool:
     settings, tiers = view.ranking.policy.move_back, view.top
     if settings is None or not nodes_to_move(view) or why_paused(view, settings, now):
         return False
-    better = (group for its in sources_of(view).by_better_groups(tiers) for group in its)
+    better = sources_of(view).better_groups(tiers)
     return any(not tiers.hold_on(group) and room_in(view, tiers, group) for group in better)

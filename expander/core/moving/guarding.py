@@ -13,22 +13,26 @@ from expander.core.syntax.text import some_of
 
 def plan(plan: Plan) -> None:
     view, look, settings = plan.view, plan.memory.look, plan.view.ranking.policy.move_back
-    if not (settings and look.surveyed) or plan.now >= look.good_until or plan.has_shadowed("guard"):
+    if not settings or plan.now >= look.good_until or plan.has_shadowed("guard"):
+        return
+    if not (waiting := _must_wait(view, plan.now)):
         return
     guarded_until = {name: each.ended for each in plan.memory.placeholders_of("guard") for name in each.nodes}
 
     def is_at_risk(name: str) -> bool:
         """A Job's node does not wait to become a candidate during a round, or when its last guard has run out."""
-        node, since = look.nodes[name], plan.now - guarded_until.get(name, 0)
+        node, unguarded_for = look.nodes[name], plan.now - guarded_until.get(name, 0)
+        if unguarded_for < 0:
+            return False
         if look.surveyed[name].waits_for:
             is_a_round = view.memory.round.phase is not Phase.IDLE
-            return since >= 0 and (is_marked(node) or is_a_round or since < view.timing().expected_boot)
+            return is_marked(node) or is_a_round or unguarded_for < view.timing().expected_boot
         # Each minute of this costs a node, so it does not last through a long outage or a long round.
         is_recent = plan.now < max(node.created, view.memory.round.room_since) + settings.within
-        return since >= 0 and is_marked(node) and is_recent
+        return is_marked(node) and is_recent
 
     group_of, by_group = nodes_to_survey(view, look), dict[str, list[str]]()
-    at_risk = [name for name in _must_wait(view, plan.now) if name in group_of and is_at_risk(name)]
+    at_risk = [name for name in waiting if name in group_of and is_at_risk(name)]
     for name in sorted(at_risk, key=lambda name: not is_marked(look.nodes[name]))[: plan.pods_left("guard")]:
         by_group.setdefault(group_of[name], []).append(name)
     for group, nodes in by_group.items():
@@ -55,15 +59,14 @@ def _must_wait(view: View, now: float) -> list[str]:
     That is every node until there can be room, and then those with a pod that cannot follow the others.
     """
     settings, look = view.ranking.policy.move_back, view.memory.look
-    is_moving = has_room = False
-    if settings and (look.demand.covered or look.demand.needs_room) and not why_paused(view, settings, now):
-        better = [group for groups in sources_of(view).by_better_groups(view.top) for group in groups]
-        is_moving = True
-        has_room = view.memory.round.phase is not Phase.IDLE or bool(
-            usable_groups(view, settings, better, now)
-        )
+    is_wanted = look.demand.covered or look.demand.needs_room
+    if not (settings and is_wanted) or why_paused(view, settings, now):
+        return [name for name, each in look.surveyed.items() if each.waits_for]
+    has_room = view.memory.round.phase is not Phase.IDLE or usable_groups(
+        view, settings, sources_of(view).better_groups(view.top), now
+    )
     return [
         name
         for name, each in look.surveyed.items()
-        if each.waits_for or (is_moving and each.pods and (each.can_move is False or not has_room))
+        if each.waits_for or (each.pods and (each.can_move is False or not has_room))
     ]

@@ -43,7 +43,7 @@ def end(view: View, order: Placeholder, job: Job, now: float) -> End:
     group, failure = order.group, failure_of(view, order, now)
     if (objection := why_to_stop(view, now)) or not is_of_the_round(view, order):
         return "withdrawn", objection or "Its round has ended."
-    if not any(group in better for better in sources_of(view).by_better_groups(view.top)):
+    if group not in sources_of(view).better_groups(view.top):
         return "withdrawn", "The policy no longer puts its group above one in `from`."
     hold, delivered = view.top.hold_on(group), last_delivery(view, [group])
     has_had_its_chance = not orders_of(view, group) and now >= delivered + view.timing().pod_is_due

@@ -45,6 +45,10 @@ class Sources(dict[str, Source]):
             by_better.setdefault(better, []).extend(groups)
         return by_better
 
+    def better_groups(self, tiers: Tiers) -> list[str]:
+        """Those that are better than any with nodes to move."""
+        return [group for groups in self.by_better_groups(tiers) for group in groups]
+
 
 def sources_of(view: View) -> Sources:
     """Empty without `moveBack` or a status."""
